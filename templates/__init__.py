@@ -1,0 +1,1 @@
+"""The templates of each target. Installed as `codegen.templates`."""
