@@ -1,0 +1,55 @@
+"""Affine maps and lookup tables."""
+
+from __future__ import annotations
+
+import typing
+
+import tensorflow as tf
+
+from codegen.templates.tensorflow.blocks.initializers import (
+    glorot_uniform_init,
+    zeros_init,
+)
+from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.parameters import Initializer
+
+
+class Linear(tf.Module):
+    """x [..., in] -> x @ weight + bias [..., out]"""
+
+    def __init__(
+        self,
+        init: Initializer,
+        in_dim: int,
+        out_dim: int,
+        *,
+        bias: bool = True,
+        weight_init: typing.Callable = glorot_uniform_init,
+        bias_init: typing.Callable = zeros_init,
+    ) -> None:
+        super().__init__()
+        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
+        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
+        y = y if self.bias is None else tf.nn.bias_add(y, self.bias)
+        return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
+
+
+class Embedding(tf.Module):
+    """indices [...] -> their rows of weight [..., out]"""
+
+    def __init__(
+        self,
+        init: Initializer,
+        vocab_dim: int,
+        out_dim: int,
+        *,
+        weight_init: typing.Callable = glorot_uniform_init,
+    ) -> None:
+        super().__init__()
+        self.weight = init.weight("weight", [vocab_dim, out_dim], weight_init)
+
+    def __call__(self, indices: tf.Tensor) -> tf.Tensor:
+        return tf.gather(self.weight, indices)

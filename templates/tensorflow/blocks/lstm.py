@@ -1,0 +1,93 @@
+"""The LSTM, with a hand-derived gradient."""
+
+from __future__ import annotations
+
+import typing
+
+import tensorflow as tf
+
+from codegen.templates.tensorflow.blocks.initializers import (
+    glorot_uniform_init,
+    zeros_init,
+)
+from codegen.templates.tensorflow.blocks.linear import Linear
+from codegen.templates.tensorflow.blocks.padding import padding_mask, tensor_shape
+from codegen.templates.tensorflow.blocks.parameters import Initializer
+
+
+class Lstm(tf.Module):
+    """x [batch, time, in] -> [batch, time, out]"""
+
+    def __init__(
+        self,
+        init: Initializer,
+        in_dim: int,
+        out_dim: int,
+        *,
+        bias: bool = True,
+        weight_init: typing.Callable = glorot_uniform_init,
+        recurrent_init: typing.Callable = glorot_uniform_init,
+        bias_init: typing.Callable = zeros_init,
+    ) -> None:
+        super().__init__()
+        gates = 4 * out_dim  # input, forget, candidate, output
+        self.projection = Linear(
+            init, in_dim, gates, bias=bias, weight_init=weight_init, bias_init=bias_init
+        )
+        self.recurrent_weight = init.weight(
+            "recurrent_weight", [out_dim, gates], recurrent_init
+        )
+
+    def __call__(
+        self, x: tf.Tensor, lens: tf.Tensor, reverse: bool = False
+    ) -> tf.Tensor:
+        x = tf.pad(x, [[0, 0], [0, 1], [0, 0]])  # a loop needs at least one step
+        real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
+        inputs = self.projection(tf.transpose(x, [1, 0, 2]))
+        # Shut gates hold the state and its gradient at zero throughout the padding.
+        inputs = tf.where(real, inputs, -1e30)
+        h = lstm_loop(inputs, tf.convert_to_tensor(self.recurrent_weight), reverse)
+        return tf.transpose(h[:-1], [1, 0, 2])
+
+
+def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
+    """inputs [time, batch, 4 * out] -> [time, batch, out]
+
+    The gradient is derived by hand: its loop finds only the gradient of the gates, and
+    one product over all steps then gives that of `weight`.
+    """
+
+    @tf.custom_gradient
+    def loop(inputs: tf.Tensor, weight: tf.Tensor) -> tuple:
+        zeros = tf.zeros([tensor_shape(inputs)[1], weight.shape[0]])
+
+        def step(state: tuple, frame: tf.Tensor) -> tuple:
+            h, c, *_ = state
+            i, f, g, o = tf.split(frame + h @ weight, 4, axis=1)
+            i, f, g, o = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(g), tf.sigmoid(o)
+            kept = f * c
+            c = kept + i * g
+            return o * tf.tanh(c), c, kept, i, f, g, o
+
+        h, *saved = tf.scan(step, inputs, (zeros,) * 7, reverse=reverse)
+
+        def gradient(d_outputs: tf.Tensor) -> tuple:
+            transposed = tf.transpose(weight)
+
+            def step_back(state: tuple, frame: tuple) -> tuple:
+                (d_gates, d_c), (d_h, c, kept, i, f, g, o) = state, frame
+                d_h, tanh_c = d_h + d_gates @ transposed, tf.tanh(c)
+                d_c += d_h * o * (1 - tanh_c * tanh_c)
+                d_i, d_f = d_c * g * i * (1 - i), d_c * kept * (1 - f)
+                d_g, d_o = d_c * i * (1 - g * g), d_h * tanh_c * o * (1 - o)
+                return tf.concat([d_i, d_f, d_g, d_o], axis=1), d_c * f
+
+            frames = (tf.convert_to_tensor(d_outputs), *saved)
+            start = (tf.zeros_like(inputs[0]), zeros)
+            d_gates, _ = tf.scan(step_back, frames, start, reverse=not reverse)
+            read, fed = (h[1:], d_gates[:-1]) if reverse else (h[:-1], d_gates[1:])
+            return d_gates, tf.einsum("tbh,tbg->hg", read, fed)
+
+        return h, gradient
+
+    return loop(inputs, weight)

@@ -1,0 +1,57 @@
+"""Pooling along one axis. `lens` is None where that axis is static."""
+
+from __future__ import annotations
+
+import tensorflow as tf
+
+from codegen.templates.tensorflow.blocks.padding import tensor_shape
+
+
+def max_pool(
+    x: tf.Tensor,
+    lens: tf.Tensor | None,
+    *,
+    size: int,
+    stride: int | None = None,
+    padding: tuple[int, int] = (0, 0),
+    axis: int = 1,
+) -> tf.Tensor:
+    """The maximum of the real frames in each window, or zero if it has none."""
+    windows, real = pooling_windows(x, lens, size, stride or size, padding, axis)
+    maximum = tf.reduce_max(tf.where(real, windows, x.dtype.min), axis + 1)
+    return tf.where(tf.reduce_any(real, axis + 1), maximum, tf.zeros([], x.dtype))
+
+
+def average_pool(
+    x: tf.Tensor,
+    lens: tf.Tensor | None,
+    *,
+    size: int,
+    stride: int | None = None,
+    padding: tuple[int, int] = (0, 0),
+    axis: int = 1,
+) -> tf.Tensor:
+    """The mean of the real frames in each window, or zero if it has none."""
+    windows, real = pooling_windows(x, lens, size, stride or size, padding, axis)
+    count = tf.reduce_sum(tf.cast(real, x.dtype), axis + 1)
+    return tf.reduce_sum(tf.where(real, windows, 0), axis + 1) / tf.maximum(count, 1)
+
+
+def pooling_windows(
+    x: tf.Tensor,
+    lens: tf.Tensor | None,
+    size: int,
+    stride: int,
+    padding: tuple[int, int],
+    axis: int,
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """`x` with `axis` cut into [windows, size], and a mask of its real frames."""
+    rank, length = x.shape.rank, tensor_shape(x)[axis]
+    count = (length + sum(padding) - size) // stride + 1
+    count = tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
+    index = stride * tf.range(count)[:, None] + tf.range(size)
+    padded = tf.pad(x, [padding if i == axis else (0, 0) for i in range(rank)])
+    shape = [1] * axis + [count, size] + [1] * (rank - axis - 1)
+    position = tf.reshape(index - padding[0], shape)
+    end = length if lens is None else tf.reshape(lens, [-1] + [1] * rank)
+    return tf.gather(padded, index, axis=axis), (position >= 0) & (position < end)

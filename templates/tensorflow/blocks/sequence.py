@@ -1,0 +1,25 @@
+"""Operations along a dynamic axis that must not see its padding."""
+
+from __future__ import annotations
+
+import tensorflow as tf
+
+from codegen.templates.tensorflow.blocks.padding import fill_padding, zero_padding
+
+
+def last_frame(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
+    """The last real frame of each sequence, or zero for an empty one."""
+    x = tf.pad(x, [[int(i == axis), 0] for i in range(x.shape.rank)])
+    return tf.gather(x, lens, axis=axis, batch_dims=1)
+
+
+def masked_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:
+    """Softmax over the real frames; zero in the padding."""
+    x = fill_padding(x, lens, x.dtype.min, axis)  # -inf would make length 0 NaN
+    return zero_padding(tf.nn.softmax(x, axis), lens, axis)
+
+
+def masked_log_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:
+    """Log-softmax over the real frames; zero in the padding."""
+    x = fill_padding(x, lens, x.dtype.min, axis)  # -inf would make length 0 NaN
+    return zero_padding(tf.nn.log_softmax(x, axis), lens, axis)

@@ -1,0 +1,58 @@
+"""Weights in NumPy's .npz format, without NumPy and without pickle."""
+
+from __future__ import annotations
+
+import ast
+import os
+import struct
+import tempfile
+import zipfile
+
+import tensorflow as tf
+
+
+def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+    """Writes one array per weight, atomically, in the format of `numpy.savez`."""
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
+        with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
+            for name, weight in parameters.items():
+                x = weight.numpy()
+                fields = dict(descr=x.dtype.str, fortran_order=False, shape=x.shape)
+                header = f"{fields!s:117}\n".encode()  # padded, to align the data
+                magic = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header))
+                archive.writestr(f"{name}.npy", magic + header + x.tobytes())
+        os.replace(f"{folder}/partial", path)
+
+
+def load_npz(
+    path: str, parameters: dict[str, tf.Variable], only: str | None = None
+) -> None:
+    """Loads all weights, or those under the path `only`; after an error, none."""
+    prefix = f"{only}." if only else ""
+    wanted = {name for name in parameters if f"{name}.".startswith(prefix)}
+    with zipfile.ZipFile(path) as archive:
+        found = {n[:-4] for n in archive.namelist() if n.startswith(prefix)}
+        arrays = {n: read_npy(n, archive.read(f"{n}.npy")) for n in wanted & found}
+    problems = [f"{name} is missing" for name in wanted - found]
+    problems += [f"{name} is not in the model" for name in found - wanted]
+    if only and not wanted:
+        problems.append(f"the model has no weights under {only}")
+    for name, x in arrays.items():
+        if x.shape != parameters[name].shape:
+            problems.append(f"{name} has shape {x.shape}, not {parameters[name].shape}")
+    if problems:
+        raise ValueError("\n  ".join([f"cannot load {path}:", *sorted(problems)]))
+    for name, x in arrays.items():
+        parameters[name].assign(tf.cast(x, parameters[name].dtype))
+
+
+def read_npy(name: str, data: bytes) -> tf.Tensor:
+    end = 10 + int.from_bytes(data[8:10], "little")
+    header = ast.literal_eval(data[10:end].decode())
+    dtype = {"<f2": "float16", "<f4": "float32", "<f8": "float64"}.get(header["descr"])
+    if dtype is None:
+        raise ValueError(f"{name} holds {header['descr']}, not float16, 32 or 64")
+    x, shape = tf.io.decode_raw(data[end:], dtype), header["shape"]
+    if header["fortran_order"]:
+        return tf.transpose(tf.reshape(x, shape[::-1]))
+    return tf.reshape(x, shape)
