@@ -1,0 +1,104 @@
+"""Follows includes, and decides which definition of each name holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn, TypeVar
+
+from codegen.diagnostics import Diagnostic, SpecError
+from codegen.spec import limits
+from codegen.spec.definitions import Definitions
+from codegen.spec.files import parse_included_file, read_bytes
+from codegen.spec.nodes import Scalar
+from codegen.spec.syntax import Entry, ModuleSpec, Spec
+
+_Defined = TypeVar("_Defined", Entry, ModuleSpec)
+
+
+def with_includes(spec: Spec, own: Definitions, path: Path) -> Spec:
+    """Adds to `spec`, which stands at `path`, all that its includes define."""
+    if not own.includes:
+        return spec
+    files = _IncludedFiles()
+    files.visit(own, path, {os.path.realpath(path): spec.position.source.name})
+    merged = replace(
+        spec,
+        params=files.merge("param", lambda file: file.params),
+        dims=files.merge("dim", lambda file: file.dims),
+        modules=files.merge("module", lambda file: file.modules),
+        problems=(*spec.problems, *files.problems),
+    )
+    if files.conflicts:
+        raise SpecError([*merged.problems, *files.conflicts])
+    return merged
+
+
+class _IncludedFiles:
+    def __init__(self) -> None:
+        self.problems: list[Diagnostic] = []
+        self.conflicts: list[Diagnostic] = []
+        self._by_real_path: dict[str, Definitions] = {}
+        # Each file, after those that it includes, with all that it reaches.
+        self._reached: dict[Definitions, set[Definitions]] = {}
+
+    def visit(self, file: Definitions, path: Path, trail: Mapping[str, str]) -> None:
+        """`trail` has the real path and the name of each file on the way here."""
+        reached: set[Definitions] = set()
+        for include in file.includes:
+            included = self._include(include, path.parent / include.text, trail)
+            reached |= {included, *self._reached[included]}
+        self._reached[file] = reached
+
+    def _include(
+        self, include: Scalar, path: Path, trail: Mapping[str, str]
+    ) -> Definitions:
+        if not include.text.isprintable():
+            _refuse(include, f"{include.text!a} cannot be the name of a file")
+        real_path, name = os.path.realpath(path), os.path.normpath(path)
+        if real_path in trail:
+            cycle = list(trail.values())[list(trail).index(real_path) :]
+            _refuse(include, "includes form a cycle: " + " -> ".join([*cycle, name]))
+        if real_path not in self._by_real_path:
+            if len(self._by_real_path) >= limits.MAX_INCLUDES:
+                _refuse(
+                    include, f"includes pass the limit of {limits.MAX_INCLUDES} files"
+                )
+            data = read_bytes(path, include.position)
+            file, problems = parse_included_file(data, name)
+            self.problems += problems
+            self._by_real_path[real_path] = file
+            self.visit(file, path, {**trail, real_path: name})
+        return self._by_real_path[real_path]
+
+    def merge(
+        self, kind: str, select: Callable[[Definitions], Mapping[str, _Defined]]
+    ) -> dict[str, _Defined]:
+        can_override = kind != "module"
+        owners: dict[str, list[Definitions]] = {}
+        for file, reached in self._reached.items():
+            overridden = reached if can_override else set()
+            for name in select(file):
+                rivals = [f for f in owners.get(name, []) if f not in overridden]
+                owners[name] = [*rivals, file]
+        merged = {}
+        for name, files in owners.items():
+            first, *others = (select(file)[name] for file in files)
+            merged[name] = first
+            self.conflicts += [
+                Diagnostic(
+                    other.position,
+                    f"the {kind} `{name}` is defined twice",
+                    "rename one"
+                    + (", or set it in a file that includes both" * can_override),
+                    (f"it is also defined at {first.position}",),
+                )
+                for other in others
+            ]
+        return merged
+
+
+def _refuse(include: Scalar, message: str) -> NoReturn:
+    raise SpecError([Diagnostic(include.position, message)])
