@@ -49,9 +49,11 @@ def pooling_windows(
     rank, length = x.shape.rank, tensor_shape(x)[axis]
     count = (length + sum(padding) - size) // stride + 1
     count = tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
-    index = stride * tf.range(count)[:, None] + tf.range(size)
-    padded = tf.pad(x, [padding if i == axis else (0, 0) for i in range(rank)])
-    shape = [1] * axis + [count, size] + [1] * (rank - axis - 1)
-    position = tf.reshape(index - padding[0], shape)
+    x = tf.pad(x, [padding if i == axis else (0, 0) for i in range(rank)])
+    # Slices, because the gradient of a gather fails on an empty batch.
+    slices = [slice(i, i + count * stride, stride) for i in range(size)]
+    windows = tf.stack([x[(slice(None),) * axis + (s,)] for s in slices], axis + 1)
+    position = stride * tf.range(count)[:, None] + tf.range(size) - padding[0]
+    position = position[(None,) * axis + (...,) + (None,) * (rank - axis - 1)]
     end = length if lens is None else tf.reshape(lens, [-1] + [1] * rank)
-    return tf.gather(padded, index, axis=axis), (position >= 0) & (position < end)
+    return windows, (position >= 0) & (position < end)
