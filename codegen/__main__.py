@@ -1,0 +1,8 @@
+"""`python -m codegen ...`: the same program as `netgen`."""
+
+import sys
+
+from codegen.commands.main import main
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,25 @@
+"""`netgen hash`: the model hash alone, on one line."""
+
+from argparse import Namespace
+
+from codegen.commands.command import Command, Status
+from codegen.commands.loading import add_spec_arguments, load_spec
+from codegen.commands.output import write_stdout
+
+
+def _run(arguments: Namespace) -> Status:
+    network = load_spec(arguments.spec, arguments.overrides)
+    write_stdout(f"{network.hash}\n")
+    return Status.FINE
+
+
+HASH = Command(
+    name="hash",
+    summary="print the model hash, which cosmetic edits leave unchanged",
+    examples=(
+        "netgen hash model.yaml",
+        "netgen hash model.yaml --set hidden=256",
+    ),
+    add_arguments=add_spec_arguments,
+    run=_run,
+)

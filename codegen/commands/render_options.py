@@ -1,0 +1,40 @@
+"""The options that shape generated source, shared by `render` and `check`."""
+
+from argparse import ArgumentParser, Namespace
+
+from codegen.commands.loading import load_spec
+from codegen.targets import TARGETS
+
+_DEFAULT_TARGET = "tensorflow"
+
+
+def add_render_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--target",
+        choices=list(TARGETS),
+        default=_DEFAULT_TARGET,
+        help="what to generate code for (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--no-optimize",
+        dest="optimize",
+        action="store_false",
+        help="skip the optimiser; the model and its hash stay the same",
+    )
+
+
+def render_spec(spec: str, arguments: Namespace) -> str:
+    network = load_spec(spec, arguments.overrides)
+    return network.render(arguments.target, optimize=arguments.optimize)
+
+
+def render_flags(arguments: Namespace) -> list[str]:
+    """The flags that make another run generate the same source."""
+    flags = []
+    for name, value in arguments.overrides:
+        flags += ["--set", f"{name}={value}"]
+    if arguments.target != _DEFAULT_TARGET:
+        flags += ["--target", arguments.target]
+    if not arguments.optimize:
+        flags.append("--no-optimize")
+    return flags
