@@ -1,0 +1,26 @@
+"""A whole `netgen render` process, against only importing the libraries it needs."""
+
+import sys
+import sysconfig
+from pathlib import Path
+
+from benchmarks.harness import compare, measure_process, print_goal
+
+NETGEN = Path(sysconfig.get_path("scripts"), "netgen")
+SPEC = Path(__file__).parents[1] / "golden" / "blstm_ctc.yaml"
+IMPORTS = "import yaml, jinja2, black"
+
+
+def main() -> None:
+    result = compare(
+        lambda: measure_process([str(NETGEN), "render", str(SPEC)]),
+        lambda: measure_process([sys.executable, "-c", IMPORTS]),
+    )
+    print(f"netgen render {SPEC.name}: {result.subject}")
+    print(f'  python -c "{IMPORTS}": {result.baseline}')
+    print_goal("time ratio", result.ratio, at_most=2)
+    print_goal("peak memory in MB", result.subject.peak_megabytes, at_most=150)
+
+
+if __name__ == "__main__":
+    main()
