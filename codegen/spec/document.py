@@ -15,7 +15,7 @@ import yaml
 from codegen.diagnostics import Diagnostic, Position, Source, SpecError
 from codegen.spec import limits, slips, words
 from codegen.spec.nodes import Items, Node, Pair, Pairs, Scalar, describe
-from codegen.spec.yaml_errors import explain
+from codegen.spec.yaml_errors import TOO_DEEP, explain
 
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
@@ -33,6 +33,8 @@ def load_document(data: bytes, name: str) -> tuple[Node, list[Diagnostic]]:
         return builder.document(), builder.problems
     except yaml.MarkedYAMLError as error:
         raise SpecError([explain(error, source)]) from None
+    except UnicodeDecodeError:  # PyYAML lets this through for `%` escapes in a tag
+        raise SpecError([_tag_problem(Position(source))]) from None
     except yaml.reader.ReaderError as error:
         before = _LINE_BREAK.split(data[: error.position].decode(encoding, "ignore"))
         position = Position(source, len(before), len(before[-1]) + 1)
@@ -40,11 +42,16 @@ def load_document(data: bytes, name: str) -> tuple[Node, list[Diagnostic]]:
         raise SpecError([Diagnostic(position, message, "save it as UTF-8")]) from None
 
 
+def _tag_problem(position: Position) -> Diagnostic:
+    hint = "remove the word that starts with `!`"
+    return Diagnostic(position, "a spec has no use for YAML tags", hint)
+
+
 class _TreeBuilder:
     def __init__(self, data: bytes, source: Source) -> None:
         self.problems: list[Diagnostic] = []
         self._source = source
-        self._events = yaml.parse(data, yaml.CBaseLoader)  # type: ignore[no-untyped-call]
+        self._events = yaml.parse(data, yaml.CBaseLoader)
         # Each anchor's node, with its size and its height when aliases are written out.
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._size = 0
@@ -70,9 +77,7 @@ class _TreeBuilder:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
         if event.tag is not None:
-            message = "a spec has no use for YAML tags"
-            hint = "remove the word that starts with `!`"
-            self.problems.append(Diagnostic(self._position(event), message, hint))
+            self.problems.append(_tag_problem(self._position(event)))
         if event.anchor is None:
             return self._content(event, depth)
         size, deepest, self._deepest = self._size, self._deepest, depth
@@ -152,8 +157,7 @@ class _TreeBuilder:
     def _reach(self, depth: int, event: Any) -> None:
         self._deepest = max(self._deepest, depth)
         if depth > limits.MAX_NESTING:
-            message = f"the file passes the nesting limit of {limits.MAX_NESTING}"
-            self._refuse(event, message)
+            self._refuse(event, TOO_DEEP)
 
     def _position(self, event: Any) -> Position:
         mark = event.start_mark

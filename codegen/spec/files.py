@@ -10,6 +10,7 @@ from pathlib import Path
 
 from codegen.diagnostics import Diagnostic, Position, SpecError
 from codegen.spec import limits
+from codegen.spec.collector import collector_paused
 from codegen.spec.definitions import Definitions, read_definitions
 from codegen.spec.document import load_document
 from codegen.spec.interface import read_inputs, read_outputs
@@ -46,6 +47,7 @@ def read_bytes(path: Path, wanted_at: Position) -> bytes:
 
 
 @lru_cache(maxsize=16)
+@collector_paused()
 def parse_main_file(data: bytes, name: str) -> tuple[Spec, Definitions]:
     root, report = _read_root(data, name)
     definitions = read_definitions(root, report)

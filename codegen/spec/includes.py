@@ -76,27 +76,24 @@ class _IncludedFiles:
     def merge(
         self, kind: str, select: Callable[[Definitions], Mapping[str, _Defined]]
     ) -> dict[str, _Defined]:
+        """Each name's one definition. A file overrides those that it reaches."""
         can_override = kind != "module"
         owners: dict[str, list[Definitions]] = {}
         for file, reached in self._reached.items():
             overridden = reached if can_override else set()
             for name in select(file):
-                rivals = [f for f in owners.get(name, []) if f not in overridden]
-                owners[name] = [*rivals, file]
-        merged = {}
+                owners[name] = [f for f in owners.get(name, []) if f not in overridden]
+                owners[name].append(file)
+        merged = {name: select(files[0])[name] for name, files in owners.items()}
+        hint = "rename one"
+        if can_override:
+            hint += ", or set it in a file that includes both"
         for name, files in owners.items():
-            first, *others = (select(file)[name] for file in files)
-            merged[name] = first
-            self.conflicts += [
-                Diagnostic(
-                    other.position,
-                    f"the {kind} `{name}` is defined twice",
-                    "rename one"
-                    + (", or set it in a file that includes both" * can_override),
-                    (f"it is also defined at {first.position}",),
-                )
-                for other in others
-            ]
+            for rival in files[1:]:
+                position = select(rival)[name].position
+                message = f"the {kind} `{name}` is defined twice"
+                note = f"it is also defined at {merged[name].position}"
+                self.conflicts.append(Diagnostic(position, message, hint, (note,)))
         return merged
 
 

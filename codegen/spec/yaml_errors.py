@@ -7,8 +7,9 @@ import re
 import yaml
 
 from codegen.diagnostics import Diagnostic, Position, Source, SpecError
-from codegen.spec import words
+from codegen.spec import limits, words
 
+TOO_DEEP = f"the file passes the nesting limit of {limits.MAX_NESTING}"
 _SPACED_PREFIX = re.compile(r"\b(?:prev|base)$")
 _PYTHON_NET_DICT = re.compile(r"network\s*=\s*(?:\{|dict\()")
 
@@ -16,6 +17,8 @@ _PYTHON_NET_DICT = re.compile(r"network\s*=\s*(?:\{|dict\()")
 def explain(error: yaml.MarkedYAMLError, source: Source) -> Diagnostic:
     refuse_python_net_dict(source)
     position = _position(error.problem_mark, source)
+    if "nesting" in (error.problem or ""):  # the scanner reads ahead of our own check
+        return Diagnostic(position, TOO_DEEP)
     line = "".join(source.lines[position.line - 1 : position.line])
     before, after = line[: position.column - 1], line[position.column - 1 :]
     in_flow = "flow" in (error.context or "")
