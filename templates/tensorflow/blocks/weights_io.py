@@ -31,7 +31,8 @@ def load_npz(
     prefix = f"{only}." if only else ""
     wanted = {name for name in parameters if f"{name}.".startswith(prefix)}
     with zipfile.ZipFile(path) as archive:
-        found = {n[:-4] for n in archive.namelist() if n.startswith(prefix)}
+        found = {n.removesuffix(".npy") for n in archive.namelist()}
+        found = {name for name in found if f"{name}.".startswith(prefix)}
         arrays = {n: read_npy(n, archive.read(f"{n}.npy")) for n in wanted & found}
     problems = [f"{name} is missing" for name in wanted - found]
     problems += [f"{name} is not in the model" for name in found - wanted]

@@ -1,0 +1,41 @@
+"""Every entry computes its reference, whatever the batch, the padding and the mode."""
+
+import numpy as np
+import pytest
+
+from tests.conformance import harness
+from tests.conformance.entry import all_entries
+
+each_entry = pytest.mark.parametrize("entry", all_entries(), ids=lambda e: e.name)
+
+
+# One test for all checks, so that parallel workers do not each trace the same model.
+@each_entry
+def test_entry_conforms(entry):
+    subject = harness.Subject(entry)
+    batches, rows = subject.batches, subject.batches.rows
+    harness.check_weights_are_all_used(subject)
+    harness.check_static_sizes(subject)
+
+    alone = [subject.run("graph", batches.arguments([row])) for row in rows]
+    for number, (row, result) in enumerate(zip(rows, alone, strict=True)):
+        harness.check_outputs(subject, result, [row], f"row {number} alone")
+        if entry.differentiable:
+            harness.check_gradients_equal_slopes(subject, result, row)
+
+    # NaN shows a leak through a product with zero, 1e9 one through a comparison.
+    runs = [("eager", np.nan), ("graph", np.nan), ("graph", 1e9), ("xla", np.nan)]
+    for mode, fill in runs:
+        result = subject.run(mode, batches.arguments(rows, spare=2, fill=fill))
+        what = f"{mode}, padded with {fill}"
+        harness.check_outputs(subject, result, rows, what)
+        harness.check_gradients_equal_alone(subject, result, alone, what)
+
+    harness.check_empty_batches(subject, "graph")
+
+
+@pytest.mark.slow  # XLA compiles once more for each shape
+@pytest.mark.parametrize("mode", ["eager", "xla"])
+@each_entry
+def test_empty_batches_in_the_other_modes(entry, mode):
+    harness.check_empty_batches(harness.Subject(entry), mode)

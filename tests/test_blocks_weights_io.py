@@ -1,0 +1,95 @@
+"""Weights files, against NumPy's own reader and writer."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from codegen.templates.tensorflow.blocks.weights_io import load_npz, save_npz
+
+ARRAYS = {
+    "encoder.0.weight": np.arange(24, dtype=np.float32).reshape(2, 3, 4),
+    "encoder.bias": np.array([0.5, -1], np.float32),
+    "encoder2.scale": np.array(3, np.float32),
+}
+
+
+@pytest.fixture
+def weights():
+    return {name: tf.Variable(np.zeros_like(x)) for name, x in ARRAYS.items()}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "weights.npz"
+
+
+def loaded(weights):
+    return [name for name, weight in weights.items() if weight.numpy().any()]
+
+
+def test_numpy_reads_what_is_saved(path, monkeypatch):
+    monkeypatch.chdir(path.parent)
+    save_npz(path.name, {name: tf.Variable(x) for name, x in ARRAYS.items()})
+    with np.load(path) as file:
+        assert file.files == list(ARRAYS)
+        for name, x in ARRAYS.items():
+            np.testing.assert_array_equal(file[name], x, strict=True)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_failed_save_leaves_the_old_file_and_nothing_else(path, weights):
+    path.write_text("old")
+    with pytest.raises(AttributeError):
+        save_npz(path, weights | {"broken": None})
+    assert path.read_text() == "old"
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_what_numpy_saves_is_loaded(path, weights, save, order, dtype):
+    save(path, **{name: x.astype(dtype, order) for name, x in ARRAYS.items()})
+    load_npz(path, weights)
+    for name, x in ARRAYS.items():
+        np.testing.assert_array_equal(weights[name].numpy(), x, strict=True)
+
+
+def test_one_error_lists_every_problem_and_nothing_is_loaded(path, weights):
+    arrays = {"encoder.0.weight": np.ones([3, 2]), "encoder.bias": np.ones(2)}
+    np.savez(path, step=7, **arrays)
+    with pytest.raises(ValueError) as error:
+        load_npz(path, weights)
+    assert str(error.value).splitlines() == [
+        f"cannot load {path}:",
+        "  encoder.0.weight has shape (3, 2), not (2, 3, 4)",
+        "  encoder2.scale is missing",
+        "  step is not in the model",
+    ]
+    assert loaded(weights) == []
+
+
+def test_a_pickled_array_is_refused(path, weights):
+    np.savez(path, **ARRAYS | {"encoder.bias": np.array([{}, {}])})
+    with pytest.raises(ValueError, match=r"encoder\.bias holds \|O"):
+        load_npz(path, weights)
+    assert loaded(weights) == []
+
+
+@pytest.mark.parametrize(
+    "only, expected",
+    [
+        ("encoder", ["encoder.0.weight", "encoder.bias"]),
+        ("encoder.bias", ["encoder.bias"]),
+    ],
+)
+def test_a_part_is_loaded_and_the_rest_ignored(path, weights, only, expected):
+    np.savez(path, step=7, **ARRAYS | {"encoder2.scale": np.ones(9)})
+    load_npz(path, weights, only=only)
+    assert loaded(weights) == expected
+
+
+def test_a_part_that_does_not_exist_is_an_error(path, weights):
+    np.savez(path, **ARRAYS)
+    with pytest.raises(ValueError, match="no weights under enc$"):
+        load_npz(path, weights, only="enc")
