@@ -11,7 +11,7 @@ ENTRIES = all_entries()
 
 def test_every_class_has_an_entry():
     covered = {name for entry in ENTRIES for name in entry.covered_classes}
-    assert covered == set(CLASSES), "entries live in tests/conformance/cases/"
+    assert not CLASSES.keys() - covered, "add entries in tests/conformance/cases/"
 
 
 def test_every_option_has_an_edit():

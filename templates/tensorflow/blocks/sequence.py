@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.padding import fill_padding, zero_padding
+from codegen.templates.tensorflow.blocks.padding import (
+    fill_padding,
+    padding_mask,
+    zero_padding,
+)
 
 
 def last_frame(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     """The last real frame of each sequence, or zero for an empty one."""
-    x = tf.pad(x, [[int(i == axis), 0] for i in range(x.shape.rank)])
-    return tf.gather(x, lens, axis=axis, batch_dims=1)
+    # A mask, because the gradient of a gather fails on an empty batch.
+    is_last = padding_mask(x, lens, axis) & ~padding_mask(x, lens - 1, axis)
+    reduce = tf.reduce_any if x.dtype == tf.bool else tf.reduce_sum
+    return reduce(tf.where(is_last, x, tf.zeros([], x.dtype)), axis)
 
 
 def masked_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:
