@@ -75,6 +75,30 @@ class SpecError(Exception):
         return "\n".join(map(str, self.diagnostics))
 
 
+class Mistake(Exception):
+    """One mistake, raised by code that may not know where in the spec it was made.
+
+    Attributes:
+        option: The option of the current layer that is at fault, if one is.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        hint: str | None = None,
+        position: Position | None = None,
+        option: str | None = None,
+        notes: tuple[str, ...] = (),
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.position = position
+        self.option = option
+        self.notes = notes
+
+
 def in_file_order(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     """Sorts diagnostics, and keeps one per place: a module has many instances."""
     first: dict[tuple[str, int, int, str], Diagnostic] = {}

@@ -53,3 +53,45 @@ class Embedding(tf.Module):
 
     def __call__(self, indices: tf.Tensor) -> tf.Tensor:
         return tf.gather(self.weight, indices)
+
+
+class TiedLinear(tf.Module):
+    """x [..., in] -> x @ transpose(weight) + bias, with the weight of an embedding"""
+
+    def __init__(
+        self,
+        init: Initializer,
+        embedding_init: Initializer,
+        in_dim: int,
+        out_dim: int,
+        *,
+        bias: bool = True,
+        weight_init: typing.Callable = glorot_uniform_init,
+        bias_init: typing.Callable = zeros_init,
+    ) -> None:
+        super().__init__()
+        self.weight = embedding_init.weight("weight", [out_dim, in_dim], weight_init)
+        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        y = tf.matmul(tf.reshape(x, [-1, x.shape[-1]]), self.weight, transpose_b=True)
+        y = y if self.bias is None else tf.nn.bias_add(y, self.bias)
+        return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
+
+
+class TiedEmbedding(tf.Module):
+    """indices [...] -> their columns of a linear layer's weight [..., out]"""
+
+    def __init__(
+        self,
+        linear_init: Initializer,
+        vocab_dim: int,
+        out_dim: int,
+        *,
+        weight_init: typing.Callable = glorot_uniform_init,
+    ) -> None:
+        super().__init__()
+        self.weight = linear_init.weight("weight", [out_dim, vocab_dim], weight_init)
+
+    def __call__(self, indices: tf.Tensor) -> tf.Tensor:
+        return tf.gather(tf.transpose(self.weight), indices)

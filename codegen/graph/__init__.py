@@ -1,0 +1,28 @@
+"""Passes 1 and 2: from a spec to a typed graph. Nothing here knows a back end."""
+
+from __future__ import annotations
+
+from codegen.graph.infer import infer
+from codegen.graph.interface import check_interface
+from codegen.graph.nodes import Graph
+from codegen.graph.report import Report
+from codegen.graph.resolve import resolve
+from codegen.graph.usage import unused_layers
+from codegen.graph.weights import share_weights
+from codegen.spec.collector import collector_paused
+from codegen.spec.syntax import Spec
+
+__all__ = ["Graph", "build_graph"]
+
+
+@collector_paused()
+def build_graph(spec: Spec) -> Graph:
+    """The typed graph of a spec. Raises `SpecError` with every independent mistake."""
+    report = Report(spec.problems)
+    graph = resolve(spec, report)
+    infer(graph, report)
+    share_weights(graph, report)
+    check_interface(graph, report)
+    report.raise_if_any()
+    graph.warnings = unused_layers(graph)
+    return graph

@@ -1,0 +1,276 @@
+"""Pass 1, second half: turns expressions and layer options into nodes and edges."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from codegen.diagnostics import Mistake, Position, did_you_mean, quoted_list
+from codegen.graph.lookup import Lookup, find_first, unknown_layer
+from codegen.graph.nodes import COPY, NUMBER, Graph, Node, Path, Scope
+from codegen.graph.options import read_option, unknown_option
+from codegen.graph.report import Consequence, Report
+from codegen.graph.values import Lazy, as_mistake
+from codegen.layers import CLASSES, LayerClass
+from codegen.layers.declaration import Option
+from codegen.layers.elementwise import OPERATORS, SYNONYMS
+from codegen.layers.kinds import TENSOR, Word, describe
+from codegen.layers.structure import COMMON_OPTIONS
+from codegen.spec.syntax import (
+    Call,
+    Constant,
+    Entry,
+    Expr,
+    ListExpr,
+    Name,
+    Operation,
+    Unparsed,
+)
+
+# An expression, and the scope in which its names are looked up.
+Source = tuple[Expr, Scope]
+NETWORK_CLASSES = ("subnetwork", "rec", "if", "if_else", "cond")
+
+
+class Edges:
+    """A work queue of nodes that wait for their operation and their inputs.
+
+    Every layer has a node before the first is filled, so a name is just a look-up, and
+    a `prev:` edge is like any other.
+    """
+
+    def __init__(self, graph: Graph, report: Report) -> None:
+        self._graph, self._report = graph, report
+        self._lookup = Lookup(graph, self.node_for)
+        self._queue: deque[tuple[Node, Callable[[], None]]] = deque()
+        self._built: dict[Source, Node] = {}
+        self._running = False
+
+    def run(self) -> None:
+        self._running = True
+        while self._queue:
+            node, fill = self._queue.popleft()
+            try:
+                fill()
+            except Mistake as mistake:
+                self.fail(node, mistake)
+
+    def fail(self, node: Node, mistake: Mistake) -> None:
+        self._report.add(mistake, node.position, node.scope)
+        node.op = None
+
+    def add_expression(self, node: Node, expr: Expr, scope: Scope) -> None:
+        self._queue.append((node, partial(self._fill, node, expr, scope)))
+
+    def add_argument(self, node: Node, source: Source) -> None:
+        """Makes `node` a module's name for an expression outside the module."""
+
+        def fill() -> None:
+            node.op, node.inputs = COPY, [self.node_for(*source, node.scope.path)]
+
+        self._queue.append((node, fill))
+
+    def add_layer(
+        self,
+        node: Node,
+        op: LayerClass,
+        sources: Sequence[Source],
+        entries: Mapping[str, Entry],
+    ) -> None:
+        self._queue.append((node, partial(self._apply, node, op, sources, entries)))
+
+    def node_for(self, expr: Expr, scope: Scope, layer: Path) -> Node:
+        """The node of an expression that is a part of a layer."""
+        if self._running and isinstance(expr, Name):
+            first = find_first(expr, scope)
+            if first is not None:
+                try:
+                    return self._lookup.node(expr, first)
+                except Mistake as mistake:
+                    self._report.add(mistake, expr.position, scope)
+                    return self._graph.add(scope, layer, expr.position)
+        # The instances of a `repeat` share all but their first input.
+        node = self._built.get((expr, scope))
+        if node is None:
+            home = scope.lexical
+            layer = layer[: len(home.path) + 1]
+            node = self._built[expr, scope] = self._graph.add(
+                home, layer, expr.position
+            )
+            node.is_result = False
+            self.add_expression(node, expr, scope)
+        return node
+
+    def find_class(self, name: str, scope: Scope) -> LayerClass | None:
+        """The built-in class of this name, or of the name that a param holds."""
+        if name not in CLASSES and scope.environment.entry_of_param(name):
+            value = scope.environment.get(name)
+            name = value.text if isinstance(value, Word) else str(value)
+        return CLASSES.get(SYNONYMS.get(name, name))
+
+    def _fill(self, node: Node, expr: Expr, scope: Scope) -> None:
+        node.position = expr.position
+        if isinstance(expr, Name) and find_first(expr, scope) is not None:
+            node.op, node.inputs = COPY, [self.node_for(expr, scope, node.layer)]
+        elif isinstance(expr, Name | Constant):
+            self._number(node, expr, scope)
+        elif isinstance(expr, Operation):
+            node.op = OPERATORS[expr.operator, len(expr.operands)]
+            node.inputs = [self.node_for(o, scope, node.layer) for o in expr.operands]
+        elif isinstance(expr, Call):
+            self._call(node, expr, scope)
+        elif isinstance(expr, ListExpr):
+            self._apply(node, CLASSES["concat"], [(i, scope) for i in expr.items], {})
+        elif isinstance(expr, Unparsed):
+            raise as_mistake(expr)
+        else:
+            raise Mistake(
+                "expected an expression, not a mapping",
+                hint="give this layer its own name in the network",
+            )
+
+    def _number(self, node: Node, expr: Name | Constant, scope: Scope) -> None:
+        if isinstance(expr, Name) and not scope.environment.entry_of_param(str(expr)):
+            raise unknown_layer(expr, scope)
+        value = scope.environment.evaluate(expr)
+        if not isinstance(value, int | float | Lazy):
+            raise Mistake(f"expected a layer or a number, not {describe(value)}")
+        node.op = NUMBER
+        node.entries = {"value": Entry("value", expr.position, expr)}
+        self._set(node, "value", value)
+
+    def _call(self, node: Node, call: Call, scope: Scope) -> None:
+        name = call.function
+        op = self.find_class(name, scope)
+        if name == "dim_of":
+            hint = "`size(dim_of(x))` is its size as a number"
+            raise Mistake("`dim_of` gives a dim, not a tensor", hint=hint)
+        if (
+            name in self._graph.spec.modules
+            or name in NETWORK_CLASSES
+            or (op and op.has_weights)
+        ):
+            raise Mistake(
+                f"`{name}` cannot be called in an expression: its weights need a path",
+                hint=f"give it a layer of its own, with `class: {name}`",
+            )
+        if op is None:
+            raise Mistake(
+                f"unknown function `{name}`", hint=did_you_mean(name, CLASSES)
+            )
+        entries, arguments = dict(call.keywords), call.arguments
+        for option, argument in zip(op.positional, call.arguments, strict=False):
+            if option in entries:
+                raise Mistake(f"`{option}` is given twice", position=argument.position)
+            entries[option] = Entry(option, argument.position, argument)
+            arguments = arguments[1:]
+        for entry in entries.values():
+            if entry.name not in op.options:
+                raise unknown_option(entry, name, op.options)
+        if op.arity == 1 and any(isinstance(a, Constant) for a in arguments[1:]):
+            example = f", {next(iter(op.options))}=..." if op.options else ""
+            raise Mistake(
+                f"`{name}` takes one input, and its options by name",
+                hint=f"write `{name}(x{example})`",
+                position=arguments[1].position,
+            )
+        if not node.is_result:
+            node.call = op.name
+        self._apply(node, op, [(argument, scope) for argument in arguments], entries)
+
+    def _apply(
+        self,
+        node: Node,
+        op: LayerClass,
+        sources: Sequence[Source],
+        entries: Mapping[str, Entry],
+    ) -> None:
+        scope = node.scope.lexical
+        if op.name == "eval" and "expr" in entries and not sources:
+            self._read(node, op, entries)
+            return self._fill(node, entries["expr"].value, scope)
+        node.inputs = [
+            self.node_for(expr, where, node.layer) for expr, where in sources
+        ]
+        if op.arity == 1 and len(sources) > 1:
+            joined = self._part_of(node, sources[0][0].position, "concat")
+            joined.op, joined.inputs = CLASSES["concat"], node.inputs
+            node.inputs = [joined]
+        for name, option in op.options.items():
+            if option.kind is TENSOR and name in entries:
+                node.slots[name] = len(node.inputs)
+                node.inputs.append(
+                    self.node_for(entries[name].value, scope, node.layer)
+                )
+        self._read(node, op, entries)
+        _check_arity(op, len(sources), node)
+        node.op = op
+        activation = node.given.pop("activation", None)
+        if activation is not None:
+            self._activate(node, CLASSES[activation])
+
+    def _read(self, node: Node, op: LayerClass, entries: Mapping[str, Entry]) -> None:
+        scope, is_sound = node.scope.lexical, True
+        node.entries, node.given = entries, dict(op.defaults)
+        for name, entry in entries.items():
+            try:
+                if name not in op.options and name not in COMMON_OPTIONS:
+                    raise unknown_option(entry, op.name, op.options)
+                if name in op.options and op.options[name].kind is not TENSOR:
+                    self.read(node, entry, op.options[name], scope)
+            except Mistake as mistake:
+                self._report.add(mistake, entry.value.position, node.scope)
+                is_sound = False
+        missing = [name for name in op.required if name not in entries]
+        # A misspelt option is usually the missing one.
+        if missing and all(
+            name in op.options or name in COMMON_OPTIONS for name in entries
+        ):
+            hint = f"`{missing[0]}`: {op.options[missing[0]].doc}"
+            raise Mistake(f"`{op.name}` needs {quoted_list(missing)}", hint=hint)
+        if not is_sound:
+            raise Consequence()
+
+    def read(self, node: Node, entry: Entry, option: Option, scope: Scope) -> None:
+        find_node = partial(self.node_for, scope=scope, layer=node.layer)
+        value = read_option(entry, option, scope.environment, find_node)
+        self._set(node, entry.name, value)
+
+    def _set(self, node: Node, name: str, value: Any) -> None:
+        node.given[name] = value
+        if isinstance(value, Lazy):
+            node.needs += value.nodes
+
+    def _activate(self, node: Node, function: LayerClass) -> None:
+        """Makes `activation: f` the same graph as `f(...)`."""
+        inner = self._part_of(node, node.position, node.call)
+        for field in ("op", "inputs", "slots", "needs", "entries", "given"):
+            setattr(inner, field, getattr(node, field))
+        node.op, node.inputs, node.given = function, [inner], dict(function.defaults)
+        node.slots, node.needs, node.entries = {}, [], {}
+
+    def _part_of(self, node: Node, position: Position, call: str) -> Node:
+        part = self._graph.add(node.scope, node.layer, position)
+        part.call, part.is_result = call, False
+        return part
+
+
+def sources_of(entry: Entry | None, scope: Scope) -> list[Source]:
+    """The entries of `from`."""
+    if entry is None:
+        return []
+    items: Iterable[Expr] = [entry.value]
+    if isinstance(entry.value, ListExpr):
+        items = entry.value.items
+    return [(item, scope) for item in items]
+
+
+def _check_arity(op: LayerClass, count: int, node: Node) -> None:
+    if count == op.arity or (count and op.arity in (1, None)):
+        return
+    if not count:
+        hint = "there is no default input; set `from`" if node.spec else None
+        raise Mistake(f"`{op.name}` needs an input", hint=hint)
+    raise Mistake(f"`{op.name}` takes {op.arity or 'no'} inputs, not {count}")

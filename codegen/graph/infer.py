@@ -1,0 +1,211 @@
+"""Pass 2: the dims and the dtype of every node.
+
+Outside loops each node is visited once. In a loop, each state starts unknown and only
+grows; a work list revisits what depends on a state that grew. Mistakes in a loop are
+held back until nothing grows any more.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter, defaultdict
+
+from codegen.diagnostics import Mistake
+from codegen.dims import UNKNOWN, UNKNOWN_TYPE, TensorType
+from codegen.graph import states
+from codegen.graph.nodes import DONE, PREV, Graph, Node
+from codegen.graph.order import post_order
+from codegen.graph.report import Report
+from codegen.graph.rules import apply_rule
+
+
+def infer(graph: Graph, report: Report) -> Counter[Node]:
+    """Types the graph, and puts its nodes in order. Gives the visits to each node."""
+
+    def on_cycle(cycle: list[Node]) -> None:
+        if all(node.op is not None for node in cycle):
+            _report_cycle(cycle, report)
+        for node in cycle:
+            node.op = None
+
+    nodes = post_order([*graph.roots, *graph.nodes], _dependencies, on_cycle)
+    graph.nodes = _loops_together(list(nodes))
+    inference = _Inference(graph, report)
+    inference.run()
+    return inference.visits
+
+
+def _dependencies(node: Node) -> list[Node]:
+    return node.inputs + node.needs if node.needs else node.inputs
+
+
+def _loops_together(nodes: list[Node]) -> list[Node]:
+    """Delays each loop's nodes until its end, when all that they read is settled."""
+    waiting: dict[Node, list[Node]] = defaultdict(list)
+    ordered: list[Node] = []
+    for node in nodes:
+        outermost = list(node.region.outwards())[-1] if node.region else None
+        if outermost is not None:
+            waiting[outermost.done].append(node)
+        else:
+            ordered += waiting.pop(node, ())
+            ordered.append(node)
+    return ordered + [node for rest in waiting.values() for node in rest]
+
+
+def _report_cycle(cycle: list[Node], report: Report) -> None:
+    layers = [node for node in reversed(cycle) if node.spec or node.leaves] or cycle
+    start = min(range(len(layers)), key=lambda index: layers[index].name)
+    layers = layers[start:] + layers[: start + 1]
+    in_loop = all(node.loop for node in cycle)
+    mistake = Mistake(
+        f"`{layers[0].name}` depends on itself: " + " -> ".join(n.name for n in layers),
+        hint=(
+            "`prev:NAME` reads a layer's value at the previous step"
+            if in_loop
+            else None
+        ),
+    )
+    position = layers[0].spec.position if layers[0].spec else layers[0].position
+    report.add(mistake, position, layers[0].scope)
+
+
+class _Inference:
+    def __init__(self, graph: Graph, report: Report) -> None:
+        self.graph, self.report = graph, report
+        self.visits: Counter[Node] = Counter()
+        self.failures: dict[Node, Mistake] = {}
+        self.index: dict[Node, int] = {}
+        self.readers: dict[Node, list[Node]] = defaultdict(list)
+        self.work: list[int] = []
+        self.queued: set[int] = set()
+
+    def run(self) -> None:
+        looped: list[Node] = []
+        for node in self.graph.nodes:
+            if node.region is not None and node.loop is not None:
+                looped.append(node)
+                continue
+            if looped:
+                self._solve(looped)
+                looped = []
+            self._visit(node)
+            if node in self.failures:
+                self._fail(node, self.failures.pop(node))
+
+    def _fail(self, node: Node, mistake: Mistake) -> None:
+        entry = node.entries.get(mistake.option or "")
+        self.report.add(
+            mistake, entry.value.position if entry else node.position, node.scope
+        )
+        node.inferred = None
+
+    def _visit(self, node: Node) -> None:
+        self.visits[node] += 1
+        if self.failures:
+            self.failures.pop(node, None)
+        earlier = _dependencies(node) if node.op is not DONE else ()
+        if node.op is None or any(other.inferred is None for other in earlier):
+            node.inferred = None
+            return
+        try:
+            node.inferred = apply_rule(node, self.graph)
+        except Mistake as mistake:
+            self.failures[node] = mistake
+            node.inferred = UNKNOWN_TYPE
+
+    def _solve(self, nodes: list[Node]) -> None:
+        """Finds the fixed point of the nodes of one loop, and of any loops in it.
+
+        It ends: only a state that grows puts earlier nodes back on the work list, and
+        `states.grows` allows a bounded number of steps for each.
+        """
+        self.index = {node: index for index, node in enumerate(nodes)}
+        self.readers.clear()
+        for node in nodes:
+            for earlier in (node.back,) if node.back else ():
+                self.readers[earlier].append(node)
+            for earlier in _dependencies(node) if node.op is not DONE else ():
+                self.readers[earlier].append(node)
+        previous = [node for node in nodes if node.op is PREV]
+        self.work, self.queued = list(range(len(nodes))), set(range(len(nodes)))
+        self._drain(nodes)
+        # An `initial` is a lower bound too, but it comes last: a wrong one should be
+        # blamed itself, not the layers that it would mislead.
+        for node in previous:
+            if node.inferred is not None and node.inputs[0].inferred is not None:
+                self._grow(node, states.seeded(node))
+        self._drain(nodes)
+        self._report_root_causes(nodes, previous)
+
+    def _drain(self, nodes: list[Node]) -> None:
+        while self.work:
+            index = heapq.heappop(self.work)
+            self.queued.remove(index)
+            node = nodes[index]
+            before = node.inferred
+            if node.op is PREV and before is not None:
+                self.visits[node] += 1
+                if node.back and node.back.inferred is not None:
+                    self._grow(node, states.as_state(node, node.back.inferred))
+                continue
+            self._visit(node)
+            if node.op is PREV and node.inferred is not None:
+                self._push(node)
+            if not _same(before, node.inferred):
+                self._wake_readers(node)
+
+    def _grow(self, node: Node, candidate: TensorType) -> None:
+        grown = states.grown(node, candidate)
+        if grown is not None:
+            node.inferred = grown
+            self._wake_readers(node)
+
+    def _wake_readers(self, node: Node) -> None:
+        for reader in self.readers[node]:
+            self._push(reader)
+
+    def _push(self, node: Node) -> None:
+        if self.index[node] not in self.queued:
+            self.queued.add(self.index[node])
+            heapq.heappush(self.work, self.index[node])
+
+    def _report_root_causes(self, nodes: list[Node], previous: list[Node]) -> None:
+        broken = [node for node in nodes if node.inferred is None]
+        failed = [node for node in nodes if node in self.failures]
+        unknown = [n for n in previous if n.inferred and UNKNOWN in n.inferred.dims]
+        tainted = set(post_order(broken + failed + unknown, self.readers.__getitem__))
+        # What follows a failure in the same step says nothing of its own.
+        following: set[Node] = set()
+        for node in nodes:
+            earlier = _dependencies(node) if node.op is not DONE else ()
+            if any(other in following or other in self.failures for other in earlier):
+                following.add(node)
+        causes = [node for node in failed if node not in following]
+        certain = [n for n in causes if not tainted.intersection(_dependencies(n))]
+        plausible = [
+            n for n in causes if all(UNKNOWN not in i.type.dims for i in n.inputs)
+        ]
+        if certain or broken:
+            blamed = {node: self.failures[node] for node in certain}
+        elif plausible:
+            blamed = {plausible[0]: self.failures[plausible[0]]}
+        elif unknown:
+            blamed = {unknown[0]: states.cannot_infer(unknown[0])}
+        else:
+            blamed = {node: self.failures[node] for node in failed[:1]}
+        for node in previous:
+            mistake = None if node in tainted else states.check(node)
+            if mistake:
+                blamed[node] = mistake
+        for node, mistake in blamed.items():
+            self._fail(node, mistake)
+        for node in post_order([*tainted, *blamed], self.readers.__getitem__):
+            node.inferred = None
+        self.failures.clear()
+
+
+def _same(one: TensorType | None, other: TensorType | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return one == other and [d.path for d in one.dims] == [d.path for d in other.dims]

@@ -1,0 +1,31 @@
+"""The names by which a caller passes and receives tensors."""
+
+from __future__ import annotations
+
+from codegen.diagnostics import Mistake
+from codegen.dims import Dim, TensorType
+from codegen.graph.nodes import Graph
+from codegen.graph.report import Report
+
+
+def lens_names(name: str, x: TensorType) -> dict[Dim, str]:
+    """`NAME_lens`, or with several dynamic dims `NAME_lens_0`, `NAME_lens_1`, ..."""
+    dims = x.dynamic_dims
+    if len(dims) == 1:
+        return {dims[0]: f"{name}_lens"}
+    return {dim: f"{name}_lens_{place}" for place, dim in enumerate(dims)}
+
+
+def check_interface(graph: Graph, report: Report) -> None:
+    if not graph.roots:
+        message = "the spec has no outputs, no losses and no search"
+        report.add(Mistake(message), graph.spec.network.position)
+    for kind, group in ("input", graph.inputs), ("output", graph.outputs):
+        for name, node in group.items():
+            for lens in lens_names(name, node.type).values() if node.inferred else ():
+                if lens in group:
+                    mistake = Mistake(
+                        f"`{lens}` is the name of the lengths of the {kind} `{name}`",
+                        hint=f"rename this {kind}; `length({name})` gives those lengths",
+                    )
+                    report.add(mistake, group[lens].position)

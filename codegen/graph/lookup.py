@@ -1,0 +1,165 @@
+"""Finds the layer that a name means, through modules, loops and branches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from codegen.diagnostics import Mistake, did_you_mean, quoted_list
+from codegen.graph.nodes import MERGE, PREV, STACK, Graph, Node, Path, Scope
+from codegen.graph.report import Consequence
+from codegen.spec.syntax import Constant, Entry, Expr, MappingExpr, Name
+
+Member = Node | Scope
+# Each layer that a name passes through and that may say what `prev:` starts from.
+Trail = list[Member]
+
+
+def visible_scopes(scope: Scope) -> Iterator[Scope]:
+    """The scopes whose layers a name may mean, innermost first."""
+    for outer in scope.outwards():
+        if outer.kind not in ("repeat", "branches", "losses"):
+            yield outer
+        if outer.kind == "module":
+            return
+
+
+def find_first(name: Name, scope: Scope) -> Member | None:
+    """The member that the first part of a name means."""
+    if scope.kind == "repeat":
+        return scope.members[name.parts[0]]
+    for outer in list(visible_scopes(scope))[name.base :]:
+        if name.parts[0] in outer.members:
+            return outer.members[name.parts[0]]
+    return None
+
+
+def unknown_layer(name: Name, scope: Scope) -> Mistake:
+    first, scopes = name.parts[0], list(visible_scopes(scope))
+    hint = did_you_mean(first, (n for s in scopes[name.base :] for n in s.members))
+    if first in scope.environment.names():
+        hint = f"`{first}` is a dim; `size({first})` is its size as a number"
+    elif any(first in outer.members for outer in scope.outwards()):
+        hint = (
+            "a module sees only its inputs; pass it in `from`"
+            if scopes[-1].kind == "module"
+            else f"write `{first}` without `base:`"
+        )
+    return Mistake(f"unknown layer `{first}`", hint=hint, position=name.position)
+
+
+def member_of(scope: Scope, part: str | None) -> Member:
+    """A layer of a scope; without a name, its result."""
+    if part is None and scope.kind == "repeat":
+        part = str(len(scope.members) - 1)
+    if (part or "output") in scope.members:
+        return scope.members[part or "output"]
+    names = sorted(scope.members.keys() - scope.arguments.keys())
+    hint = did_you_mean(part or "output", names) if scope.kind != "repeat" else None
+    if scope.kind == "repeat":
+        hint = f"its instances are `{scope.name}.0` to `{scope.name}.{len(names) - 1}`"
+    elif not hint and names:
+        hint = f"name one of its layers: {quoted_list(names[:8])}"
+    raise Mistake(f"`{scope.name}` has no layer `{part or 'output'}`", hint=hint)
+
+
+class Lookup:
+    """Makes the nodes through which values leave loops and branches, each once."""
+
+    def __init__(
+        self, graph: Graph, node_for: Callable[[Expr, Scope, Path], Node]
+    ) -> None:
+        self._graph, self._node_for = graph, node_for
+        self._made: dict[tuple[object, ...], Node] = {}
+
+    def node(self, name: Name, first: Member) -> Node:
+        trail: Trail = []
+        node = self._descend(first, name.parts[1:], trail)
+        return self._previous(name, node, trail) if name.prev else node
+
+    def _descend(self, member: Member, parts: Sequence[str], trail: Trail) -> Node:
+        if isinstance(member, Node):
+            if parts and member.spec and member.op is None and not member.given:
+                raise Consequence()
+            if parts:
+                raise Mistake(f"`{member.name}` has no layers inside it")
+            trail.append(member)
+            return member
+        if member.kind == "branches" or tuple(parts) in ((), ("output",)):
+            trail.append(member)
+        if member.kind == "branches":
+            return self._merge(member, parts, trail)
+        inner = member_of(member, parts[0] if parts else None)
+        if member.kind != "loop":
+            return self._descend(inner, parts[1:], trail)
+        node = self._descend(inner, parts[1:], [])
+        if (node,) not in self._made:
+            self._exit(member, member, parts, [node]).op = STACK
+        return self._made[node,]
+
+    def _merge(self, scope: Scope, parts: Sequence[str], trail: Trail) -> Node:
+        sides = [side for side in scope.members.values() if isinstance(side, Scope)]
+        nodes = [self._descend(side, parts, trail) for side in sides]
+        if tuple(nodes) not in self._made:
+            assert scope.spec and scope.parent
+            default = scope.spec.options.get("default")
+            source = _default_for(default, parts, scope) if default else None
+            merge = self._exit(scope, sides[0], parts, nodes)
+            merge.op = MERGE
+            if source:
+                merge.slots["default"] = len(merge.inputs)
+                merge.inputs.append(self._node_for(source, scope.parent, merge.layer))
+        return self._made[tuple(nodes)]
+
+    def _exit(
+        self, scope: Scope, inside: Scope, parts: Sequence[str], nodes: list[Node]
+    ) -> Node:
+        assert scope.spec and scope.parent and inside.region
+        path = scope.path + (tuple(parts) or ("output",))
+        node = self._graph.add(scope.parent, path, scope.spec.position)
+        node.inputs, node.leaves = list(nodes), inside.region
+        node.needs.append(inside.region.done)
+        self._made[tuple(nodes)] = node
+        return node
+
+    def _previous(self, name: Name, target: Node, trail: Trail) -> Node:
+        if target.loop is None:
+            raise Mistake(
+                f"`{name}` needs a layer of a loop, and `{target.name}` is in none",
+                hint="only the layers of a `class: rec` have a previous step",
+            )
+        initial, shape = _stated("initial", trail), _stated("shape", trail)
+        key = (PREV, target, initial, shape)
+        if key not in self._made:
+            node = self._graph.add(target.scope, target.layer, name.position, PREV)
+            node.back, node.call, node.is_result = target, "prev", False
+            self._made[key] = node
+            zero = (Constant(name.position, 0), target.scope)
+            source, scope = (initial[0].value, initial[1]) if initial else zero
+            node.inputs.append(self._node_for(source, scope, target.layer))
+            node.entries = {
+                found[0].name: found[0] for found in (initial, shape) if found
+            }
+            if shape:
+                node.given["shape"] = shape
+        return self._made[key]
+
+
+def _stated(option: str, trail: Trail) -> tuple[Entry, Scope] | None:
+    """An option of a state, and the scope in which it was written."""
+    for member in trail:
+        holder = member.scope if isinstance(member, Node) else member.parent
+        if member.spec and holder and option in member.spec.options:
+            return member.spec.options[option], holder.lexical
+    return None
+
+
+def _default_for(default: Entry, parts: Sequence[str], scope: Scope) -> Expr:
+    if not isinstance(default.value, MappingExpr):
+        return default.value
+    result = ".".join(parts) or "output"
+    if result not in default.value.entries:
+        raise Mistake(
+            f"`default` has no entry for `{result}`, a result of `{scope.name}` that is read",
+            position=default.position,
+        )
+    return default.value.entries[result].value

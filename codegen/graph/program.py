@@ -1,0 +1,100 @@
+"""What one method of the model has to compute, in order.
+
+A program is a copy of a part of the graph, so it can be rearranged freely.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from codegen.graph.nodes import Node, Region, Scope
+from codegen.graph.order import post_order, reach, regions_together
+
+Phase = tuple[tuple[Scope, str], ...]
+
+
+@dataclass
+class Program:
+    """Nodes in the order in which they run, those of a loop or a branch together.
+
+    Attributes:
+        phases: For a node that was moved out of loops, whether it runs "before" or
+            "after" each.
+        notes: What was moved, for a comment at the node that it stands before.
+    """
+
+    nodes: list[Node]
+    results: dict[str, Node]
+    is_search: bool = False
+    phases: dict[Node, Phase] = field(default_factory=dict)
+    notes: dict[Node, str] = field(default_factory=dict)
+
+
+def extract(results: Mapping[str, Node], is_search: bool = False) -> Program:
+    """The program that computes these nodes."""
+
+    def inputs(node: Node) -> list[Node]:
+        if node.class_name != "choice":
+            return node.inputs
+        return [node.inputs[index] for index in _choice_inputs(node, is_search)]
+
+    roots = [results[name] for name in sorted(results)]
+    copies = {node: copy.copy(node) for node in in_running_order(reach(roots, inputs))}
+    regions: dict[Region | None, Region | None] = {None: None}
+
+    def region_of(region: Region | None) -> Region | None:
+        if region is not None and region not in regions:
+            twin = regions[region] = copy.copy(region)
+            twin.parent, twin.control = region_of(region.parent), copies[region.control]
+            twin.end = copies[region.end] if region.end else None
+            twin.choice = copies.get(region.choice) if region.choice else None
+        return regions[region]
+
+    for node, twin in copies.items():
+        twin.inputs = [copies[source] for source in inputs(node)]
+        twin.needs = [copies[need] for need in node.needs if need in copies]
+        twin.back = copies[node.back] if node.back else None
+        twin.region, twin.leaves = region_of(node.region), region_of(node.leaves)
+        if node.class_name == "choice":
+            _keep_inputs(twin, _choice_inputs(node, is_search))
+    results = {name: copies[results[name]] for name in sorted(results)}
+    return Program(list(copies.values()), results, is_search)
+
+
+def in_running_order(nodes: list[Node]) -> list[Node]:
+    """Sorts the result of `reach` so that a loop follows all that any step reads."""
+    if all(node.region is None for node in nodes):
+        return nodes
+    inside: dict[Node, list[Node]] = {}
+    for node in nodes:
+        if node.region is not None:
+            inside.setdefault(node.region.control, []).append(node)
+
+    def before(node: Node) -> list[Node]:
+        is_exit = node.leaves is not None and node is not node.leaves.control
+        held = (
+            [node.leaves.control, *inside.get(node.leaves.control, ())]
+            if node.leaves and is_exit
+            else []
+        )
+        control = [node.region.control] if node.region else []
+        return [n for n in (*control, *node.needs, *node.inputs, *held) if n in known]
+
+    known = set(nodes)
+    return regions_together(list(post_order(nodes, before)))
+
+
+def _choice_inputs(node: Node, is_search: bool) -> list[int]:
+    """In search a choice needs no target, and otherwise it needs nothing else."""
+    target = node.slots.get("target")
+    return [
+        index for index in range(len(node.inputs)) if (index == target) != is_search
+    ]
+
+
+def _keep_inputs(node: Node, kept: list[int]) -> None:
+    node.slots = {name: kept.index(i) for name, i in node.slots.items() if i in kept}
+    node.rule = copy.copy(node.facts)
+    node.rule.inputs, node.rule.slots = [node.rule.inputs[i] for i in kept], node.slots

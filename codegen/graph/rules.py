@@ -1,0 +1,108 @@
+"""Applies one node's shape rule, and has the rules of the graph's own operations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from codegen.diagnostics import Mistake
+from codegen.dims import BATCH, UNKNOWN, Dim, TensorType, as_dim
+from codegen.dims.formula import leaves, of_atom
+from codegen.dims.tensor_type import constant_type
+from codegen.graph import exits, states
+from codegen.graph.nodes import DONE, INPUT, MERGE, NUMBER, PREV, STACK, Graph, Node
+from codegen.graph.values import Lazy, fold, force
+from codegen.layers import LayerClass
+from codegen.layers.kinds import describe
+from codegen.layers.rule import Rule
+
+
+def apply_rule(node: Node, graph: Graph) -> TensorType:
+    op, loop = node.op, node.loop
+    assert op is not None
+    options = dict(node.given)
+    if node.needs:
+        options.update({k: force(v) for k, v in options.items() if isinstance(v, Lazy)})
+    if node.leaves and node is node.leaves.control:
+        options["end"] = node.leaves.end is not None
+    steps = loop.control.options["axis"] if loop else None
+    if loop and not isinstance(steps, Dim):
+        raise Mistake("the loop's axis is not known yet")
+    inputs = [source.type for source in node.inputs]
+    rule = node.rule = Rule(
+        inputs, node.slots, options, node.name, node.serial, node.position, steps
+    )
+    result = _OWN_RULES[op](node) if op in _OWN_RULES else op.rule(rule)
+    if op.fold and all(x.constant is not None for x in inputs):
+        return constant_type(
+            fold(op, *(source.type.constant for source in node.inputs))
+        )
+    if len(result.dims) > 1 and len(set(result.dims)) < len(result.dims):
+        twice = next(dim for dim in result.dims if result.dims.count(dim) > 1)
+        if twice is not UNKNOWN:
+            raise Mistake(
+                f"the result {result} would have the dim `{twice}` twice",
+                hint="declare another dim of that size, or use `copy_dim`",
+            )
+    if len(result.dims) > states.MAX_RANK:
+        raise Mistake(f"the result is past the limit of {states.MAX_RANK} dims")
+    for value in options.values():
+        for dim in value if isinstance(value, tuple) else (value,):
+            if isinstance(dim, Dim) and dim.is_dynamic and op is not INPUT:
+                _check_has_lengths(dim, graph)
+    return result
+
+
+def _check_has_lengths(dim: Dim, graph: Graph) -> None:
+    for atom in leaves(dim.formula):
+        if atom[0] == "length" and "." not in atom[1]:
+            shapes = [node.given.get("shape") for node in graph.inputs.values()]
+            if all(shapes) and not any(
+                as_dim(other).formula == of_atom(atom)
+                for s in shapes
+                for other in s or ()
+            ):
+                raise Mistake(
+                    f"`{atom[1]}` has no lengths, since no input has this dim"
+                )
+
+
+def _input(node: Node) -> TensorType:
+    rule, shape = node.facts, node.options["shape"]
+    dims = [
+        dim if as_dim(dim).path else rule.make(_role(place, shape), dim, chosen=True)
+        for place, dim in enumerate(shape)
+    ]
+    for dim in dims:
+        if dim.is_dynamic and dim.recipe is not None:
+            raise Mistake(
+                f"an input cannot have `{dim}`, whose lengths follow from another dim's",
+                hint="declare a dim as `dynamic` for it; `resize` fits one to the other",
+            )
+        if dim.is_dynamic and BATCH not in dims:
+            raise Mistake(
+                f"`{dim}` has one length per batch entry, so `batch` is needed too"
+            )
+    sparse = rule.new_dim("sparse", "labels") if node.options["sparse"] else None
+    rule.options["shape"] = tuple(dims)
+    return TensorType(tuple(dims), node.options["dtype"], sparse)
+
+
+def _role(place: int, shape: tuple[object, ...]) -> str:
+    return "feature" if place == len(shape) - 1 else f"axis{place}"
+
+
+def _number(node: Node) -> TensorType:
+    value = node.options["value"]
+    if not isinstance(value, int | float):
+        raise Mistake(f"expected a layer or a number, not {describe(value)}")
+    return constant_type(value)
+
+
+_OWN_RULES: dict[LayerClass, Callable[[Node], TensorType]] = {
+    INPUT: _input,
+    NUMBER: _number,
+    PREV: states.start,
+    STACK: exits.stack,
+    MERGE: exits.merge,
+    DONE: lambda node: TensorType(()),
+}

@@ -1,0 +1,334 @@
+"""The values of options, params and declared dims."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from codegen.diagnostics import Mistake, Position, did_you_mean, quoted_list
+from codegen.dims import BATCH, UNKNOWN, Dim, TensorType, as_dim
+from codegen.dims.dim import dynamic_dim, static_dim
+from codegen.graph.nodes import Node, Path
+from codegen.graph.report import Consequence, Report
+from codegen.layers import CLASSES, LayerClass
+from codegen.layers.elementwise import OPERATORS, SYNONYMS
+from codegen.layers.kinds import AXIS, NEW_DIM, Invocation, Word, describe
+from codegen.layers.rule import Rule
+from codegen.spec.syntax import (
+    Call,
+    Constant,
+    Entry,
+    Expr,
+    ListExpr,
+    MappingExpr,
+    Name,
+    Operation,
+    Unparsed,
+)
+
+MAX_DEFINITION_DEPTH = 50
+MAX_NUMBER = 2**63
+NodeFinder = Callable[[Expr], Node]
+_FAILED = object()
+_DIM_OPERATORS = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "floor_divide": operator.floordiv,
+}
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """A value that waits for the dims of `nodes`, as `dim_of(x)` does."""
+
+    function: Callable[..., Any]
+    operands: tuple[Any, ...]
+    nodes: tuple[Node, ...]
+
+
+def later(function: Callable[..., Any], *operands: Any) -> Any:
+    """The function's result now, or a `Lazy` if an operand has to wait."""
+    nodes = [n for o in operands if isinstance(o, Lazy) for n in o.nodes]
+    nodes += [operand for operand in operands if isinstance(operand, Node)]
+    return Lazy(function, operands, tuple(nodes)) if nodes else function(*operands)
+
+
+def force(value: Any) -> Any:
+    if isinstance(value, Lazy):
+        return value.function(*map(force, value.operands))
+    return value.type if isinstance(value, Node) else value
+
+
+def at(position: Position, function: Callable[..., Any], *operands: Any) -> Any:
+    """Calls a function, and gives its mistake a position if it has none."""
+    try:
+        return function(*operands)
+    except Mistake as mistake:
+        mistake.position = mistake.position or position
+        raise
+
+
+def fold(op: LayerClass, *operands: Any) -> Any:
+    """An operator's or a function's value on numbers or dims."""
+    for operand in operands:
+        if isinstance(operand, Word):
+            raise operand.mistake
+        if not isinstance(operand, int | float | Dim):
+            raise Mistake(f"expected a number or a dim, not {describe(operand)}")
+    if any(isinstance(operand, Dim) for operand in operands):
+        if op.name not in _DIM_OPERATORS or any(isinstance(o, float) for o in operands):
+            raise Mistake(
+                "dims allow only `+`, `-`, `*`, `/` and `//`, with whole numbers",
+                hint="`size(DIM)` is a dim's size as a number",
+            )
+        return _DIM_OPERATORS[op.name](*map(as_dim, operands))
+    assert op.fold is not None
+    try:
+        result = op.fold(*operands)
+    except (ArithmeticError, ValueError):
+        numbers = " and ".join(map(str, operands))
+        raise Mistake(f"`{op.name}` of {numbers} has no value") from None
+    if isinstance(result, int) and abs(result) >= MAX_NUMBER:
+        raise Mistake("the result is past the limit of 2**63 on whole numbers")
+    if result != result and isinstance(result, float):
+        raise Mistake(f"this `{op.name}` gives NaN")
+    return result
+
+
+class Environment:
+    """The params and dims of the spec, or of one instance of a module.
+
+    Each is evaluated when it is first used, so their order does not matter.
+    """
+
+    def __init__(
+        self,
+        params: Mapping[str, Entry],
+        dims: Mapping[str, Entry],
+        report: Report,
+        parent: Environment | None = None,
+        path: Path = (),
+    ) -> None:
+        self.params, self.dims, self.parent, self.path = params, dims, parent, path
+        self.find_node: NodeFinder | None = None
+        self._report = report
+        self._values: dict[str, Any] = {} if parent else {"batch": BATCH}
+        self._in_progress: list[str] = []
+
+    def override(self, entry: Entry, value: Any) -> None:
+        """Sets a module's param or dim to what an instance gives."""
+        if entry.name in self.dims:
+            value = later(partial(self._as_declared, entry), value)
+        self._values[entry.name] = value
+
+    def check_all(self) -> None:
+        for name in sorted({*self.params, *self.dims}):
+            self._own(name)
+
+    def declared_dims(self) -> Iterator[Dim]:
+        """Its own dims. Call it after inference, for which some may wait."""
+        for name in self.dims:
+            yield force(self._values[name])
+
+    def entry_of_param(self, name: str) -> Entry | None:
+        if name in self.params or name in self.dims or not self.parent:
+            return self.params.get(name)
+        return self.parent.entry_of_param(name)
+
+    def names(self) -> list[str]:
+        outer = self.parent.names() if self.parent else ["batch"]
+        return [*self.params, *self.dims, *outer]
+
+    def get(self, name: str) -> Any:
+        """The value of a param or a dim, or None if there is none of that name."""
+        is_own = name in self._values or name in self.params or name in self.dims
+        # `params: {drop: drop}` in a module means the spec's `drop`.
+        if self.parent and (not is_own or self._in_progress[-1:] == [name]):
+            return self.parent.get(name)
+        value = self._own(name) if is_own else None
+        if value is _FAILED:
+            raise Consequence()
+        return value
+
+    def _own(self, name: str) -> Any:
+        if name not in self._values:
+            entry = self.params.get(name) or self.dims[name]
+            if name in self._in_progress:
+                cycle = [*self._in_progress[self._in_progress.index(name) :], name]
+                raise Mistake(f"`{name}` is defined by itself: {' -> '.join(cycle)}")
+            if len(self._in_progress) >= MAX_DEFINITION_DEPTH:
+                raise Mistake(
+                    "params and dims are defined by one another past the limit of "
+                    f"{MAX_DEFINITION_DEPTH} levels"
+                )
+            self._in_progress.append(name)
+            try:
+                self._values[name] = self._define(entry)
+            except Mistake as mistake:
+                self._report.add(mistake, entry.value.position)
+                self._values[name] = _FAILED
+            self._in_progress.pop()
+        return self._values[name]
+
+    def _define(self, entry: Entry) -> Any:
+        if entry.name in self.params:
+            if entry.name in self.dims or entry.name == "batch":
+                message = f"`{entry.name}` is both a param and a dim"
+                raise Mistake(message, position=entry.position)
+            if entry.text == entry.name and not self.parent:
+                return entry.name
+            return self.evaluate(entry.value, self.find_node)
+        if entry.name == "batch":
+            raise Mistake("`batch` is predefined", position=entry.position)
+        if entry.text != "dynamic":
+            value = self.evaluate(entry.value, self.find_node)
+            return later(partial(self._as_declared, entry), value)
+        if self.parent:
+            raise Mistake(
+                "a module cannot declare a dynamic dim: only inputs have lengths",
+                hint="declare it in the spec's `dims`, or use `dim_of(x, axis=time)`",
+            )
+        return dynamic_dim(entry.name, BATCH, entry.position)
+
+    def _as_declared(self, entry: Entry, value: Any) -> Dim:
+        path = ".".join((*self.path, entry.name))
+        if isinstance(value, Word) and did_you_mean(value.text, ["dynamic"]):
+            message = f"unknown dim `{value.text}`"
+            raise Mistake(message, hint="did you mean `dynamic`?")
+        dim = NEW_DIM.convert(value)
+        if isinstance(dim, int):
+            return static_dim(path, dim, entry.position)
+        return dim.named(path, entry.position, path)
+
+    def evaluate(self, expr: Expr, find_node: NodeFinder | None = None) -> Any:
+        """A number, text, dim, list, `Word`, `Invocation` or `Lazy`."""
+        if isinstance(expr, Constant):
+            return expr.value
+        if isinstance(expr, Name):
+            return self._name(expr)
+        if isinstance(expr, Operation):
+            return self._operation(expr, find_node)
+        if isinstance(expr, ListExpr):
+            items = [self.evaluate(item, find_node) for item in expr.items]
+            return later(lambda *values: values, *items)
+        if isinstance(expr, Call):
+            return self._call(expr, find_node)
+        if isinstance(expr, MappingExpr) and "class" in expr.entries:
+            options = dict(expr.entries)
+            return self._invocation(options.pop("class").text or "", options, find_node)
+        if isinstance(expr, Unparsed):
+            return Word(expr.text, as_mistake(expr))
+        raise Mistake("a mapping cannot stand here", position=expr.position)
+
+    def _name(self, name: Name) -> Any:
+        text = str(name)
+        value = at(name.position, self.get, text)
+        if value is not None or self.entry_of_param(text):
+            return value
+        return Word(text, _UnknownName(name, self))
+
+    def _operation(self, expr: Operation, find_node: NodeFinder | None) -> Any:
+        # A long sum leans to the left, so walk down that side without recursion.
+        spine = [expr]
+        while isinstance(spine[-1].operands[0], Operation):
+            spine.append(spine[-1].operands[0])
+        value = self.evaluate(spine[-1].operands[0], find_node)
+        for link in reversed(spine):
+            op = OPERATORS[link.operator, len(link.operands)]
+            others = [
+                self.evaluate(operand, find_node) for operand in link.operands[1:]
+            ]
+            value = later(partial(at, link.position, fold, op), value, *others)
+        return value
+
+    def _call(self, call: Call, find_node: NodeFinder | None) -> Any:
+        located = partial(at, call.position)
+        if call.function == "dim_of":
+            if (
+                not find_node
+                or len(call.arguments) != 1
+                or call.keywords.keys() - {"axis"}
+            ):
+                raise Mistake(
+                    "`dim_of` takes a layer and an optional `axis`, inside a network",
+                    position=call.position,
+                )
+            axis = call.keywords.get("axis")
+            wanted = self.evaluate(axis.value, find_node) if axis else None
+            node = find_node(call.arguments[0])
+            return later(partial(located, _dim_of, call.position), node, wanted)
+        if not call.arguments:
+            return self._invocation(call.function, call.keywords, find_node)
+        values = [self.evaluate(argument, find_node) for argument in call.arguments]
+        if call.function == "size" and len(values) == 1 and not call.keywords:
+            return later(partial(located, _size), *values)
+        op = CLASSES.get(SYNONYMS.get(call.function, call.function))
+        if op and op.fold and op.arity == len(values) and not call.keywords:
+            return later(partial(located, fold, op), *values)
+        functions = [
+            "size",
+            "dim_of",
+            "sqrt",
+            "log",
+            "exp",
+            "min",
+            "max",
+            "floor",
+            "ceil",
+        ]
+        raise Mistake(
+            f"this call of `{call.function}` has no value before the model runs",
+            hint=f"an option may call {quoted_list(functions)}; an initialiser takes "
+            "its options by name",
+            position=call.position,
+        )
+
+    def _invocation(
+        self, function: str, keywords: Mapping[str, Entry], find_node: NodeFinder | None
+    ) -> Any:
+        return later(
+            lambda *values: Invocation(
+                function, dict(zip(keywords, values, strict=True))
+            ),
+            *(self.evaluate(entry.value, find_node) for entry in keywords.values()),
+        )
+
+
+class _UnknownName(Mistake):
+    """Most such names are keywords and no mistake, so the hint is found only if read."""
+
+    def __init__(self, name: Name, environment: Environment) -> None:
+        super().__init__(f"unknown param or dim `{name}`", position=name.position)
+        self._name, self._environment = name, environment
+
+    @property
+    def hint(self) -> str | None:
+        return did_you_mean(str(self._name), self._environment.names())
+
+    @hint.setter
+    def hint(self, value: str | None) -> None:
+        pass
+
+
+def as_mistake(expr: Unparsed) -> Mistake:
+    problem = expr.problem
+    return Mistake(problem.message, hint=problem.hint, position=problem.position)
+
+
+def _size(value: Any) -> int:
+    dim = NEW_DIM.convert(value)
+    return dim if isinstance(dim, int) else dim.static_size
+
+
+def _dim_of(position: Position, x: TensorType, wanted: Any) -> Dim:
+    if UNKNOWN in x.dims and (wanted is None or wanted not in x.dims):
+        return UNKNOWN
+    rule = Rule([x], {}, {}, "", 0, position)
+    if wanted == BATCH and x.batch:
+        return x.batch
+    return rule.feature(x) if wanted is None else rule.find(x, AXIS.convert(wanted))

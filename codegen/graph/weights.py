@@ -1,0 +1,162 @@
+"""Settles where each layer's weights are, and which layers share them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from codegen.diagnostics import Mistake
+from codegen.graph.nodes import Graph, Node, Path, Scope
+from codegen.graph.report import Report
+from codegen.layers.initializers import Initializer
+from codegen.layers.rule import Weight
+
+Member = Node | Scope
+
+
+def named_weights(node: Node) -> Iterator[tuple[str, Weight, bool]]:
+    """The path of each weight that a node uses, the weight, and whether it trains."""
+    for weight in node.facts.weights:
+        owner = node.tied if node.tied and weight.name == "weight" else node
+        stored = owner.facts.weights[0] if owner is not node else weight
+        path = ".".join((*owner.weights_path, weight.name))
+        yield path, stored, weight.trainable and not owner.frozen
+
+
+def parameters(nodes: Iterable[Node]) -> dict[str, tuple[Weight, bool]]:
+    """Each weight that these nodes use, once, and whether it trains."""
+    return {
+        path: (weight, trains)
+        for node in nodes
+        for path, weight, trains in named_weights(node)
+    }
+
+
+def weighted_node(member: Member) -> Node | None:
+    """The node with a layer's weights: the one under its activation, if it has one."""
+    if isinstance(member, Scope) or member.op is None:
+        return None
+    if member.op.has_weights:
+        return member
+    inner = member.inputs[0] if member.inputs else None
+    is_own = inner is not None and inner.layer == member.layer and not inner.is_result
+    return inner if is_own and inner and inner.op and inner.op.has_weights else None
+
+
+def share_weights(graph: Graph, report: Report) -> None:
+    owners: dict[Path, Node] = {}
+    sharing: list[tuple[Member, Node]] = []
+    for scope in (graph.root, *graph.scopes):
+        for member in scope.members.values():
+            node = weighted_node(member)
+            if node is None or node.rule is None:
+                continue
+            node.weights_path, node.frozen = member.weights_path, member.frozen
+            around: list[Member] = [member, *scope.outwards()]
+            if any(outer in graph.sharers for outer in around):
+                sharing.append((member, node))
+            elif owners.setdefault(node.weights_path, node) is not node:
+                other = owners[node.weights_path]
+                mistake = Mistake(
+                    f"`{node.name}` and `{other.name}` both keep their weights at "
+                    f"`{'.'.join(node.weights_path)}`",
+                    hint="`weights_of` shares weights",
+                    notes=(f"`{other.name}` is at {other.position}",),
+                )
+                report.add(mistake, node.position, scope)
+    for member, node in sharing:
+        try:
+            _share(node, _owner(member, graph))
+        except Mistake as mistake:
+            sharer = next(m for m in _outwards(member) if m in graph.sharers)
+            assert sharer.spec is not None
+            entry = (
+                sharer.spec.options.get("weights_of") or sharer.spec.options["shared"]
+            )
+            report.add(mistake, entry.value.position)
+    for sharer, owner in graph.sharers.items():
+        if isinstance(sharer, Scope):
+            _move(sharer, sharer.weights_path, owner, graph)
+        elif sharer.spec and sharer.op and weighted_node(sharer) is None:
+            if "weights_of" in sharer.spec.options:
+                message = f"`{sharer.name}` has no weights to share"
+                report.add(Mistake(message), sharer.spec.options["weights_of"].position)
+
+
+def _outwards(member: Member) -> list[Member]:
+    parent = member.scope if isinstance(member, Node) else member.parent
+    return [member, *(parent.outwards() if parent else ())]
+
+
+def _path(member: Member) -> Path:
+    return member.layer if isinstance(member, Node) else member.path
+
+
+def _owner(member: Member, graph: Graph) -> Member:
+    """Follows `weights_of`, on a layer or on any around it, to the end."""
+    seen = [member]
+    while sharer := next((m for m in _outwards(member) if m in graph.sharers), None):
+        owner = graph.sharers[sharer]
+        for part in _path(member)[len(_path(sharer)) :]:
+            if isinstance(owner, Node) or part not in owner.members:
+                raise Mistake(
+                    f"`{owner.name}` has no layer `{part}` to share weights with"
+                )
+            owner = owner.members[part]
+        if owner in seen:
+            cycle = " -> ".join(m.name for m in (*seen, owner))
+            raise Mistake(f"`weights_of` goes round in a circle: {cycle}")
+        seen.append(member := owner)
+    return member
+
+
+def _share(node: Node, member: Member) -> None:
+    owner = weighted_node(member)
+    if owner is None:
+        if isinstance(member, Node) and member.op is None:
+            return
+        raise Mistake(
+            f"`{member.name}` is no `{node.class_name}`, so it has no such weights"
+        )
+    if owner.inferred is None or node.inferred is None:
+        return
+    mine, theirs = ({w.name: w.shape for w in n.facts.weights} for n in (node, owner))
+    is_tied = {node.class_name, owner.class_name} == {"embedding", "linear"}
+    if is_tied:
+        mine, theirs = {"weight": mine["weight"][::-1]}, {"weight": theirs["weight"]}
+    elif node.class_name != owner.class_name and not (
+        node.op and owner.op and node.op.family == owner.op.family == "attention"
+    ):
+        raise Mistake(
+            f"a `{node.class_name}` cannot share the weights of a `{owner.class_name}`"
+        )
+    if mine != theirs:
+        raise Mistake(
+            f"`{node.name}` needs {_shapes(mine)}{', transposed' * is_tied}, "
+            f"but `{owner.name}` has {_shapes(theirs)}"
+        )
+    if node.frozen and not owner.frozen and not is_tied:
+        raise Mistake(
+            f"`{node.name}` is frozen, but its weights are those of `{owner.name}`",
+            hint=f"set `trainable: false` on `{owner.name}`",
+        )
+    # Whichever of the two is built first must make the same weights.
+    for name, value in owner.options.items():
+        if isinstance(value, Initializer) and (name == "weight_init" or not is_tied):
+            node.options[name] = value
+    if is_tied:
+        node.tied = owner
+    else:
+        node.weights_path, node.frozen = owner.weights_path, owner.frozen
+
+
+def _shapes(weights: dict[str, tuple[int, ...]]) -> str:
+    return ", ".join(f"{name} {list(shape)}" for name, shape in weights.items())
+
+
+def _move(scope: Scope, old: Path, owner: Member, graph: Graph) -> None:
+    """Points a sharing scope at its owner, so that both can be one generated class."""
+    scope.weights_path = owner.weights_path + scope.weights_path[len(old) :]
+    scope.frozen |= owner.frozen
+    for member in scope.members.values():
+        if isinstance(member, Scope):
+            _move(member, old, owner, graph)

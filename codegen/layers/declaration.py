@@ -1,0 +1,93 @@
+"""The one declaration of a layer class: its inputs, options, shape rule and weights."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from codegen.dims import TensorType
+from codegen.layers.kinds import TENSOR, Kind
+from codegen.layers.rule import Rule
+
+REQUIRED: Any = object()
+ShapeRule = Callable[[Rule], TensorType]
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option of a class. At its default it stays out of the hash."""
+
+    kind: Kind
+    doc: str
+    default: Any = REQUIRED
+
+
+@dataclass(frozen=True, eq=False)
+class LayerClass:
+    """A layer class.
+
+    Attributes:
+        rule: Checks the inputs, settles the options, and gives the result's type.
+        doc: What it computes: the formula and the weight layout.
+        arity: How many entries `from` has; None for one or more. A class with one
+            input concatenates a list.
+        positional: The options that a call of a class without inputs takes by position.
+        has_weights: Such a class is no function, since its weights need a path.
+        draws: Whether a layer with these settled options draws random numbers.
+        fold: Computes the result from inputs that are all numbers.
+        broadcasts: The tensor options ("from" for the inputs) that may lack the dim
+            of a loop's steps or of a beam while the others have it.
+        mixes_rows: A row's result may depend on other rows, or on its tensors' ranks,
+            so a loop has to compute it step by step.
+    """
+
+    name: str
+    rule: ShapeRule
+    doc: str
+    options: Mapping[str, Option] = field(default_factory=dict)
+    arity: int | None = 1
+    positional: tuple[str, ...] = ()
+    has_weights: bool = False
+    draws: Callable[[Mapping[str, Any]], bool] | None = None
+    fold: Callable[..., Any] | None = None
+    broadcasts: tuple[str, ...] = ()
+    mixes_rows: bool = False
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return {
+            name: option.default
+            for name, option in self.options.items()
+            if option.default is not REQUIRED and option.kind is not TENSOR
+        }
+
+    @cached_property
+    def required(self) -> list[str]:
+        return [name for name, o in self.options.items() if o.default is REQUIRED]
+
+    @property
+    def family(self) -> str:
+        return self.rule.__module__.rpartition(".")[2]
+
+
+CLASSES: dict[str, LayerClass] = {}
+
+
+def declare(layer_class: LayerClass) -> LayerClass:
+    assert layer_class.name not in CLASSES, layer_class.name
+    CLASSES[layer_class.name] = layer_class
+    return layer_class
+
+
+def layer(
+    name: str, options: Mapping[str, Option] | None = None, **traits: Any
+) -> Callable[[ShapeRule], LayerClass]:
+    """Declares a class from its shape rule, whose docstring documents the class."""
+
+    def from_rule(rule: ShapeRule) -> LayerClass:
+        doc = rule.__doc__ or ""
+        return declare(LayerClass(name, rule, doc, options or {}, **traits))
+
+    return from_rule

@@ -1,0 +1,60 @@
+"""A checked network: what `codegen.load` returns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from codegen.diagnostics import Diagnostic
+from codegen.graph import Graph, build_graph
+from codegen.hashing import CanonicalForm, canonical_form
+from codegen.spec import parse_spec, read_spec
+from codegen.targets import render
+
+
+class Network:
+    """A spec that has been resolved and checked. Get one from `load`."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
+    @cached_property
+    def _canonical(self) -> CanonicalForm:
+        return canonical_form(self._graph)
+
+    @property
+    def hash(self) -> str:
+        """The model hash: equal for two specs whose models are interchangeable."""
+        return self._canonical.digest
+
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        return tuple(self._graph.warnings)
+
+    def render(self, target: str = "tensorflow", *, optimize: bool = True) -> str:
+        """The source of a standalone module.
+
+        Raises:
+            SpecError: If the target cannot express some part of the network.
+        """
+        return render(self._graph, self._canonical, target, optimize=optimize)
+
+
+def load(
+    path: str | os.PathLike[str], params: Mapping[str, object] | None = None
+) -> Network:
+    """Reads and checks a spec. `params` replaces its params and declared dims by name.
+
+    Raises:
+        SpecError: With every independent mistake.
+    """
+    return Network(build_graph(read_spec(path, params)))
+
+
+def load_bytes(
+    data: bytes, name: str, folder: Path, params: Mapping[str, object] | None = None
+) -> Network:
+    """Like `load`, for a spec that is in no file. Includes are relative to `folder`."""
+    return Network(build_graph(parse_spec(data, name, folder, params)))

@@ -1,0 +1,22 @@
+"""Pass 3: one package for each back end, imported only when it is asked for."""
+
+from __future__ import annotations
+
+import importlib
+
+from codegen.graph import Graph
+from codegen.hashing import CanonicalForm
+
+TARGETS = ("tensorflow",)
+
+
+def render(
+    graph: Graph, canonical: CanonicalForm, target: str, **settings: bool
+) -> str:
+    if target not in TARGETS:
+        raise ValueError(
+            f"unknown target {target!r}; the targets are {', '.join(TARGETS)}"
+        )
+    package = importlib.import_module(f"{__name__}.{target}")
+    source: str = package.render(graph, canonical, **settings)
+    return source

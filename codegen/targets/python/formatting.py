@@ -1,0 +1,95 @@
+"""Lays out lines as black does.
+
+black is slow, and slower still on long files. So it gets only the single statements
+that do not fit; a test checks that it leaves each whole output unchanged.
+"""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator
+
+LINE_LENGTH = 88
+INDENT = "    "
+
+
+def statement(code: str, depth: int) -> str:
+    """A statement, or the head of a block, at an indentation."""
+    indent = INDENT * depth
+    if len(indent + code) > LINE_LENGTH or not code.isascii() or "**" in code:
+        code = _black(code, LINE_LENGTH - len(indent))
+    return textwrap.indent(code, indent)
+
+
+def _black(code: str, width: int) -> str:
+    import black  # a small model may need none of it
+
+    versions = {black.TargetVersion.PY310}
+    mode = black.Mode(target_versions=versions, line_length=width)
+    if not code.endswith(":"):
+        return black.format_str(code, mode=mode).rstrip()
+    return black.format_str(f"{code}\n    pass", mode=mode).rpartition("\n    pass")[0]
+
+
+def body(lines: Iterable[tuple[int, str, str, str]], depth: int) -> str:
+    """A function's statements. Dims go on the line if they fit, and else above it."""
+    return "\n".join(_body_lines(lines, depth))
+
+
+def _body_lines(
+    lines: Iterable[tuple[int, str, str, str]], depth: int
+) -> Iterator[str]:
+    open_functions: list[int] = []
+    for level, code, dims, comment in lines:
+        indent = INDENT * (depth + level)
+        closes_function = bool(open_functions) and level <= open_functions[-1]
+        open_functions = [outer for outer in open_functions if outer < level]
+        if closes_function or code.startswith("def "):
+            yield ""
+        if code.startswith("def "):
+            open_functions.append(level)
+        yield from (
+            f"{indent}# {text}"
+            for text in textwrap.wrap(comment, LINE_LENGTH - len(indent) - 2)
+        )
+        text = statement(code, depth + level)
+        if (
+            dims
+            and text.isascii()
+            and "\n" not in text
+            and len(f"{text}  # {dims}") <= LINE_LENGTH
+        ):
+            text = (
+                f"{text}  # {dims}" if dims.isascii() else f"{indent}# {dims}\n{text}"
+            )
+        elif dims:
+            yield f"{indent}# {dims}"
+        yield text
+
+
+def docstring(paragraphs: Iterable[str], depth: int) -> str:
+    """A docstring that holds any text as text. Empty if there is none."""
+    indent = INDENT * depth
+    width = LINE_LENGTH - len(indent) - 6
+    pieces = [piece for paragraph in paragraphs for piece in paragraph.split("\n\n")]
+    wrapped = [
+        "\n".join(
+            line
+            for given in piece.strip().split("\n")
+            for line in textwrap.wrap(
+                _escaped(given), width, break_long_words=False, break_on_hyphens=False
+            )
+        )
+        for piece in pieces
+        if piece.strip()
+    ]
+    text = "\n\n".join(wrapped)
+    if not text:
+        return ""
+    closing = '\n"""' if "\n" in text else '"""'
+    return textwrap.indent(f'"""{text}{closing}', indent)
+
+
+def _escaped(text: str) -> str:
+    text = " ".join(text.split()).replace("\\", "\\\\").replace('"', '\\"')
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,0 +1,105 @@
+"""Picks the building blocks that a network uses from a folder of formatted modules."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import resources
+
+from codegen.graph.order import post_order
+
+_DEFINITION = re.compile(r"^(?:def|class) (\w+)|^([A-Z_]+) =", re.MULTILINE)
+_METHOD = re.compile(r"\n\n(?=    (?:def |@))")
+_PUBLIC_METHOD = re.compile(r"(?:    @.*\n)*    def ([a-z]\w*)")
+_TEXT = re.compile(
+    r'"""[\s\S]*?"""|#.*|(?<!f)"(?:[^"\\\n]|\\.)*"|(f"(?:[^"\\\n]|\\.)*")'
+)
+_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_ATTRIBUTE = re.compile(r"\.([a-z]\w*)")
+_IMPORT = re.compile(r"^import (\w+)$", re.MULTILINE)
+
+
+def _code_of(source: str) -> str:
+    """Source without comments and plain text."""
+    return _TEXT.sub(
+        lambda match: " ".join(re.findall(r"{(.*?)}", match[1] or "")), source
+    )
+
+
+def names_in(source: str) -> set[str]:
+    return set(_NAME.findall(_code_of(source)))
+
+
+@dataclass
+class _Block:
+    name: str
+    source: str
+
+    @cached_property
+    def pieces(self) -> list[tuple[str | None, str, str]]:
+        """Its public methods, each with its name, and all else; with the bare code."""
+        is_class = re.search("^class ", self.source, re.MULTILINE)
+        pieces = _METHOD.split(self.source) if is_class else [self.source]
+        methods = [_PUBLIC_METHOD.match(piece) for piece in pieces]
+        return [
+            (method[1] if method else None, piece, _code_of(piece))
+            for method, piece in zip(methods, pieces, strict=True)
+        ]
+
+
+class Library:
+    """The top-level definitions of all modules in a package."""
+
+    def __init__(self, package: str) -> None:
+        self._blocks: dict[str, _Block] = {}
+        self.modules: set[str] = {"functools", "math"}
+        for file in sorted(
+            resources.files(package).iterdir(), key=lambda file: file.name
+        ):
+            if file.name.endswith(".py"):
+                source = file.read_text(encoding="utf-8")
+                self.modules.update(_IMPORT.findall(source))
+                for chunk in source.split("\n\n\n")[1:]:
+                    match = _DEFINITION.search(chunk)
+                    assert match, f"{file.name} holds something that is no definition"
+                    name = match[1] or match[2]
+                    assert name not in self._blocks, f"{name} is defined twice"
+                    self._blocks[name] = _Block(name, chunk.rstrip())
+
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset((*self._blocks, *self.modules))
+
+    def select(self, source: str) -> list[str]:
+        """The blocks that `source` needs, without the methods that nothing calls.
+
+        Each follows those that it uses, since some are default arguments.
+        """
+        code = _code_of(source)
+        wanted = [
+            name for name in dict.fromkeys(_NAME.findall(code)) if name in self._blocks
+        ]
+        called = set(_ATTRIBUTE.findall(code))
+        while True:
+            kept = {
+                name: self._kept(name, called)
+                for name in post_order(wanted, lambda name: self._uses(name, called))
+            }
+            codes = (piece[2] for pieces in kept.values() for piece in pieces)
+            more = {name for code in codes for name in _ATTRIBUTE.findall(code)}
+            if more <= called:
+                return [
+                    "\n\n".join(piece[1] for piece in pieces)
+                    for pieces in kept.values()
+                ]
+            called |= more
+
+    def _kept(self, name: str, called: set[str]) -> list[tuple[str | None, str, str]]:
+        return [p for p in self._blocks[name].pieces if p[0] is None or p[0] in called]
+
+    def _uses(self, name: str, called: set[str]) -> list[str]:
+        names = (
+            n for piece in self._kept(name, called) for n in _NAME.findall(piece[2])
+        )
+        return [other for other in names if other in self._blocks]

@@ -1,0 +1,111 @@
+"""How sizes and other values are written: as constants, or as a class's arguments."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from codegen.dims import Dim
+from codegen.dims.dim import identifier
+from codegen.dims.formula import Atom, to_text
+from codegen.graph.nodes import Graph, Scope
+from codegen.graph.values import force
+from codegen.targets.python.code import Setting, class_of, literal
+from codegen.targets.python.names import Names
+
+# A value in one instance's text. Instances that differ only in these share a class.
+HOLE = re.compile("\x05([^\x06]*)\x06([^\x06]*)\x06([^\x07]*)\x07")
+
+
+class Hole(NamedTuple):
+    hint: str
+    annotation: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"\x05{self.hint}\x06{self.annotation}\x06{self.text}\x07"
+
+
+def holes_in(text: str) -> list[Hole]:
+    return [Hole(*match) for match in HOLE.findall(text)]
+
+
+class Sizes:
+    """Names static dims. `constants` defines the module-level ones that were used."""
+
+    def __init__(self, graph: Graph, names: Names) -> None:
+        self.constants: dict[str, str] = {}
+        self._names = names
+        self._constant_names: dict[tuple[str, Dim], str] = {}
+        self._declared = {
+            dim.path: dim for dim in graph.root.environment.declared_dims()
+        }
+        # The class in which a dim has a name of its own.
+        self._homes: dict[str, Scope] = {}
+        for scope in graph.scopes:
+            for name in scope.module.dims if scope.module else ():
+                self._homes[f"{scope.name}.{name}"] = scope
+        for node in graph.nodes:
+            for made in (
+                node.facts.made if node.rule and node.scope.kind != "repeat" else ()
+            ):
+                if made.chosen:
+                    self._homes[made.dim.path] = class_of(node.scope)
+
+    def write(
+        self, setting: Setting, owner: Scope, own_dims: dict[str, str] | None
+    ) -> str:
+        """A value in a method of `owner`, or with `own_dims`, in its constructor."""
+        value, is_root = setting.value, owner.parent is None
+        if not isinstance(value, Dim):
+            text = literal(value)
+            return (
+                text if is_root else str(Hole(setting.hint, type(value).__name__, text))
+            )
+        is_own = self._homes.get(value.path) is owner
+        is_constant = value.path in self._declared or (is_own and is_root)
+        text = self._constant(value) if is_constant else self._formula(value)
+        if is_root:
+            return text
+        if not is_own or own_dims is None:
+            return str(Hole(setting.hint or _argument_name(value, owner), "int", text))
+        name = identifier(value.path[len(owner.name) + 1 :])
+        definition = str(Hole(setting.hint or name, "int", text))
+        is_defined = holes_in(own_dims.setdefault(name, definition))[0].text == text
+        return name if is_defined and name.isascii() and name[0] != "_" else definition
+
+    def _constant(self, dim: Dim) -> str:
+        key = (dim.path, dim)
+        if key not in self._constant_names:
+            name = self._constant_names[key] = self._names.take(dim.identifier.upper())
+            is_number = to_text(dim.formula) == dim.path
+            self.constants[name] = str(dim.size) if is_number else self._formula(dim)
+        return self._constant_names[key]
+
+    def _formula(self, dim: Dim) -> str:
+        def leaf(atom: Atom) -> str:
+            declared = self._declared.get(atom[1])
+            return self._constant(declared) if declared else str(atom[2])
+
+        return to_text(dim.formula, leaf)
+
+    def shown(self, dim: Dim, owner: Scope) -> tuple[str, str]:
+        """A dim in a comment, and what to show instead if instances differ in it."""
+        prefix = owner.name + "." if owner.path else ""
+        is_named = dim.path in self._declared or self._homes.get(dim.path) is owner
+        if dim.is_static and not is_named:
+            text = to_text(dim.formula, lambda atom: atom[1].removeprefix(prefix))
+        else:
+            text = str(dim).removeprefix(prefix)
+        general = {"dynamic": "time", "static": _argument_name(dim, owner)[:-4]}
+        return text, general.get(dim.kind, dim.kind)
+
+
+def _argument_name(dim: Dim, owner: Scope) -> str:
+    for place, (name, node) in enumerate(owner.arguments.items()):
+        if dim in node.type.dims or dim == node.type.sparse:
+            return f"{name}_dim" if place else "in_dim"
+    for name in owner.environment.params if owner.module else ():
+        if force(owner.environment.get(name)) == dim:
+            return name if name.endswith("_dim") else f"{name}_dim"
+    return "feature_dim"

@@ -1,0 +1,109 @@
+"""Operators and functions that work on each element alone."""
+
+from __future__ import annotations
+
+import math
+
+from codegen.layers.elementwise import OPERATORS
+from codegen.targets.python.code import call
+from codegen.targets.tensorflow.frames import PRECEDENCE
+from codegen.targets.tensorflow.op import Op, lowers
+from codegen.targets.tensorflow.values import Value
+
+_COMPARISON, _OR, _AND, _UNARY = 2, 3, 5, 8
+_INFIX = {
+    op.name: {"and": ("&", _AND), "or": ("|", _OR)}.get(
+        symbol, (symbol, PRECEDENCE.get(symbol, _COMPARISON))
+    )
+    for (symbol, count), op in OPERATORS.items()
+    if count == 2 and symbol != "**"
+}
+_FUNCTIONS = {
+    **{name: f"tf.{name}" for name in ("abs", "sign", "square", "sigmoid", "tanh")},
+    **{name: f"tf.{name}" for name in ("exp", "sqrt", "floor", "round", "sin", "cos")},
+    **{
+        name: f"tf.math.{name}"
+        for name in ("log", "log1p", "rsqrt", "log_sigmoid", "ceil")
+    },
+    **{name: f"tf.nn.{name}" for name in ("relu", "relu6", "gelu", "elu", "selu")},
+    **{name: f"tf.nn.{name}" for name in ("softplus", "softsign")},
+    "swish": "tf.nn.silu",
+}
+_WITH_POLES = ("exp", "sqrt", "rsqrt", "log", "log1p")
+
+
+def aligned_operands(op: Op, guarded: int | None = None) -> list[Value]:
+    """The operands, ready to broadcast. One may be guarded against poles."""
+    operands = list(op.operands)
+    if guarded is not None and operands[guarded].constant is None:
+        operands[guarded] = op.guarded(operands[guarded])
+    return [operand.aligned(op.dims) for operand in operands]
+
+
+@lowers(*_INFIX)
+def infix(op: Op) -> Value:
+    symbol, level = _INFIX[op.node.class_name]
+    left, right = aligned_operands(op, 1 if symbol in ("/", "//", "%") else None)
+    # Python would read `a < b == c` as a chain.
+    text = f"{left.operand(level + (level == _COMPARISON))} {symbol} {right.operand(level + 1)}"
+    return Value(text, op.dims, precedence=level)
+
+
+@lowers("negative", "logical_not")
+def prefix(op: Op) -> Value:
+    symbol = "-" if op.node.class_name == "negative" else "~"
+    return Value(symbol + op.x.operand(_UNARY + 1), op.dims, precedence=_UNARY)
+
+
+@lowers("power")
+def power(op: Op) -> str:
+    exponent = op.operands[1].constant
+    is_smooth = exponent is not None and exponent >= 0 and exponent % 1 == 0
+    base, power = aligned_operands(op, None if is_smooth else 0)
+    return call("tf.pow", base.as_tensor(), power)
+
+
+@lowers("minimum", "maximum")
+def extreme(op: Op) -> str:
+    first, second = aligned_operands(op)
+    return call(f"tf.{op.node.class_name}", first.as_tensor(), second)
+
+
+@lowers(*_FUNCTIONS)
+def function(op: Op) -> str:
+    name = op.node.class_name
+    return call(_FUNCTIONS[name], op.guarded(op.x) if name in _WITH_POLES else op.x)
+
+
+@lowers("gelu_tanh")
+def gelu_tanh(op: Op) -> str:
+    return call("tf.nn.gelu", op.x, approximate=True)
+
+
+@lowers("mish")
+def mish(op: Op) -> Value:
+    x = op.let("input", op.x)
+    return Value(
+        f"{x.operand()} * tf.tanh(tf.nn.softplus({x}))",
+        op.dims,
+        precedence=PRECEDENCE["*"],
+    )
+
+
+@lowers("leaky_relu")
+def leaky_relu(op: Op) -> str:
+    return call("tf.nn.leaky_relu", op.x, op.option("slope"))
+
+
+@lowers("clip")
+def clip(op: Op) -> str:
+    bounds = {
+        name: op.option(name) if op.dtype == "float32" else op.setting(int(value), name)
+        for name in ("min", "max")
+        if not math.isinf(value := op.options[name])
+    }
+    if len(bounds) == 2:
+        return call("tf.clip_by_value", op.x, *bounds.values())
+    for name, bound in bounds.items():
+        return call("tf.maximum" if name == "min" else "tf.minimum", op.x, bound)
+    return op.x.code

@@ -1,0 +1,207 @@
+"""What the lowering of one layer class works with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from codegen.dims import Dim
+from codegen.graph.nodes import Node
+from codegen.layers.initializers import GLOROT_UNIFORM, Initializer
+from codegen.spec.syntax import Name
+from codegen.targets.python.code import (
+    Member,
+    Setting,
+    WeightsPath,
+    call,
+    items,
+    literal,
+)
+from codegen.targets.tensorflow.frames import Cursor, Frame
+from codegen.targets.tensorflow.values import Value
+
+if TYPE_CHECKING:
+    from codegen.targets.tensorflow.lowering import Lowering
+
+# Gives the result's code, laid out as `op.dims`, or a `Value` with its axes in any order.
+Lowerer = Callable[["Op"], Value | str]
+LOWERERS: dict[str, Lowerer] = {}
+
+
+def lowers(*class_names: str) -> Callable[[Lowerer], Lowerer]:
+    def register(lowerer: Lowerer) -> Lowerer:
+        LOWERERS.update(dict.fromkeys(class_names, lowerer))
+        return lowerer
+
+    return register
+
+
+class Op(Cursor):
+    """One node, on its way to statements.
+
+    Its tensors may have more dims than its shape rule saw: the optimiser adds a loop's
+    steps, and search adds the beam. Padding is finite, but need not be zero.
+    """
+
+    def __init__(self, lowering: Lowering, frame: Frame, node: Node) -> None:
+        phase = lowering.program.phases.get(node, ())
+        super().__init__(lowering.code, frame, node.scope, node.layer, phase)
+        self.lowering, self.node = lowering, node
+        self.options = node.options
+        self.dims, self.dtype = node.type.layout, node.type.dtype
+        self._streams: tuple[int, ...] = ()
+
+    @cached_property
+    def operands(self) -> list[Value]:
+        """The inputs as the shape rule left them. Numbers stay Python numbers."""
+        operands = []
+        for source, view in zip(self.node.inputs, self.node.facts.inputs, strict=False):
+            value = self.value(source)
+            operands.append(value._replace(dims=view.layout).cast(view.dtype))
+        return operands
+
+    @property
+    def inputs(self) -> list[Value]:
+        """The tensors of `from`."""
+        count = len(self.operands) - len(self.node.slots)
+        return [operand.as_tensor() for operand in self.operands[:count]]
+
+    @property
+    def x(self) -> Value:
+        return self.operands[0].as_tensor()
+
+    def tensor(self, option: str) -> Value | None:
+        slot = self.node.slots.get(option)
+        return None if slot is None else self.operands[slot].as_tensor()
+
+    @property
+    def training(self) -> str:
+        return self.lowering.training
+
+    def option(self, name: str) -> str:
+        """An option's value as code. A dim gives its size."""
+        entry = self.node.entries.get(name)
+        is_param = (
+            entry and isinstance(entry.value, Name) and entry.value.parts[1:] == ()
+        )
+        param = str(entry.value) if entry and is_param else ""
+        param = param if self.scope.environment.entry_of_param(param) else ""
+        value = self.options[name]
+        if isinstance(value, Dim):
+            return self.size(value, param)
+        if isinstance(value, Initializer):
+            return _initializer(value)
+        return self.setting(value, param or name)
+
+    def setting(self, value: Any, hint: str) -> str:
+        """A plain value. It becomes the argument `hint` if instances differ in it."""
+        return self.code.mark(Setting(value, hint))
+
+    def changed(self, *names: str) -> dict[str, str]:
+        """Those of these options that are not at their default, as keywords."""
+        assert self.node.op is not None
+        defaults = self.node.op.defaults
+        return {
+            name: self.option(name)
+            for name in names
+            if name not in defaults or self.options[name] != defaults[name]
+        }
+
+    def shape(self, dims: Sequence[Dim]) -> str:
+        return items(map(self.size, dims))
+
+    def lens_or_none(self, dim: Dim) -> str:
+        return str(self.lens(dim)) if dim.is_dynamic else "None"
+
+    def let(self, role: str, value: Value) -> Value:
+        """A variable for a value that the code uses more than once."""
+        if value.constant is not None or self.code.as_variable(value.code):
+            return value
+        return self.define((*self.path, role), value, is_part=True)
+
+    def guarded(self, value: Value, fill: object = 1) -> Value:
+        """The value with a harmless number in its padding, and in rows that have ended.
+
+        For functions with poles: an infinity there would make gradients NaN.
+        """
+        value, active = self.masked(value, fill=fill), self.frame.active
+        if active is None or not set(active.dims) <= set(value.dims):
+            return value
+        mask = active.aligned(value.dims)
+        filling = (
+            call("tf.cast", fill, f"tf.{value.dtype}")
+            if value.dtype != "float32"
+            else f"{fill}.0"
+        )
+        return value.then(call("tf.where", mask, value, filling))
+
+    def along(
+        self,
+        x: Value,
+        inner: Sequence[Dim],
+        apply: Callable[[str, str], str],
+        result: Sequence[Dim],
+    ) -> Value:
+        """Applies code for `[batch, *inner]` tensors to `x`, which may have more dims.
+
+        `apply` gets the code of such a tensor and of the lengths of `inner[0]`, and
+        gives that of a `[batch, *result]` tensor.
+        """
+        outer = x.without(*inner)
+        batch = [dim for dim in outer if dim.kind == "batch"]
+        x = x.transposed((*outer, *inner))
+        if inner[0].is_dynamic:
+            lens = str(self.lens(inner[0]))
+        else:
+            rows = f"tf.shape({x})[:1]" if outer else "[1]"
+            lens = call("tf.fill", rows, self.size(inner[0]))
+        if list(outer) == batch != []:
+            text = apply(str(x), lens)
+        elif not outer:
+            text = apply(f"{x.operand()}[None]", lens) + "[0]"
+        else:
+            part = self.code.variable(fixed="rows")
+            part_lens = self.code.variable(fixed="rows_lens")
+            function = self.code.variable(
+                (*self.path, "rows"), annotation="typing.Callable"
+            )
+            inner_text = f"return {apply(str(part), str(part_lens))}"
+            body = Cursor(self.code, Frame([]), self.scope, self.path, self.phase)
+            body.do(inner_text)
+            head = f"def {function}({part}: tf.Tensor, {part_lens}: tf.Tensor) -> tf.Tensor:"
+            self.do(
+                head, [function], body=body.frame.statements, binds=[part, part_lens]
+            )
+            text = call("per_sequence", function, x, lens, rank=len(inner))
+        return Value(text, (*outer, *result))
+
+    @property
+    def init(self) -> str:
+        """The initialiser for this layer's weights, in a constructor."""
+        return self.code.mark(WeightsPath(self.node.weights_path, self.node.frozen))
+
+    def stream(self) -> str:
+        """This layer's stream of random numbers, in a constructor."""
+        self._streams = (self.lowering.streams[self.node.serial],)
+        return "init.stream()"
+
+    def block(self, name: str, /, *arguments: object, **keywords: object) -> str:
+        """Has the constructor make a building block, and gives the way to it."""
+        node, marks = self.node, self.lowering.members
+        if node.serial not in marks:
+            path = (*node.layer, node.call) if node.call else node.layer
+            member = Member(
+                self.scope, path, call(name, *arguments, **keywords), self._streams
+            )
+            self.code.members.append(member)
+            marks[node.serial] = self.code.mark(member)
+        return marks[node.serial]
+
+
+def _initializer(initializer: Initializer) -> str:
+    if initializer == GLOROT_UNIFORM:
+        return "glorot_uniform_init"
+    function = f"{initializer.name}_init"
+    options = {name: literal(value) for name, value in initializer.options}
+    return call("functools.partial", function, **options) if options else function
