@@ -197,7 +197,7 @@ class Edges:
         if op.arity == 1 and len(sources) > 1:
             joined = self._part_of(node, sources[0][0].position, "concat")
             joined.op, joined.inputs = CLASSES["concat"], node.inputs
-            node.inputs = [joined]
+            joined.given, node.inputs = dict(joined.op.defaults), [joined]
         for name, option in op.options.items():
             if option.kind is TENSOR and name in entries:
                 node.slots[name] = len(node.inputs)

@@ -56,7 +56,8 @@ class Constructors:
         self._attribute_of: dict[Part, _Attribute] = {}
         # An instance stands where its last member does: after all that it reads.
         order: dict[Part, None] = {}
-        for part in (*callers, *code.members):
+        parts: list[Part] = [*callers, *code.members]
+        for part in parts:
             while isinstance(part, Member) or part.parent is not None:
                 order.pop(part, None)
                 order[part] = None

@@ -24,7 +24,7 @@ def statement(code: str, depth: int) -> str:
 def _black(code: str, width: int) -> str:
     import black  # a small model may need none of it
 
-    versions = {black.TargetVersion.PY310}
+    versions = {black.mode.TargetVersion.PY310}
     mode = black.Mode(target_versions=versions, line_length=width)
     if not code.endswith(":"):
         return black.format_str(code, mode=mode).rstrip()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import resources
 
 from codegen.graph.order import post_order
@@ -82,10 +82,8 @@ class Library:
         ]
         called = set(_ATTRIBUTE.findall(code))
         while True:
-            kept = {
-                name: self._kept(name, called)
-                for name in post_order(wanted, lambda name: self._uses(name, called))
-            }
+            order = post_order(wanted, partial(self._uses, called=called))
+            kept = {name: self._kept(name, called) for name in order}
             codes = (piece[2] for pieces in kept.values() for piece in pieces)
             more = {name for code in codes for name in _ATTRIBUTE.findall(code)}
             if more <= called:

@@ -114,7 +114,8 @@ class Folder:
         counter: Variable,
     ) -> tuple[list[str], list[Statement]] | None:
         """What the body reads in place of each outer variable, and what comes first."""
-        replacements, starts = [], {}
+        replacements = []
+        starts: dict[Variable, Variable] = {}
         for column in zip(*reads, strict=True):
             place, variables = column[0][0], [variable for _, variable in column]
             elements = [self._elements.get(variable) for variable in variables]

@@ -30,22 +30,25 @@ class Frame:
 
     Attributes:
         row_dims: The axes that `rows` indexes; in search, a row is a hypothesis.
-        state: The state of the innermost loop, and `starts` its first values.
-        step: The index of that loop's step.
+        state: The state of the innermost loop. Before the loop that is `first_state`,
+            which the statements `starts` fill.
+        step: The index of that loop's step, which stays below `max_steps`.
         active: Which rows have not reached their end in any loop around.
     """
 
     statements: list[Statement]
     parent: Frame | None = None
     region: Region | None = None
-    values: dict[Node, Value] = field(default_factory=dict)
+    values: dict[object, Value] = field(default_factory=dict)
     lens: dict[tuple[Dim, str], Value] = field(default_factory=dict)
     sizes: dict[str, str] = field(default_factory=dict)
     rows: str | None = None
     row_dims: tuple[Dim, ...] = ()
     state: Variable | None = None
+    first_state: Variable | None = None
     starts: list[Statement] = field(default_factory=list)
     step: str | None = None
+    max_steps: str | None = None
     active: Value | None = None
 
     @property
@@ -90,9 +93,14 @@ class Cursor:
 
     def value(self, node: Node) -> Value:
         """A node's value here: in a row-wise branch, only that of its rows."""
-        return self._fetch(self.frame, "values", node, node.layer[-1:])
+        return self.known(node, node.layer[-1:])
 
-    def _fetch(self, frame: Frame, table: str, key: Any, name: Path) -> Any:
+    def known(self, key: object, name: Path) -> Value:
+        value = self._fetch(self.frame, "values", key, name)
+        assert value is not None, key
+        return value
+
+    def _fetch(self, frame: Frame, table: str, key: Any, name: Path) -> Value | None:
         known: dict[Any, Value] = getattr(frame, table)
         if key in known or frame.parent is None:
             return known.get(key)

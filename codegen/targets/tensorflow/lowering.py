@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.diagnostics import Diagnostic, SpecError
-from codegen.graph.nodes import COPY, INPUT, Node, Region
+from codegen.graph.nodes import COPY, INPUT, Node, Path, Region
 from codegen.graph.program import Program
 from codegen.targets.python.code import Code
 from codegen.targets.tensorflow import layers  # noqa: F401 (registers the lowerers)
@@ -37,11 +37,18 @@ class Lowering:
             streams,
         )
         self.xla = xla
+        self._state_owners: dict[Path, int] = {}
         self.root = Frame([])
         self.frames: dict[Region | None, Frame] = {None: self.root}
         self.training = "False"
         if not program.is_search:
             self.training = str(code.variable(fixed="training", annotation="bool"))
+
+    def unique_key(self, node: Node, path: Path) -> Path:
+        """The key of a node's state: `path`, unless another node has that."""
+        while self._state_owners.setdefault(path, node.serial) != node.serial:
+            path = (*path[:-1], path[-1] + "_")
+        return path
 
     def run(self) -> None:
         for node in self.program.nodes:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from codegen.dims import Dim
+from codegen.dims import BEAM, Dim
 from codegen.graph.nodes import Node
 from codegen.layers.initializers import GLOROT_UNIFORM, Initializer
 from codegen.spec.syntax import Name
 from codegen.targets.python.code import (
     Member,
     Setting,
+    StateKey,
     WeightsPath,
     call,
     items,
@@ -175,6 +176,80 @@ class Op(Cursor):
             )
             text = call("per_sequence", function, x, lens, rank=len(inner))
         return Value(text, (*outer, *result))
+
+    @property
+    def state(self) -> str:
+        """This layer's part of the state of the loop around it."""
+        return f"{self.frame.state} / {self.state_key()}"
+
+    def state_key(self, *parts: str) -> str:
+        node, loop = self.node, self.node.loop
+        assert loop is not None
+        path = (*node.layer, *(parts or [node.call] * bool(node.call)))
+        return self.code.mark(
+            StateKey(loop.scope, self.lowering.unique_key(node, path))
+        )
+
+    @property
+    def outside(self) -> Cursor:
+        """The place just before the loop around this layer."""
+        loop = self.frame.loop
+        assert loop.parent is not None and loop.region is not None
+        phase = (*self.phase, (loop.region.scope, "before"))
+        return Cursor(self.code, loop.parent, self.scope, self.path, phase)
+
+    def state_dims(self, dims: Sequence[Dim]) -> tuple[Dim, ...]:
+        """The dims of a state as the loop holds it: a branch sees only some rows."""
+        rows = self.frame.loop.row_dims
+        return (*rows, *(dim for dim in dims if dim not in rows))
+
+    def start(self, block: str, dims: Sequence[Dim], **keywords: object) -> None:
+        """Calls `block.start(state, shape, **keywords)` before the loop.
+
+        `dims` are the leading dims of the block's states, the batch first.
+        """
+        outside, loop = self.outside, self.frame.loop
+        shape = items(map(outside.size, self.state_dims(dims)))
+        state = f"{loop.first_state} / {self.state_key()}"
+        loop.starts.append(outside.do(call(f"{block}.start", state, shape, **keywords)))
+
+    @property
+    def max_steps(self) -> str:
+        """A bound on the steps of the loop around this layer, for `start`."""
+        return str(self.frame.loop.max_steps)
+
+    @property
+    def may_grow(self) -> bool:
+        """Whether a state may gain a frame at each step, on an axis that starts empty."""
+        is_searching = (
+            BEAM in self.frame.loop.row_dims and self.frame is self.frame.loop
+        )
+        is_outermost = self.frame.parent is self.lowering.root
+        return is_searching and is_outermost and not self.lowering.xla
+
+    def once(
+        self, option: str, role: str, make: Callable[[Cursor, Value], Value]
+    ) -> Value:
+        """What `make` computes from a tensor option, before any loop that it can be."""
+        slot = self.node.slots[option]
+        source, view = self.node.inputs[slot].original(), self.node.facts.inputs[slot]
+        loops = [
+            r
+            for r in (self.node.region.outwards() if self.node.region else ())
+            if r.kind == "loop"
+        ]
+        left = [loop for loop in reversed(loops) if not loop.holds(source)]
+        if not left or source.type.constant is not None:
+            return make(self, self.operands[slot].as_tensor())
+        frame = self.lowering.frames[left[0].parent]
+        phase = (*self.phase, (left[0].scope, "before"))
+        cursor = Cursor(self.code, frame, self.scope, self.path, phase)
+        value = cursor.value(source)._replace(dims=view.layout).cast(view.dtype)
+        path = (*self.path, role)
+        frame.values[self.node, role] = cursor.define(
+            path, make(cursor, value), shown=False
+        )
+        return self.known((self.node, role), path[-2:])
 
     @property
     def init(self) -> str:

@@ -1,0 +1,28 @@
+"""The named tensors that a loop carries from step to step."""
+
+from __future__ import annotations
+
+import copy
+
+import tensorflow as tf
+
+
+class State:
+    """A step reads `state.prev("h")` and writes `state["h"]`.
+
+    `state / "name"` is the part of one layer. Each tensor starts with the batch axis.
+    """
+
+    def __init__(self, previous: dict[str, tf.Tensor] | None = None) -> None:
+        self.previous, self.next, self.prefix = previous or {}, {}, ""
+
+    def __truediv__(self, name: str | int) -> State:
+        part = copy.copy(self)
+        part.prefix += f"{name}."
+        return part
+
+    def prev(self, name: str) -> tf.Tensor:
+        return self.previous[self.prefix + name]
+
+    def __setitem__(self, name: str, value: tf.Tensor) -> None:
+        self.next[self.prefix + name] = value
