@@ -11,6 +11,7 @@ from codegen.diagnostics import Mistake, Position, did_you_mean, quoted_list
 from codegen.graph.lookup import Lookup, find_first, unknown_layer
 from codegen.graph.nodes import COPY, NUMBER, Graph, Node, Path, Scope
 from codegen.graph.options import read_option, unknown_option
+from codegen.graph.placement import NETWORKS
 from codegen.graph.report import Consequence, Report
 from codegen.graph.values import Lazy, as_mistake
 from codegen.layers import CLASSES, LayerClass
@@ -18,6 +19,7 @@ from codegen.layers.declaration import Option
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
 from codegen.layers.kinds import TENSOR, Word, describe
 from codegen.layers.structure import COMMON_OPTIONS
+from codegen.spec.limits import MAX_OPERATIONS
 from codegen.spec.syntax import (
     Call,
     Constant,
@@ -31,7 +33,10 @@ from codegen.spec.syntax import (
 
 # An expression, and the scope in which its names are looked up.
 Source = tuple[Expr, Scope]
-NETWORK_CLASSES = ("subnetwork", "rec", "if", "if_else", "cond")
+
+
+def built_in(name: str) -> LayerClass | None:
+    return CLASSES.get(SYNONYMS.get(name, name))
 
 
 class Edges:
@@ -43,7 +48,7 @@ class Edges:
 
     def __init__(self, graph: Graph, report: Report) -> None:
         self._graph, self._report = graph, report
-        self._lookup = Lookup(graph, self.node_for)
+        self.lookup = Lookup(graph, self.node_for)
         self._queue: deque[tuple[Node, Callable[[], None]]] = deque()
         self._built: dict[Source, Node] = {}
         self._running = False
@@ -52,6 +57,11 @@ class Edges:
         self._running = True
         while self._queue:
             node, fill = self._queue.popleft()
+            if len(self._graph.nodes) > MAX_OPERATIONS:
+                message = (
+                    f"the network is past the limit of {MAX_OPERATIONS:,} operations"
+                )
+                self._report.stop(Mistake(message), node.position, node.scope)
             try:
                 fill()
             except Mistake as mistake:
@@ -87,7 +97,7 @@ class Edges:
             first = find_first(expr, scope)
             if first is not None:
                 try:
-                    return self._lookup.node(expr, first)
+                    return self.lookup.node(expr, first)
                 except Mistake as mistake:
                     self._report.add(mistake, expr.position, scope)
                     return self._graph.add(scope, layer, expr.position)
@@ -103,12 +113,17 @@ class Edges:
             self.add_expression(node, expr, scope)
         return node
 
-    def find_class(self, name: str, scope: Scope) -> LayerClass | None:
-        """The built-in class of this name, or of the name that a param holds."""
-        if name not in CLASSES and scope.environment.entry_of_param(name):
-            value = scope.environment.get(name)
-            name = value.text if isinstance(value, Word) else str(value)
-        return CLASSES.get(SYNONYMS.get(name, name))
+    def class_named(self, name: str, scope: Scope) -> str:
+        """The name of a class or a module: this one, or the one that a param holds."""
+        is_class = name in self._graph.spec.modules or built_in(name) is not None
+        if is_class or not scope.environment.entry_of_param(name):
+            return name
+        value = scope.environment.get(name)
+        if not isinstance(value, Word | str):
+            raise Mistake(
+                f"the param `{name}` must name a class, not {describe(value)}"
+            )
+        return value.text if isinstance(value, Word) else value
 
     def _fill(self, node: Node, expr: Expr, scope: Scope) -> None:
         node.position = expr.position
@@ -133,7 +148,11 @@ class Edges:
 
     def _number(self, node: Node, expr: Name | Constant, scope: Scope) -> None:
         if isinstance(expr, Name) and not scope.environment.entry_of_param(str(expr)):
-            raise unknown_layer(expr, scope)
+            mistake = unknown_layer(expr, scope)
+            if expr.position == self._graph.spec.network.position:
+                mistake.message = "the network has no layer `output`"
+                mistake.hint = "call its last layer `output`, or list the `outputs`"
+            raise mistake
         value = scope.environment.evaluate(expr)
         if not isinstance(value, int | float | Lazy):
             raise Mistake(f"expected a layer or a number, not {describe(value)}")
@@ -142,14 +161,14 @@ class Edges:
         self._set(node, "value", value)
 
     def _call(self, node: Node, call: Call, scope: Scope) -> None:
-        name = call.function
-        op = self.find_class(name, scope)
+        name = self.class_named(call.function, scope)
+        op = built_in(name)
         if name == "dim_of":
             hint = "`size(dim_of(x))` is its size as a number"
             raise Mistake("`dim_of` gives a dim, not a tensor", hint=hint)
         if (
             name in self._graph.spec.modules
-            or name in NETWORK_CLASSES
+            or name in NETWORKS
             or (op and op.has_weights)
         ):
             raise Mistake(
@@ -169,7 +188,7 @@ class Edges:
         for entry in entries.values():
             if entry.name not in op.options:
                 raise unknown_option(entry, name, op.options)
-        if op.arity == 1 and any(isinstance(a, Constant) for a in arguments[1:]):
+        if op.arity == 1 and any(_is_setting(a, scope) for a in arguments[1:]):
             example = f", {next(iter(op.options))}=..." if op.options else ""
             raise Mistake(
                 f"`{name}` takes one input, and its options by name",
@@ -265,6 +284,13 @@ def sources_of(entry: Entry | None, scope: Scope) -> list[Source]:
     if isinstance(entry.value, ListExpr):
         items = entry.value.items
     return [(item, scope) for item in items]
+
+
+def _is_setting(argument: Expr, scope: Scope) -> bool:
+    """Whether it is a number, a param or a dim, rather than a tensor."""
+    if isinstance(argument, Name) and find_first(argument, scope) is None:
+        return str(argument) in scope.environment.names()
+    return isinstance(argument, Constant)
 
 
 def _check_arity(op: LayerClass, count: int, node: Node) -> None:

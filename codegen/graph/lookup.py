@@ -12,6 +12,8 @@ from codegen.spec.syntax import Constant, Entry, Expr, MappingExpr, Name
 Member = Node | Scope
 # Each layer that a name passes through and that may say what `prev:` starts from.
 Trail = list[Member]
+# A guess compares a name with all others, so thousands of them would take minutes.
+_MOST_GUESSES = 50
 
 
 def visible_scopes(scope: Scope) -> Iterator[Scope]:
@@ -35,16 +37,24 @@ def find_first(name: Name, scope: Scope) -> Member | None:
 
 def unknown_layer(name: Name, scope: Scope) -> Mistake:
     first, scopes = name.parts[0], list(visible_scopes(scope))
-    hint = did_you_mean(first, (n for s in scopes[name.base :] for n in s.members))
-    if first in scope.environment.names():
+    hint = None
+    if scope.environment.report.count < _MOST_GUESSES:
+        hint = did_you_mean(first, (n for s in scopes[name.base :] for n in s.members))
+    if scope.environment.entry_of_param(first):
+        hint = f"`{first}` is a param"
+    elif first in scope.environment.names():
         hint = f"`{first}` is a dim; `size({first})` is its size as a number"
     elif any(first in outer.members for outer in scope.outwards()):
         hint = (
             "a module sees only its inputs; pass it in `from`"
-            if scopes[-1].kind == "module"
+            if not any(first in outer.members for outer in scopes)
             else f"write `{first}` without `base:`"
         )
-    return Mistake(f"unknown layer `{first}`", hint=hint, position=name.position)
+    return Mistake(
+        f"unknown layer `{'base:' * name.base}{first}`",
+        hint=hint,
+        position=name.position,
+    )
 
 
 def member_of(scope: Scope, part: str | None) -> Member:
@@ -69,6 +79,8 @@ class Lookup:
         self, graph: Graph, node_for: Callable[[Expr, Scope, Path], Node]
     ) -> None:
         self._graph, self._node_for = graph, node_for
+        # Layers that might have held others, had they had no mistake.
+        self.broken: set[Node] = set()
         self._made: dict[tuple[object, ...], Node] = {}
 
     def node(self, name: Name, first: Member) -> Node:
@@ -78,7 +90,7 @@ class Lookup:
 
     def _descend(self, member: Member, parts: Sequence[str], trail: Trail) -> Node:
         if isinstance(member, Node):
-            if parts and member.spec and member.op is None and not member.given:
+            if parts and member in self.broken:
                 raise Consequence()
             if parts:
                 raise Mistake(f"`{member.name}` has no layers inside it")

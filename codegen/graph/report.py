@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NoReturn
 
 from codegen.diagnostics import Diagnostic, Mistake, Position, SpecError
 from codegen.graph.nodes import Scope
@@ -27,16 +28,30 @@ class Report:
         if isinstance(mistake, Consequence):
             return
         position = mistake.position or position
-        instances = (s for s in scope.outwards() if s.module) if scope else ()
+        if position in self._by_place:
+            return
+        instances = scope.outwards() if scope else ()
         notes = tuple(
-            f"in `{s.name}`, an instance of `{s.spec.class_name}` ({s.spec.position})"
+            f"in `{s.name}`, an instance of `{s.module.name}` ({s.spec.position})"
             for s in instances
-            if s.spec
+            if s.spec and s.module
         )
         diagnostic = Diagnostic(
             position, mistake.message, mistake.hint, mistake.notes + notes
         )
-        self._by_place.setdefault(position, diagnostic)
+        self._by_place[position] = diagnostic
+
+    @property
+    def count(self) -> int:
+        return len(self._known) + len(self._by_place)
+
+    def stop(
+        self, mistake: Mistake, position: Position, scope: Scope | None = None
+    ) -> NoReturn:
+        """Gives up at a limit on size, past which going on could take for ever."""
+        self._by_place.pop(mistake.position or position, None)
+        self.add(mistake, position, scope)
+        raise SpecError([*self._known, *self._by_place.values()])
 
     def raise_if_any(self) -> None:
         if self._known or self._by_place:

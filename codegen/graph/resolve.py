@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Literal
 
 from codegen.diagnostics import Mistake, did_you_mean, quoted_list
-from codegen.graph.edges import Edges, Source, sources_of
-from codegen.graph.lookup import find_first, member_of, unknown_layer
+from codegen.graph.common_options import common_option, place_weights
+from codegen.graph.edges import Edges, Source, built_in, sources_of
 from codegen.graph.nodes import DONE, INPUT, PREV, Graph, Node, Region, Scope, ScopeKind
-from codegen.graph.options import read_option, unknown_option
+from codegen.graph.options import unknown_option
+from codegen.graph.placement import NETWORKS, check_placement
 from codegen.graph.report import Consequence, Report
-from codegen.graph.values import Environment, Lazy
+from codegen.graph.values import Environment
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import Option
 from codegen.layers.kinds import NEW_DIM
 from codegen.layers.structure import COMMON_OPTIONS
-from codegen.spec.limits import MAX_LAYERS, MAX_REPEAT
+from codegen.spec.limits import MAX_LAYERS, MAX_REPEAT, MAX_SCOPE_DEPTH
 from codegen.spec.syntax import (
     Constant,
     Entry,
@@ -29,16 +30,6 @@ from codegen.spec.syntax import (
     NetworkSpec,
     Spec,
 )
-
-MAX_SCOPE_DEPTH = 40
-# The networks that a class holds, and whether it must have each.
-_NETWORKS = {
-    "subnetwork": ("network",),
-    "rec": ("network",),
-    "if": ("then",),
-    "if_else": ("then", "else"),
-    "cond": ("then", "else"),
-}
 
 
 def resolve(spec: Spec, report: Report) -> Graph:
@@ -53,6 +44,7 @@ class _Resolver:
         self.edges = Edges(self.graph, report)
         self.queue: deque[tuple[Scope, NetworkSpec]] = deque()
         self.count = 0
+        self.recursive: set[str] = set()
 
     def run(self) -> Graph:
         graph, root, spec = self.graph, self.graph.root, self.spec
@@ -79,7 +71,7 @@ class _Resolver:
         self.edges.run()
         self._read_state_shapes()
         self._close_regions()
-        self._find_shared_weights()
+        place_weights(graph, self.report)
         return graph
 
     def _add_inputs(self) -> None:
@@ -109,14 +101,14 @@ class _Resolver:
         self.count += 1
         if self.count > MAX_LAYERS:
             message = f"the network is past the limit of {MAX_LAYERS:,} layers in all"
-            self.report.add(Mistake(message), layer.position, scope)
-            self.report.raise_if_any()
+            self.report.stop(Mistake(message), layer.position, scope)
         try:
             self._check_name(scope, name, layer)
             scope.members[name] = self._member(scope, name, layer, sources)
         except Mistake as mistake:
             self.report.add(mistake, layer.position, scope)
-            scope.members[name] = self._node(scope, name, layer)
+            scope.members[name] = node = self._node(scope, name, layer)
+            self.edges.lookup.broken.add(node)
 
     def _check_name(self, scope: Scope, name: str, layer: LayerSpec | Node) -> None:
         if isinstance(layer, LayerSpec) and name in scope.arguments:
@@ -125,8 +117,13 @@ class _Resolver:
             )
         param = scope.environment.entry_of_param(name)
         if param and scope.kind != "losses":
+            kind = "a layer" if isinstance(layer, LayerSpec) else "an input"
+            is_argument = isinstance(layer, Node) and scope.module is not None
             raise Mistake(
-                f"`{name}` is both a layer and a param",
+                f"`{name}` is both {kind} and a param",
+                position=(
+                    scope.module.inputs[name] if scope.module and is_argument else None
+                ),
                 notes=(f"the param is at {param.position}",),
                 hint="an expression could mean either; rename one",
             )
@@ -137,25 +134,28 @@ class _Resolver:
         if layer.class_name is None:
             raise Consequence()
         if scope.kind != "repeat":
-            count = self._common(layer, "repeat", scope)
+            count = common_option(layer, "repeat", scope)
             if count is not None and scope.kind != "losses":
                 return self._repeat(scope, name, layer, sources, count)
             if "shared" in layer.options:
                 position = layer.options["shared"].position
                 raise Mistake("`shared` needs `repeat`", position=position)
-        module = self.spec.modules.get(layer.class_name)
-        op = None if module else self.edges.find_class(layer.class_name, scope)
+        class_name = self.edges.class_named(layer.class_name, scope)
+        module = self.spec.modules.get(class_name)
+        op = None if module else built_in(class_name)
         if module is None and op is None:
-            hint = did_you_mean(layer.class_name, [*CLASSES, *self.spec.modules])
-            message = f"unknown class `{layer.class_name}`"
+            hint = did_you_mean(class_name, [*CLASSES, *self.spec.modules])
+            message = f"unknown class `{class_name}`"
+            if class_name != layer.class_name:
+                message += f", the value of the param `{layer.class_name}`"
             raise Mistake(message, hint=hint, position=layer.class_position)
-        _check_placement(scope, layer, op)
+        check_placement(scope, layer, op)
         if module is not None:
             return self._instance(scope, name, layer, sources, module)
         assert op is not None
         if op.name == "subnetwork":
             return self._subnetwork(scope, name, layer, sources)
-        if op.name in _NETWORKS:
+        if op.name in NETWORKS:
             return self._control_flow(scope, name, layer, sources, op)
         node = self._node(scope, name, layer)
         self.edges.add_layer(node, op, sources, layer.options)
@@ -178,12 +178,6 @@ class _Resolver:
         self.graph.scopes.append(scope)
         return scope
 
-    def _common(self, layer: LayerSpec, option: str, scope: Scope) -> Any:
-        entry, declared = layer.options.get(option), COMMON_OPTIONS[option]
-        if entry is None:
-            return declared.default
-        return read_option(entry, declared, scope.environment, None)
-
     def _repeat(
         self,
         parent: Scope,
@@ -193,8 +187,6 @@ class _Resolver:
         count: int,
     ) -> Scope:
         position = layer.options["repeat"].value.position
-        if isinstance(count, Lazy):
-            raise Mistake("`repeat` cannot depend on `dim_of`", position=position)
         if count > MAX_REPEAT:
             message = f"`repeat` is {count:,}, past its limit of {MAX_REPEAT:,}"
             raise Mistake(message, position=position)
@@ -218,14 +210,17 @@ class _Resolver:
         module: ModuleSpec,
     ) -> Scope:
         around = [scope.module.name for scope in parent.outwards() if scope.module]
+        if module.name in self.recursive:
+            raise Consequence()
         if module.name in around:
             cycle = [module.name, *around[: around.index(module.name) + 1]]
+            self.recursive.update(cycle)
             message = f"`{module.name}` contains itself: {' -> '.join(reversed(cycle))}"
             raise Mistake(message, position=layer.class_position)
         scope = self._scope("module", parent, name, layer)
         scope.environment = self._environment(scope, layer, module)
-        self._bind(scope, list(module.inputs), sources, layer)
         scope.module = module
+        self._bind(scope, list(module.inputs), sources, layer)
         scope.environment.check_all()
         self.queue.append((scope, module.network))
         return scope
@@ -257,7 +252,8 @@ class _Resolver:
                 and entry.name in module.dims
                 and entry.name not in layer.options
             ):
-                raise Mistake(f"`{module.name}` needs `{entry.name}`")
+                note = f"this dim has no default at {entry.position}"
+                raise Mistake(f"`{module.name}` needs `{entry.name}`", notes=(note,))
         for entry in layer.options.values():
             if entry.name in settable:
                 value = outer.environment.evaluate(entry.value, find_node)
@@ -273,7 +269,7 @@ class _Resolver:
             given = layer.options.get("from", layer)
             raise Mistake(
                 f"`{layer.class_name}` takes {quoted_list(names) or 'no inputs'}, "
-                f"but `from` has {len(sources)}",
+                f"but `from` has {len(sources) or 'none'}",
                 hint=(
                     "`concat(a, b)` joins two into one"
                     if len(names) == 1 < len(sources)
@@ -345,11 +341,13 @@ class _Resolver:
             control.leaves = scope.region
             return scope
         scope = self._scope("branches", parent, name, layer)
-        for key in _NETWORKS[op.name]:
+        for key in NETWORKS[op.name]:
             side = scope.members[key] = self._scope("branch", scope, key, layer)
             side.spec = None
-            kind = "cond" if op.name == "cond" else "rows"
-            side.region = Region(kind, side, parent.region, control, done, key == "then")  # type: ignore[arg-type]
+            kind: Literal["cond", "rows"] = "cond" if op.name == "cond" else "rows"
+            side.region = Region(
+                kind, side, parent.region, control, done, key == "then"
+            )
             self.queue.append((side, layer.networks[key]))
         return scope
 
@@ -380,91 +378,3 @@ class _Resolver:
                 else:
                     loop.choice = node
                     self.graph.searches[loop.scope.name] = loop
-
-    def _find_shared_weights(self) -> None:
-        """Reads the options that say where a layer's weights are, and if they train."""
-        for scope in (self.graph.root, *self.graph.scopes):
-            for name, member in scope.members.items():
-                member.weights_path = (*scope.weights_path, name)
-                member.frozen = scope.frozen
-                try:
-                    if member.spec and scope.kind != "repeat":
-                        self._place_weights(scope, member, member.spec)
-                    elif (
-                        member.spec
-                        and name != "0"
-                        and self._common(member.spec, "shared", scope)
-                    ):
-                        self.graph.sharers[member] = scope.members["0"]
-                except Mistake as mistake:
-                    assert member.spec
-                    self.report.add(mistake, member.spec.position, scope)
-
-    def _place_weights(
-        self, scope: Scope, member: Node | Scope, layer: LayerSpec
-    ) -> None:
-        member.frozen |= not self._common(layer, "trainable", scope)
-        old_name = self._common(layer, "checkpoint_name", scope)
-        if old_name is not None:
-            parts = old_name.split(".")
-            if not all(part.isidentifier() or part.isdecimal() for part in parts):
-                raise Mistake(
-                    "`checkpoint_name` must be a layer's name, or names joined by dots",
-                    position=layer.options["checkpoint_name"].value.position,
-                )
-            member.weights_path = (*scope.weights_path, *parts)
-        entry = layer.options.get("weights_of")
-        if entry is None:
-            return
-        if not isinstance(entry.value, Name) or entry.value.prev:
-            raise Mistake(
-                "`weights_of` must name a layer", position=entry.value.position
-            )
-        owner = find_first(entry.value, scope)
-        if owner is None:
-            raise unknown_layer(entry.value, scope)
-        for part in entry.value.parts[1:]:
-            if isinstance(owner, Node):
-                message = f"`{owner.name}` has no layers inside it"
-                raise Mistake(message, position=entry.value.position)
-            owner = member_of(owner, part)
-        self.graph.sharers[member] = owner
-
-
-def _check_placement(scope: Scope, layer: LayerSpec, op: LayerClass | None) -> None:
-    """Checks the keys of a layer that only some classes, or some places, allow."""
-    wanted = _NETWORKS.get(op.name, ()) if op else ()
-    for key, network in layer.networks.items():
-        if key not in wanted:
-            hint = "use `class: if_else`, or `default`" if wanted == ("then",) else None
-            message = f"`{layer.class_name}` has no `{key}`"
-            raise Mistake(message, hint=hint, position=network.position)
-    missing = [key for key in wanted if key not in layer.networks]
-    if missing:
-        raise Mistake(f"`{layer.class_name}` needs {quoted_list(missing)}")
-    for key in ("initial", "shape"):
-        is_own = op is not None and key in op.options
-        if (
-            key in layer.options
-            and not is_own
-            and not (scope.region and scope.region.loop)
-        ):
-            raise Mistake(
-                f"`{key}` describes a state for `prev:`, but this layer is in no loop",
-                position=layer.options[key].position,
-            )
-    is_loss = op is not None and op.family == "losses"
-    if is_loss != (scope.kind == "losses"):
-        raise Mistake(
-            (
-                f"`{layer.class_name}` is a loss, so it belongs under `losses`"
-                if is_loss
-                else f"`{layer.class_name}` is no loss"
-            ),
-            hint=(
-                None
-                if is_loss
-                else "`{class: loss, from: EXPR}` makes any expression one"
-            ),
-            position=layer.class_position,
-        )

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from codegen.diagnostics import Mistake, Position, did_you_mean, quoted_list
-from codegen.dims import BATCH, UNKNOWN, Dim, TensorType, as_dim
+from codegen.dims import BATCH, UNKNOWN, Dim, TensorType
 from codegen.dims.dim import dynamic_dim, static_dim
+from codegen.graph.arithmetic import Lazy, at, fold, force, later
 from codegen.graph.nodes import Node, Path
 from codegen.graph.report import Consequence, Report
-from codegen.layers import CLASSES, LayerClass
+from codegen.layers import CLASSES
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
-from codegen.layers.kinds import AXIS, NEW_DIM, Invocation, Word, describe
+from codegen.layers.kinds import AXIS, NEW_DIM, Invocation, Word
 from codegen.layers.rule import Rule
+from codegen.spec import limits
 from codegen.spec.syntax import (
     Call,
     Constant,
@@ -29,75 +30,28 @@ from codegen.spec.syntax import (
     Unparsed,
 )
 
-MAX_DEFINITION_DEPTH = 50
-MAX_NUMBER = 2**63
+__all__ = [
+    "Environment",
+    "Lazy",
+    "NodeFinder",
+    "as_mistake",
+    "at",
+    "fold",
+    "force",
+    "later",
+]
+
 NodeFinder = Callable[[Expr], Node]
 _FAILED = object()
-_DIM_OPERATORS = {
-    "add": operator.add,
-    "subtract": operator.sub,
-    "multiply": operator.mul,
-    "divide": operator.truediv,
-    "floor_divide": operator.floordiv,
-}
+_OPTION_FUNCTIONS = "size dim_of sqrt log exp min max floor ceil".split()
 
 
-@dataclass(frozen=True)
-class Lazy:
-    """A value that waits for the dims of `nodes`, as `dim_of(x)` does."""
+@dataclass
+class _Effort:
+    """What all environments of a spec are evaluating, and have evaluated."""
 
-    function: Callable[..., Any]
-    operands: tuple[Any, ...]
-    nodes: tuple[Node, ...]
-
-
-def later(function: Callable[..., Any], *operands: Any) -> Any:
-    """The function's result now, or a `Lazy` if an operand has to wait."""
-    nodes = [n for o in operands if isinstance(o, Lazy) for n in o.nodes]
-    nodes += [operand for operand in operands if isinstance(operand, Node)]
-    return Lazy(function, operands, tuple(nodes)) if nodes else function(*operands)
-
-
-def force(value: Any) -> Any:
-    if isinstance(value, Lazy):
-        return value.function(*map(force, value.operands))
-    return value.type if isinstance(value, Node) else value
-
-
-def at(position: Position, function: Callable[..., Any], *operands: Any) -> Any:
-    """Calls a function, and gives its mistake a position if it has none."""
-    try:
-        return function(*operands)
-    except Mistake as mistake:
-        mistake.position = mistake.position or position
-        raise
-
-
-def fold(op: LayerClass, *operands: Any) -> Any:
-    """An operator's or a function's value on numbers or dims."""
-    for operand in operands:
-        if isinstance(operand, Word):
-            raise operand.mistake
-        if not isinstance(operand, int | float | Dim):
-            raise Mistake(f"expected a number or a dim, not {describe(operand)}")
-    if any(isinstance(operand, Dim) for operand in operands):
-        if op.name not in _DIM_OPERATORS or any(isinstance(o, float) for o in operands):
-            raise Mistake(
-                "dims allow only `+`, `-`, `*`, `/` and `//`, with whole numbers",
-                hint="`size(DIM)` is a dim's size as a number",
-            )
-        return _DIM_OPERATORS[op.name](*map(as_dim, operands))
-    assert op.fold is not None
-    try:
-        result = op.fold(*operands)
-    except (ArithmeticError, ValueError):
-        numbers = " and ".join(map(str, operands))
-        raise Mistake(f"`{op.name}` of {numbers} has no value") from None
-    if isinstance(result, int) and abs(result) >= MAX_NUMBER:
-        raise Mistake("the result is past the limit of 2**63 on whole numbers")
-    if result != result and isinstance(result, float):
-        raise Mistake(f"this `{op.name}` gives NaN")
-    return result
+    depth: int = 0
+    terms: int = 0
 
 
 class Environment:
@@ -116,19 +70,39 @@ class Environment:
     ) -> None:
         self.params, self.dims, self.parent, self.path = params, dims, parent, path
         self.find_node: NodeFinder | None = None
-        self._report = report
-        self._values: dict[str, Any] = {} if parent else {"batch": BATCH}
+        self.report = report
+        self._effort: _Effort = parent._effort if parent else _Effort()
+        self._values: dict[str, Any] = {}
+        if not parent and "batch" not in params and "batch" not in dims:
+            self._values["batch"] = BATCH
         self._in_progress: list[str] = []
 
     def override(self, entry: Entry, value: Any) -> None:
         """Sets a module's param or dim to what an instance gives."""
         if entry.name in self.dims:
-            value = later(partial(self._as_declared, entry), value)
+            declare = partial(at, entry.value.position, self._as_declared, entry)
+            value = later(declare, value)
         self._values[entry.name] = value
 
     def check_all(self) -> None:
         for name in sorted({*self.params, *self.dims}):
             self._own(name)
+            if self.parent:
+                self._check_clash(name, self.parent)
+
+    def _check_clash(self, name: str, parent: Environment) -> None:
+        """A module's param may hide a param of the spec, and its dim a dim."""
+        entry = self.params.get(name) or self.dims[name]
+        is_param = name in self.params
+        rival = (parent.dims if is_param else parent.params).get(name)
+        if rival:
+            own, other = ("param", "dim") if is_param else ("dim", "param")
+            mistake = Mistake(
+                f"`{name}` is both a {own} of this module and a {other} of the spec",
+                notes=(f"the {other} is at {rival.position}",),
+                hint=f"rename it, or move it to the module's `{other}s`",
+            )
+            self.report.add(mistake, entry.position)
 
     def declared_dims(self) -> Iterator[Dim]:
         """Its own dims. Call it after inference, for which some may wait."""
@@ -161,16 +135,11 @@ class Environment:
             if name in self._in_progress:
                 cycle = [*self._in_progress[self._in_progress.index(name) :], name]
                 raise Mistake(f"`{name}` is defined by itself: {' -> '.join(cycle)}")
-            if len(self._in_progress) >= MAX_DEFINITION_DEPTH:
-                raise Mistake(
-                    "params and dims are defined by one another past the limit of "
-                    f"{MAX_DEFINITION_DEPTH} levels"
-                )
             self._in_progress.append(name)
             try:
                 self._values[name] = self._define(entry)
             except Mistake as mistake:
-                self._report.add(mistake, entry.value.position)
+                self.report.add(mistake, entry.value.position)
                 self._values[name] = _FAILED
             self._in_progress.pop()
         return self._values[name]
@@ -207,6 +176,24 @@ class Environment:
 
     def evaluate(self, expr: Expr, find_node: NodeFinder | None = None) -> Any:
         """A number, text, dim, list, `Word`, `Invocation` or `Lazy`."""
+        effort = self._effort
+        effort.terms += 1
+        if effort.terms > limits.MAX_EVALUATED_TERMS:
+            message = f"the options are past the limit of {limits.MAX_EVALUATED_TERMS:,} terms in all"
+            self.report.stop(Mistake(message), expr.position)
+        if effort.depth >= limits.MAX_EVALUATION_DEPTH:
+            message = (
+                "params and dims are defined by one another past the limit of "
+                f"{limits.MAX_EVALUATION_DEPTH} levels"
+            )
+            self.report.stop(Mistake(message), expr.position)
+        effort.depth += 1
+        try:
+            return self._evaluate(expr, find_node)
+        finally:
+            effort.depth -= 1
+
+    def _evaluate(self, expr: Expr, find_node: NodeFinder | None) -> Any:
         if isinstance(expr, Constant):
             return expr.value
         if isinstance(expr, Name):
@@ -223,7 +210,10 @@ class Environment:
             return self._invocation(options.pop("class").text or "", options, find_node)
         if isinstance(expr, Unparsed):
             return Word(expr.text, as_mistake(expr))
-        raise Mistake("a mapping cannot stand here", position=expr.position)
+        raise Mistake(
+            "expected a number, a text, a dim or a list, not a mapping",
+            position=expr.position,
+        )
 
     def _name(self, name: Name) -> Any:
         text = str(name)
@@ -249,15 +239,16 @@ class Environment:
     def _call(self, call: Call, find_node: NodeFinder | None) -> Any:
         located = partial(at, call.position)
         if call.function == "dim_of":
-            if (
-                not find_node
-                or len(call.arguments) != 1
-                or call.keywords.keys() - {"axis"}
-            ):
+            if not find_node:
                 raise Mistake(
-                    "`dim_of` takes a layer and an optional `axis`, inside a network",
+                    "`dim_of` cannot stand here: this is settled before any layer's dims",
+                    hint="use it in a layer's option, or in a module's `dims`",
                     position=call.position,
                 )
+            if len(call.arguments) != 1 or call.keywords.keys() - {"axis"}:
+                message = "`dim_of` takes a layer and an optional `axis`"
+                hint = "write `dim_of(x, axis=time)`"
+                raise Mistake(message, hint=hint, position=call.position)
             axis = call.keywords.get("axis")
             wanted = self.evaluate(axis.value, find_node) if axis else None
             node = find_node(call.arguments[0])
@@ -270,20 +261,9 @@ class Environment:
         op = CLASSES.get(SYNONYMS.get(call.function, call.function))
         if op and op.fold and op.arity == len(values) and not call.keywords:
             return later(partial(located, fold, op), *values)
-        functions = [
-            "size",
-            "dim_of",
-            "sqrt",
-            "log",
-            "exp",
-            "min",
-            "max",
-            "floor",
-            "ceil",
-        ]
         raise Mistake(
             f"this call of `{call.function}` has no value before the model runs",
-            hint=f"an option may call {quoted_list(functions)}; an initialiser takes "
+            hint=f"an option may call {quoted_list(_OPTION_FUNCTIONS)}; an initialiser takes "
             "its options by name",
             position=call.position,
         )

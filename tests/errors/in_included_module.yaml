@@ -1,0 +1,5 @@
+include: included/blocks.yaml
+dims: {time: dynamic, feature: 3, other: 3}
+inputs: {x: {shape: [batch, time, feature]}}
+network:
+  output: {class: block, from: x}

@@ -1,0 +1,4 @@
+include: included/blocks.yaml
+modules:
+  block: {inputs: [x], network: {output: x}}
+network: {}

@@ -1,0 +1,1 @@
+output: {class: softmax, from: data}

@@ -1,0 +1,2 @@
+dims: {time: dynamic, feature: 3, other: 3}
+inputs: {x: {shape: [batch, time, feature]}}

@@ -1,0 +1,3 @@
+dims: {time: dynamic, feature: 3, other: 3}
+inputs: {x: {shape: [batch, time, feature]}}
+network: {result: x}

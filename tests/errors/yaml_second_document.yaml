@@ -1,0 +1,3 @@
+network: {output: x}
+---
+network: {output: y}

@@ -1,0 +1,3 @@
+network:
+  output: {class: copy, from: x
+outputs: [output]
