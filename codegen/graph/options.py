@@ -7,10 +7,15 @@ from functools import partial
 from typing import Any
 
 from codegen.diagnostics import Mistake, did_you_mean, quoted_list
-from codegen.graph.values import Environment, NodeFinder, at, later
+from codegen.dims import Dim
+from codegen.graph.values import Environment, NodeFinder, at, fold, later
+from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import Option
-from codegen.layers.kinds import TEXT
-from codegen.spec.syntax import Constant, Entry, Name
+from codegen.layers.elementwise import OPERATORS, SYNONYMS
+from codegen.layers.kinds import TEXT, Word, describe
+from codegen.spec.syntax import Call, Constant, Entry, Expr, Name, Operation
+
+MAX_FORMULA_DEPTH = 50
 
 
 def read_option(
@@ -22,6 +27,8 @@ def read_option(
     value: Any
     if word is not None and word in kind.keywords:
         value = word
+    elif kind.variables and not _is_null(entry):
+        value = _formula(expr, kind.variables, environment, depth=0)
     elif kind is TEXT and entry.text is not None and not _is_null(entry):
         is_param = word is not None and environment.entry_of_param(word)
         value = environment.evaluate(expr) if is_param else entry.text
@@ -30,6 +37,44 @@ def read_option(
     if value is None and option.default is None:
         return None
     return later(partial(at, expr.position, kind.convert), value)
+
+
+def _formula(
+    expr: Expr, variables: tuple[str, ...], environment: Environment, depth: int
+) -> Any:
+    """An expression over `variables`, as nested tuples `(class name, operand, ...)`."""
+    if isinstance(expr, Name) and str(expr) in variables:
+        return str(expr)
+    if depth > MAX_FORMULA_DEPTH:
+        message = (
+            f"this expression is nested past the limit of {MAX_FORMULA_DEPTH} levels"
+        )
+        raise Mistake(message, position=expr.position)
+    op: LayerClass | None = None
+    operands: tuple[Expr, ...] = ()
+    if isinstance(expr, Operation):
+        op, operands = OPERATORS[expr.operator, len(expr.operands)], expr.operands
+    elif isinstance(expr, Call) and not expr.keywords and expr.function != "size":
+        op, operands = (
+            CLASSES.get(SYNONYMS.get(expr.function, expr.function)),
+            expr.arguments,
+        )
+    if op is None or op.arity != len(operands):
+        value = environment.evaluate(expr)
+        if isinstance(value, Word):
+            value.mistake.notes = (f"it may use {quoted_list(variables)} and params",)
+            raise value.mistake
+        if not isinstance(value, int | float | Dim):
+            raise Mistake(
+                f"expected a number, not {describe(value)}", position=expr.position
+            )
+        return value.static_size if isinstance(value, Dim) else value
+    parts = [
+        _formula(operand, variables, environment, depth + 1) for operand in operands
+    ]
+    if op.fold and all(isinstance(part, int | float) for part in parts):
+        return at(expr.position, fold, op, *parts)
+    return (op.name, *parts)
 
 
 def _is_null(entry: Entry) -> bool:

@@ -47,10 +47,13 @@ class Kind:
     Attributes:
         keywords: Words that beat a param of the same name. Only those of format 1
             belong here: a keyword that is added later loses to a param.
+        variables: The names that the option is an expression over. `convert` then
+            gets it as nested tuples `(class name, operand, ...)`.
     """
 
     description = "an expression over layers"
     keywords: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
 
     def convert(self, value: Any) -> Any:
         """The option's value, in its one normal form."""
