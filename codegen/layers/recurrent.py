@@ -40,6 +40,22 @@ def lstm(rule: Rule) -> TensorType:
     return _recurrent(rule, num_gates=4)
 
 
+@layer("gru", _OPTIONS, has_weights=True)
+def gru(rule: Rule) -> TensorType:
+    """A gated recurrent unit in the form of cuDNN and PyTorch, which starts from zeros.
+
+    `xr, xz, xn = split(x @ weight + bias)` and
+    `hr, hz, hn = split(h @ recurrent_weight + recurrent_bias)`, then
+    `z = sigmoid(xz + hz)` and `h = z * h + (1 - z) * tanh(xn + sigmoid(xr + hr) * hn)`.
+    It has `weight [in, 3 * out]`, `recurrent_weight [out, 3 * out]`, `bias [3 * out]`
+    and, with it, `recurrent_bias [3 * out]`, which starts at zero.
+    """
+    result = _recurrent(rule, num_gates=3)
+    if rule.options["bias"]:
+        rule.weight("recurrent_bias", *rule.weights[-1].dims)
+    return result
+
+
 def _recurrent(rule: Rule, num_gates: int) -> TensorType:
     x = rule.floats()
     feature, out = rule.feature(x), rule.new_dim("out_dim", "out")

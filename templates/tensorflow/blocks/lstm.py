@@ -13,6 +13,7 @@ from codegen.templates.tensorflow.blocks.initializers import (
 from codegen.templates.tensorflow.blocks.linear import Linear
 from codegen.templates.tensorflow.blocks.padding import padding_mask, tensor_shape
 from codegen.templates.tensorflow.blocks.parameters import Initializer
+from codegen.templates.tensorflow.blocks.state import State
 
 
 class Lstm(tf.Module):
@@ -48,6 +49,17 @@ class Lstm(tf.Module):
         inputs = tf.where(real, inputs, -1e30)
         h = lstm_loop(inputs, tf.convert_to_tensor(self.recurrent_weight), reverse)
         return tf.transpose(h[:-1], [1, 0, 2])
+
+    def start(self, state: State, shape: list) -> None:
+        state["h"] = state["c"] = tf.zeros([*shape, self.recurrent_weight.shape[0]])
+
+    def step(self, x: tf.Tensor, state: State) -> tf.Tensor:
+        """x [..., in] -> [..., out]"""
+        gates = self.projection(x) + state.prev("h") @ self.recurrent_weight
+        i, f, g, o = tf.split(gates, 4, axis=-1)
+        state["c"] = c = tf.sigmoid(f) * state.prev("c") + tf.sigmoid(i) * tf.tanh(g)
+        state["h"] = h = tf.sigmoid(o) * tf.tanh(c)
+        return h
 
 
 def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:

@@ -31,13 +31,14 @@ class Initializer:
         return twin
 
     def weight(
-        self, name: str, shape: list[int], fn: typing.Callable, trainable: bool = True
+        self, name: str, shape: list[int], fn: typing.Callable, **options: object
     ) -> tf.Variable:
         """The weight at this path. Layers share it by asking for the same path."""
         path = self.prefix + name
         if path not in self.parameters:
             value = fn(shape, self._seed_for(path))
-            self.parameters[path] = tf.Variable(value, trainable and self.trainable)
+            options["trainable"] = self.trainable and options.get("trainable", True)
+            self.parameters[path] = tf.Variable(value, **options)
         return self.parameters[path]
 
     def stream(self) -> tf.random.Generator:

@@ -1,0 +1,91 @@
+"""Normalisations. The features are on the last axis."""
+
+from __future__ import annotations
+
+import typing
+
+import tensorflow as tf
+
+from codegen.templates.tensorflow.blocks.initializers import ones_init, zeros_init
+from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.parameters import Initializer
+
+
+class Normalization(tf.Module):
+    def __init__(
+        self,
+        init: Initializer,
+        dim: int,
+        epsilon: float = 1e-5,
+        scale: bool = True,
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        self.epsilon = epsilon
+        self.scale = init.weight("scale", [dim], ones_init) if scale else 1.0
+        self.bias = init.weight("bias", [dim], zeros_init) if bias else 0.0
+
+    def _apply(self, x: tf.Tensor, mean: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
+        factor = tf.math.rsqrt(variance + self.epsilon)
+        return (x - mean) * factor * self.scale + self.bias
+
+
+class LayerNorm(Normalization):
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        return self._apply(x, *tf.nn.moments(x, [-1], keepdims=True))
+
+
+class RmsNorm(Normalization):
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        return self._apply(x, 0.0, tf.reduce_mean(tf.square(x), -1, keepdims=True))
+
+
+class GroupNorm(Normalization):
+    """Normalises each group of features, over it and the `real` frames of `axes`."""
+
+    def __call__(
+        self, x: tf.Tensor, real: tf.Tensor = True, *, groups: int, axes: list[int]
+    ) -> tf.Tensor:
+        x = tf.where(real, x, 0.0)
+        *outer, dim = tensor_shape(x)
+        real = tf.where(real, tf.ones([*outer, 1]), 0.0)
+        count = tf.maximum(tf.reduce_sum(real, axes, keepdims=True), 1.0)
+
+        def group_mean(values: tf.Tensor) -> tf.Tensor:
+            means = tf.reduce_sum(values, axes, keepdims=True) / count
+            grouped = [*tensor_shape(means)[:-1], groups, dim // groups]
+            group_means = tf.reduce_mean(tf.reshape(means, grouped), -1, keepdims=True)
+            return tf.reshape(
+                tf.broadcast_to(group_means, grouped), tensor_shape(means)
+            )
+
+        mean = group_mean(x)
+        return self._apply(x, mean, group_mean(tf.square((x - mean) * real)))
+
+
+class BatchNorm(Normalization):
+    """Uses the statistics of the `real` frames in training, else their averages."""
+
+    def __init__(
+        self, init: Initializer, dim: int, momentum: float = 0.1, **options: typing.Any
+    ) -> None:
+        super().__init__(init, dim, **options)
+        self.momentum, self.is_frozen = momentum, not init.trainable
+        # Each replica updates its own copy, and a checkpoint holds their mean.
+        local = {"synchronization": tf.VariableSynchronization.ON_READ}
+        local |= {"aggregation": tf.VariableAggregation.MEAN, "trainable": False}
+        self.mean = init.weight("mean", [dim], zeros_init, **local)
+        self.variance = init.weight("variance", [dim], ones_init, **local)
+
+    def __call__(self, x: tf.Tensor, real: tf.Tensor, training: bool) -> tf.Tensor:
+        if not training or self.is_frozen:
+            return self._apply(x, self.mean, self.variance)
+        x, axes = tf.where(real, x, 0.0), list(range(x.shape.rank - 1))
+        real = tf.where(real, tf.ones_like(x[..., :1]), 0.0)
+        count = tf.reduce_sum(real)
+        mean = tf.reduce_sum(x, axes) / tf.maximum(count, 1)
+        variance = tf.reduce_sum(real * (x - mean) ** 2, axes) / tf.maximum(count, 1)
+        rate = self.momentum * tf.sign(count)
+        self.mean.assign_add(rate * (mean - self.mean))
+        self.variance.assign_add(rate * (variance - self.variance))
+        return self._apply(x, mean, variance)
