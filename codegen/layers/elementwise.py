@@ -136,7 +136,14 @@ for _name, (_doc, _number_function) in _FUNCTIONS.items():
     _declare(_name, _real_function, _doc, fold=_number_function)
 
 # Other spellings of a class. They are resolved at once, so they hash alike.
-SYNONYMS = {"silu": "swish", "identity": "copy", "min": "minimum", "max": "maximum"}
+SYNONYMS = {
+    "silu": "swish",
+    "identity": "copy",
+    "min": "minimum",
+    "max": "maximum",
+    "sum": "reduce_sum",
+    "mean": "reduce_mean",
+}
 
 
 @layer("leaky_relu", {"slope": Option(REAL, "The slope below zero.", 0.01)})

@@ -1,0 +1,53 @@
+"""Layers that pick values, and that turn numbers into labels and back."""
+
+from __future__ import annotations
+
+from codegen.targets.python.code import call, literal
+from codegen.targets.tensorflow.layers.elementwise import aligned_operands
+from codegen.targets.tensorflow.op import Op, lowers
+from codegen.targets.tensorflow.values import Value
+
+
+@lowers("where")
+def where(op: Op) -> str:
+    condition, a, b = aligned_operands(op)
+    # A Python number takes the dtype of the tensor on the other side.
+    return call("tf.where", condition, a if b.constant is None else a.as_tensor(), b)
+
+
+@lowers("gather")
+def gather(op: Op) -> Value | str:
+    x, position, axis = op.x, op.operands[1], op.options["axis"]
+    if position.constant is not None and axis.is_static:
+        return f"{x.operand()}[{':, ' * x.axis(axis)}{position}]"
+    rows = [dim for dim in x.without(axis) if dim in position.dims]
+    own, rest = position.without(*rows), x.without(axis, *rows)
+    text = call(
+        "take_positions",
+        op.masked(x, [axis]).transposed((*rows, axis, *rest)),
+        position.as_tensor().cast("int32").transposed((*rows, *own)),
+        axis=len(rows) if len(rows) != 1 else None,
+    )
+    return x.then(text, (*rows, *own, *rest))
+
+
+@lowers("cast")
+def cast(op: Op) -> Value | str:
+    x, labels = op.x.cast(op.dtype), op.options["sparse"]
+    if labels is None:
+        return x
+    # Tables are indexed by the padding too, so that must hold labels as well.
+    x = op.guarded(x, fill=0)
+    name = op.setting(labels.path.rpartition(".")[2], "sparse")
+    return call("check_indices", literal(op.path[-1]), x, name, op.size(labels))
+
+
+@lowers("one_hot")
+def one_hot(op: Op) -> str:
+    return call("tf.one_hot", op.x, op.option("dim"))
+
+
+@lowers("isin")
+def isin(op: Op) -> str:
+    values = op.setting(list(op.options["values"]), "values")
+    return call("tf.reduce_any", f"{op.x.operand()}[..., None] == {values}", axis=-1)

@@ -1,0 +1,63 @@
+"""Reductions of real frames. `lens` has the lengths of each axis that is reduced."""
+
+from __future__ import annotations
+
+import math
+
+import tensorflow as tf
+
+from codegen.templates.tensorflow.blocks.padding import fill_padding, padding_mask
+
+
+def joint_padding_mask(x: tf.Tensor, lens: dict[int, tf.Tensor]) -> tf.Tensor:
+    """True where `x` is within the lengths of all these axes."""
+    mask, *others = (padding_mask(x, n, axis) for axis, n in lens.items())
+    for other in others:
+        mask &= other
+    return mask
+
+
+def mean_of_frames(x: tf.Tensor, lens: dict[int, tf.Tensor]) -> tf.Tensor:
+    """The mean of the real frames, or zero if there are none."""
+    real, axes = joint_padding_mask(x, lens), list(lens)
+    count = tf.reduce_sum(tf.cast(real, x.dtype), axes)
+    return tf.reduce_sum(tf.where(real, x, 0.0), axes) / tf.maximum(count, 1.0)
+
+
+def max_of_frames(x: tf.Tensor, lens: dict[int, tf.Tensor]) -> tf.Tensor:
+    """The maximum of the real frames, or zero if there are none."""
+    real, axes = joint_padding_mask(x, lens), list(lens)
+    lowest = tf.constant(-math.inf if x.dtype.is_floating else x.dtype.min, x.dtype)
+    y = tf.reduce_max(tf.where(real, x, lowest), axes)
+    return tf.where(tf.reduce_any(real, axes), y, tf.zeros([], x.dtype))
+
+
+def min_of_frames(x: tf.Tensor, lens: dict[int, tf.Tensor]) -> tf.Tensor:
+    """The minimum of the real frames, or zero if there are none."""
+    real, axes = joint_padding_mask(x, lens), list(lens)
+    highest = tf.constant(math.inf if x.dtype.is_floating else x.dtype.max, x.dtype)
+    y = tf.reduce_min(tf.where(real, x, highest), axes)
+    return tf.where(tf.reduce_any(real, axes), y, tf.zeros([], x.dtype))
+
+
+def logsumexp_of_frames(x: tf.Tensor, lens: dict[int, tf.Tensor]) -> tf.Tensor:
+    """log(sum(exp(x))) of the real frames, or zero if there are none."""
+    real, axes = joint_padding_mask(x, lens), list(lens)
+    # Nothing but -inf would make the gradient NaN.
+    fill = tf.where(tf.reduce_any(real, axes, keepdims=True), -math.inf, 0.0)
+    y = tf.reduce_logsumexp(tf.where(real, x, fill), axes)
+    return tf.where(tf.reduce_any(real, axes), y, 0.0)
+
+
+def argmax_of_frames(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
+    """The position of the first largest real frame, or zero if there is none."""
+    x = tf.pad(x, [(0, int(i == axis)) for i in range(x.shape.rank)])  # never empty
+    lowest = tf.constant(-math.inf if x.dtype.is_floating else x.dtype.min, x.dtype)
+    return tf.argmax(fill_padding(x, lens, lowest, axis), axis, tf.int32)
+
+
+def argmin_of_frames(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
+    """The position of the first smallest real frame, or zero if there is none."""
+    x = tf.pad(x, [(0, int(i == axis)) for i in range(x.shape.rank)])  # never empty
+    highest = tf.constant(math.inf if x.dtype.is_floating else x.dtype.max, x.dtype)
+    return tf.argmin(fill_padding(x, lens, highest, axis), axis, tf.int32)

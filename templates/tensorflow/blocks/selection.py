@@ -1,0 +1,25 @@
+"""Reading at positions that differ from row to row."""
+
+from __future__ import annotations
+
+import math
+
+import tensorflow as tf
+
+from codegen.templates.tensorflow.blocks.padding import tensor_shape
+
+
+def take_positions(x: tf.Tensor, position: tf.Tensor, axis: int = 1) -> tf.Tensor:
+    """x [*rows, n, *rest], position [*rows, *own] -> [*rows, *own, *rest]
+
+    A position that is not below n, or is negative, gives zero.
+    """
+    # One flat table, because the gradient of a batched gather fails on an empty batch.
+    shape = tensor_shape(x)
+    rows, size, rest = math.prod(shape[:axis]), shape[axis], shape[axis + 1 :]
+    table = tf.reshape(x, [rows * size, *rest])
+    table = tf.concat([table, tf.zeros([1, *rest], x.dtype)], axis=0)
+    ones = [1] * (position.shape.rank - axis)
+    index = tf.reshape(tf.range(rows) * size, shape[:axis] + ones) + position
+    is_inside = (position >= 0) & (position < size)
+    return tf.gather(table, tf.where(is_inside, index, rows * size))
