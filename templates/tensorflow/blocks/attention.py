@@ -1,0 +1,151 @@
+"""Multi-head attention.
+
+The axis `group` holds the query heads that share a key head. Keys and values have size
+1 there, so products broadcast them and nothing is copied.
+"""
+
+from __future__ import annotations
+
+import math
+import typing
+
+import tensorflow as tf
+
+from codegen.templates.tensorflow.blocks.linear import Linear
+from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.parameters import Initializer
+from codegen.templates.tensorflow.blocks.positions import StepCounter
+from codegen.templates.tensorflow.blocks.state import State
+
+
+class Attention(tf.Module):
+    """Multi-head attention. Heads are [..., kv_heads, group, time, head_dim]."""
+
+    def __init__(
+        self,
+        init: Initializer,
+        in_dim: int,
+        qkv_dim: int,
+        out_dim: int | None,
+        heads: int,
+        kv_heads: int | None = None,
+        memory_dim: int | None = None,
+        key_bias: bool | None = None,
+        dropout: typing.Callable = lambda weights, training: weights,
+        **linear: typing.Any,
+    ) -> None:
+        super().__init__()
+        self.heads, self.kv_heads, self.dropout = heads, kv_heads or heads, dropout
+        self.head_dim = qkv_dim // (heads + 2 * self.kv_heads)
+        size = heads * self.head_dim
+        kv_dims = memory_dim or in_dim, self.kv_heads * self.head_dim
+        key_linear = linear if key_bias is None else linear | {"bias": key_bias}
+        self.query = Linear(init / "query", in_dim, size, **linear)
+        self.key = Linear(init / "key", *kv_dims, **key_linear)
+        self.value = Linear(init / "value", *kv_dims, **linear)
+        self.output = out_dim and Linear(init / "output", size, out_dim, **linear)
+
+    def _split(self, x: tf.Tensor) -> tf.Tensor:
+        *outer, size = tensor_shape(x)
+        heads = [self.kv_heads, size // self.kv_heads // self.head_dim, self.head_dim]
+        return tf.einsum("...tkgd->...kgtd", tf.reshape(x, outer + heads))
+
+    def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(query * self.head_dim**-0.5, key, transpose_b=True)
+
+    def _attend(self, qkv: list, visible: tf.Tensor, training: bool) -> tf.Tensor:
+        """`visible` [..., queries, keys] says which keys each query sees."""
+        (query, key, value), visible = qkv, visible[..., None, None, :, :]
+        weights = tf.nn.softmax(
+            self._scores(query, key) + tf.where(visible, 0.0, -1e30)
+        )
+        y = self.dropout(weights, training) @ value
+        y *= tf.cast(tf.reduce_any(visible, -1, keepdims=True), y.dtype)
+        y = tf.einsum("...kgtd->...tkgd", y)
+        y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])
+        return self.output(y) if self.output else y
+
+
+class SelfAttention(Attention):
+    """x [batch, time, in] -> [batch, time, out]"""
+
+    def __call__(
+        self, x: tf.Tensor, lens: tf.Tensor, training: bool = False
+    ) -> tf.Tensor:
+        visible = tf.range(tf.shape(x)[1]) < lens[:, None, None]
+        return self._attend(self._project(x), visible, training)
+
+    def _project(self, x: tf.Tensor, first: tf.Tensor | int = 0) -> list:
+        return [self._split(part(x)) for part in (self.query, self.key, self.value)]
+
+    def masked(
+        self,
+        x: tf.Tensor,
+        lens: tf.Tensor,
+        mask: typing.Callable,
+        training: bool = False,
+    ) -> tf.Tensor:
+        """Each query sees the keys for whose positions `mask(query, key)` holds."""
+        key = tf.range(tf.shape(x)[1])
+        visible = (key < lens[:, None, None]) & mask(key[:, None], key)
+        return self._attend(self._project(x), visible, training)
+
+    def start(self, state: State, shape: list, size: tf.Tensor | int = 0) -> None:
+        """Makes a history with room for `size` steps."""
+        StepCounter.start(state, shape)
+        empty = tf.zeros([*shape, self.kv_heads, 1, size, self.head_dim])
+        state["keys"] = state["values"] = empty
+
+    def step(
+        self,
+        x: tf.Tensor,
+        state: State,
+        mask: typing.Callable | None = None,
+        training: bool = False,
+        grow: bool = False,
+    ) -> tf.Tensor:
+        """x [..., in] -> [..., out]
+
+        A frame joins the history at its end, so all rows line up whatever their
+        position. Unless the history grows, an unused slot leaves it at the front.
+        """
+        position = StepCounter.step(state)[..., None, None]
+        query, keys, values = self._project(x[..., None, :], position)
+        keys = tf.concat([state.prev("keys"), keys], axis=-2)
+        values = tf.concat([state.prev("values"), values], axis=-2)
+        state["keys"] = keys if grow else keys[..., 1:, :]
+        state["values"] = values if grow else values[..., 1:, :]
+        key = position + tf.range(1 - tensor_shape(keys)[-2], 1)
+        visible = (key >= 0) & mask(position, key) if mask else key >= 0
+        return self._attend([query, keys, values], visible, training)[..., 0, :]
+
+
+def causal_mask(query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
+    return key <= query
+
+
+class CrossAttention(Attention):
+    """x [batch, ..., in] -> [batch, ..., out], from a memory [batch, time, memory]"""
+
+    def keys_of(self, memory: tf.Tensor) -> tf.Tensor:
+        return self._split(self.key(memory))
+
+    def values_of(self, memory: tf.Tensor) -> tf.Tensor:
+        return self._split(self.value(memory))
+
+    def __call__(
+        self,
+        x: tf.Tensor,
+        keys: tf.Tensor,
+        values: tf.Tensor,
+        lens: tf.Tensor | int,
+        training: bool = False,
+    ) -> tf.Tensor:
+        # The axes that the memory lacks, such as a beam, become one axis of queries.
+        shape, shared = tensor_shape(x), len(keys.shape) - 4
+        x = tf.reshape(x, [*shape[:shared], math.prod(shape[shared:-1]), shape[-1]])
+        visible = tf.range(tf.shape(keys)[-2]) < tf.reshape(
+            lens, [-1, 1] + [1] * shared
+        )
+        y = self._attend([self._split(self.query(x)), keys, values], visible, training)
+        return tf.reshape(y, [*shape[:-1], y.shape[-1]])

@@ -1,0 +1,196 @@
+"""Attention over whole sequences."""
+
+import numpy as np
+
+from tests.conformance.entry import Entry, Input
+from tests.reference import linear, softmax
+
+
+def sinusoid(position, size):
+    angles = position / 10000 ** (np.arange(0, size, 2) / size)
+    return np.stack([np.sin(angles), np.cos(angles)], axis=1).ravel()[:size]
+
+
+def relative(w, path):
+    def score(q, k, i, j, head):
+        weight = w[f"{path}.position.weight"]
+        r = (sinusoid(i - j, len(weight)) @ weight).reshape(-1, len(q))[head]
+        u, v = w[f"{path}.content_bias"][head], w[f"{path}.position_bias"][head]
+        return (q + u) @ k + (q + v) @ r
+
+    return score
+
+
+def clipped(w, path, limit):
+    table = w[f"{path}.position.weight"]
+    return lambda q, k, i, j, _: q @ (k + table[np.clip(j - i, -limit, limit) + limit])
+
+
+def rotary(base):
+    def turned(x, position):
+        half = len(x) // 2
+        angles = position / base ** (np.arange(half) / half)
+        return (x[:half] + 1j * x[half:]) * np.exp(1j * angles)
+
+    return lambda q, k, i, j, _: np.vdot(turned(q, i), turned(k, j)).real
+
+
+def attention(
+    x,
+    memory,
+    w,
+    path,
+    heads,
+    score=lambda q, k, i, j, head: q @ k,
+    sees=lambda i, j: True,
+    unbiased=(),
+    output=True,
+):
+    """One query and one head at a time."""
+
+    def project(name, x):
+        return linear(x, w, f"{path}.{name}", name not in unbiased)
+
+    queries = np.split(project("query", x), heads, axis=1)
+    size = queries[0].shape[1]
+    keys, values = (project(name, memory) for name in ("key", "value"))
+    y = np.zeros([len(x), heads, size])
+    for i, head in np.ndindex(len(x), heads):
+        start = head * (keys.shape[1] // size) // heads * size
+        k, v = keys[:, start : start + size], values[:, start : start + size]
+        if seen := [j for j in range(len(memory)) if sees(i, j)]:
+            scores = np.array([score(queries[head][i], k[j], i, j, head) for j in seen])
+            y[i, head] = softmax(scores / np.sqrt(size)) @ v[seen]
+    y = y.reshape(len(x), heads * size)
+    return project("output", y) if output else y
+
+
+def own(x, w, path, heads, **options):
+    return attention(x, x, w, path, heads, **options)
+
+
+def each(function, *arrays, size):
+    """Applies `function` to each entry of axis 0, of which there may be none."""
+    results = [function(*entries) for entries in zip(*arrays, strict=True)]
+    return np.reshape(results, [*arrays[0].shape[:-1], size])
+
+
+def shared_edits(old):
+    added = {
+        "kv_heads": "1",
+        "head_dim": "5",
+        "out_dim": "5",
+        "dropout": "0.1",
+        "bias": "false",
+        "key_bias": "false",
+        "output_projection": "false",
+        "weight_init": "he_normal",
+        "bias_init": "ones",
+    }
+    edits = {name: (old, f"{old}, {name}: {value}") for name, value in added.items()}
+    return edits | {"heads": (old, "heads: 1")}
+
+
+ENTRIES = [
+    Entry(
+        "self_attention",
+        inputs={"x": Input("batch, time, hidden")},
+        network="""
+            plain: {class: self_attention, from: x, heads: heads}
+            bare:
+              {class: self_attention, from: x, heads: 4, kv_heads: 2, head_dim: 3,
+               causal: true, bias: false, output_projection: false}
+            gapped:
+              {class: self_attention, from: x, heads: 1, out_dim: 3, key_bias: false,
+               mask: key // 2 < query // 2 and not abs(query - key) == 3}
+        """,
+        expected={
+            "plain": lambda x, w: own(x, w, "plain", 2),
+            "bare": lambda x, w: own(
+                x,
+                w,
+                "bare",
+                4,
+                sees=lambda i, j: j <= i,
+                unbiased=("query", "key", "value"),
+                output=False,
+            ),
+            "gapped": lambda x, w: own(
+                x,
+                w,
+                "gapped",
+                1,
+                sees=lambda i, j: j // 2 < i // 2 and abs(i - j) != 3,
+                unbiased=("key",),
+            ),
+        },
+        edits={
+            **shared_edits("heads: heads"),
+            "causal": ("causal: true", "causal: false"),
+            "mask": ("== 3", "== 2"),
+        },
+    ),
+    Entry(
+        "self_attention_positions",
+        classes=["self_attention"],
+        network="""
+            dai:
+              {class: self_attention, from: x, heads: 4, kv_heads: 2, head_dim: 2,
+               position: relative}
+            shaw:
+              {class: self_attention, from: x, heads: 3, position: clipped,
+               max_distance: 2}
+            su:
+              {class: self_attention, from: x, heads: 2, head_dim: 4, position: rotary,
+               rotary_base: 50}
+        """,
+        expected={
+            "dai": lambda x, w: own(x, w, "dai", 4, score=relative(w, "dai")),
+            "shaw": lambda x, w: own(x, w, "shaw", 3, score=clipped(w, "shaw", 2)),
+            "su": lambda x, w: own(x, w, "su", 2, score=rotary(50)),
+        },
+        edits={
+            "position": ("position: relative", "position: rotary"),
+            "max_distance": ("max_distance: 2", "max_distance: 3"),
+            "rotary_base": ("rotary_base: 50", "rotary_base: 60"),
+        },
+    ),
+    Entry(
+        "cross_attention",
+        inputs={"x": Input("batch, time, hidden"), "m": Input("batch, other, feature")},
+        network="""
+            y: {class: cross_attention, from: x, memory: m, heads: heads}
+            single:
+              {class: cross_attention, from: last(m), memory: x, heads: 4, kv_heads: 2,
+               head_dim: 2, key_bias: false}
+        """,
+        expected={
+            "y": lambda x, m, w: attention(x, m, w, "y", 2),
+            "single": lambda x, m, w: attention(
+                m[-1:].sum(0, keepdims=True), x, w, "single", 4, unbiased=("key",)
+            )[0],
+        },
+        edits={**shared_edits("heads: heads"), "memory": ("memory: m", "memory: -m")},
+    ),
+    Entry(
+        "attention_with_further_axes",
+        classes=["self_attention", "cross_attention"],
+        inputs={"x": Input("batch, time, heads, hidden")},
+        network="""
+            across: {class: self_attention, from: x, heads: 1, axis: heads}
+            cross: {class: cross_attention, from: x, memory: x, heads: 2, axis: time}
+        """,
+        expected={
+            "across": lambda x, w: each(
+                lambda frame: own(frame, w, "across", 1), x, size=4
+            ),
+            "cross": lambda x, w: each(
+                lambda column: own(column, w, "cross", 2), x.swapaxes(0, 1), size=4
+            ).swapaxes(0, 1),
+        },
+        edits={
+            "axis": ("axis: heads", "axis: time"),
+            "cross_attention.axis": ("axis: time", "axis: heads"),
+        },
+    ),
+]
