@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.diagnostics import Mistake
-from codegen.dims import UNKNOWN, Dim, TensorType
+from codegen.dims import BATCH, UNKNOWN, Dim, TensorType
 from codegen.dims.dim import batch_dim
 from codegen.dims.formula import leaves
 from codegen.dims.tensor_type import pair
@@ -15,15 +15,15 @@ from codegen.layers.rule import MadeDim
 def stack(node: Node) -> TensorType:
     loop, rule = _region(node), node.facts
     steps, x = loop.dim, rule.inputs[0]
-    assert steps.batch is not None
+    batch = steps.batch or x.batch or BATCH
     _refuse_inner_lengths(node, x, "at each step")
-    if x.batch not in (None, steps.batch):
-        raise Mistake(f"`{node.name}` is {x}, but the loop runs over `{steps.batch}`")
+    if x.batch not in (None, batch):
+        raise Mistake(f"`{node.name}` is {x}, but the loop runs over `{batch}`")
     if steps in x.dims:
         # A step saw the loop's own axis whole, as in attention over the input.
-        seen = rule.make(steps.path.rpartition(".")[2], steps, parent=steps)
-        x = rule.inputs[0] = x.replace(steps, seen.but(tag=loop.scope.name))
-    return x.after_batch(steps, steps.batch)
+        seen = rule.make(steps.path.rpartition(".")[2], steps).but(tag=loop.scope.name)
+        x = rule.inputs[0] = x.replace(steps, seen)
+    return x.after_batch(steps, batch)
 
 
 def merge(node: Node) -> TensorType:

@@ -17,6 +17,7 @@ from codegen.graph.nodes import DONE, PREV, Graph, Node
 from codegen.graph.order import post_order
 from codegen.graph.report import Report
 from codegen.graph.rules import apply_rule
+from codegen.graph.searches import check_loops
 
 
 def infer(graph: Graph, report: Report) -> Counter[Node]:
@@ -32,6 +33,7 @@ def infer(graph: Graph, report: Report) -> Counter[Node]:
     graph.nodes = _loops_together(list(nodes))
     inference = _Inference(graph, report)
     inference.run()
+    check_loops(graph, report)
     return inference.visits
 
 
@@ -118,7 +120,7 @@ class _Inference:
         """Finds the fixed point of the nodes of one loop, and of any loops in it.
 
         It ends: only a state that grows puts earlier nodes back on the work list, and
-        `states.grows` allows a bounded number of steps for each.
+        `states.grown` allows a bounded number of steps for each.
         """
         self.index = {node: index for index, node in enumerate(nodes)}
         self.readers.clear()

@@ -88,4 +88,6 @@ def regions_together(nodes: list[Node]) -> list[Node]:
         )
 
     keys = {node: (*place(node.region), (index, 0)) for index, node in enumerate(nodes)}
+    for control, index in first_exit.items():
+        keys[control] = (*place(control.region), (index, -3))
     return sorted(nodes, key=keys.__getitem__)

@@ -2,13 +2,51 @@
 
 from __future__ import annotations
 
-from codegen.graph.nodes import Graph
+from codegen.dims import TensorType
+from codegen.graph.beams import add_beam
+from codegen.graph.lifting import helper_node
+from codegen.graph.nodes import PREV, Graph, Node, Region, internal
+from codegen.graph.optimize import INDEXED, optimize
 from codegen.graph.program import Program, extract
+from codegen.graph.searches import called_outputs
+
+SEARCH = internal("search", "The hypotheses that beam search finds in a loop.")
 
 
-def plan(graph: Graph, optimize: bool = True) -> dict[str, Program]:
+def plan(graph: Graph, optimized: bool = True) -> dict[str, Program]:
     """The program of each method, by the method's name."""
-    programs = {"__call__": extract(graph.outputs)}
+    programs = {"__call__": extract(called_outputs(graph))}
     if graph.losses:
         programs["losses"] = extract(graph.losses)
+    if graph.searches:
+        results = {name: _search_result(loop) for name, loop in graph.searches.items()}
+        programs["search"] = extract(results, is_search=True)
+    for program in programs.values():
+        _keep_states_by_row(program)
+        optimize(program, optimized)
+        for node in program.results.values() if program.is_search else ():
+            assert node.leaves is not None
+            add_beam(program, node.leaves)
     return programs
+
+
+def _search_result(loop: Region) -> Node:
+    assert loop.choice is not None and loop.scope.parent is not None
+    result = helper_node(loop.choice, SEARCH, None, TensorType(()))
+    result.scope, result.layer, result.leaves = loop.scope.parent, loop.scope.path, loop
+    result.call, result.is_result = "", True
+    return result
+
+
+def _keep_states_by_row(program: Program) -> None:
+    """A `cond` with a state in it becomes a row-wise branch that gets all rows or none."""
+    stateful: set[Node] = set()
+    for node in program.nodes:
+        if node.op is PREV or (node.facts.stepwise and node.class_name not in INDEXED):
+            for region in node.region.outwards() if node.region else ():
+                if region.kind == "loop":
+                    break
+                stateful.add(region.control)
+    for region in program.regions:
+        if region.control in stateful:
+            region.kind = "rows"

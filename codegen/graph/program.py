@@ -27,9 +27,19 @@ class Program:
 
     nodes: list[Node]
     results: dict[str, Node]
+    regions: list[Region]
     is_search: bool = False
     phases: dict[Node, Phase] = field(default_factory=dict)
-    notes: dict[Node, str] = field(default_factory=dict)
+    notes: dict[Node, list[tuple[Scope, str]]] = field(default_factory=dict)
+
+    def reorder(self) -> None:
+        """Takes in new nodes and drops unused ones. The others keep their order."""
+        live = dict.fromkeys(reach(self.results.values()))
+        known = set(self.nodes)
+        kept = [node for node in self.nodes if node in live]
+        self.nodes = in_running_order(
+            kept + [node for node in live if node not in known]
+        )
 
 
 def extract(results: Mapping[str, Node], is_search: bool = False) -> Program:
@@ -54,19 +64,20 @@ def extract(results: Mapping[str, Node], is_search: bool = False) -> Program:
 
     for node, twin in copies.items():
         twin.inputs = [copies[source] for source in inputs(node)]
-        twin.needs = [copies[need] for need in node.needs if need in copies]
+        control = node.region.control if node.region else None
+        twin.needs = [copies[n] for n in node.needs if n in copies and n is not control]
         twin.back = copies[node.back] if node.back else None
         twin.region, twin.leaves = region_of(node.region), region_of(node.leaves)
         if node.class_name == "choice":
             _keep_inputs(twin, _choice_inputs(node, is_search))
     results = {name: copies[results[name]] for name in sorted(results)}
-    return Program(list(copies.values()), results, is_search)
+    return Program(
+        list(copies.values()), results, [r for r in regions.values() if r], is_search
+    )
 
 
 def in_running_order(nodes: list[Node]) -> list[Node]:
-    """Sorts the result of `reach` so that a loop follows all that any step reads."""
-    if all(node.region is None for node in nodes):
-        return nodes
+    """Sorts nodes so that each follows its inputs, and a loop all that any step reads."""
     inside: dict[Node, list[Node]] = {}
     for node in nodes:
         if node.region is not None:
@@ -97,4 +108,6 @@ def _choice_inputs(node: Node, is_search: bool) -> list[int]:
 def _keep_inputs(node: Node, kept: list[int]) -> None:
     node.slots = {name: kept.index(i) for name, i in node.slots.items() if i in kept}
     node.rule = copy.copy(node.facts)
+    if "target" not in node.slots:
+        node.rule.options = {k: v for k, v in node.options.items() if k != "axis"}
     node.rule.inputs, node.rule.slots = [node.rule.inputs[i] for i in kept], node.slots

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from codegen.graph.nodes import COPY, NUMBER
 from codegen.layers.elementwise import OPERATORS
-from codegen.targets.python.code import ATOM, call
+from codegen.spec.syntax import Constant
+from codegen.targets.python.code import ATOM, call, literal
 from codegen.targets.tensorflow.frames import PRECEDENCE
 from codegen.targets.tensorflow.op import Op
 from codegen.targets.tensorflow.values import Value
@@ -23,7 +24,8 @@ def constant_value(op: Op) -> Value:
     if node.op is COPY:
         return operands[0]
     if node.op is NUMBER:
-        text = op.option("value")
+        is_literal = isinstance(node.entries["value"].value, Constant)
+        text = literal(number) if is_literal else op.option("value")
     elif node.class_name == "size":
         text = op.option("dim")
     elif node.class_name in ("sqrt", "log", "exp"):

@@ -18,6 +18,8 @@ def entry_point(graph: Graph, lowering: Lowering, name: str) -> Function:
     cursor = Cursor(lowering.code, lowering.root, graph.root, ())
     used = _used_inputs(graph, lowering.program.nodes)
     parameters = _read_inputs(graph, used, lowering, cursor)
+    if lowering.program.is_search:
+        cursor.do("False", [lowering.training])
     lowering.run()
     results = (
         _losses(lowering, cursor) if name == "losses" else _outputs(lowering, cursor)
@@ -33,7 +35,7 @@ def entry_point(graph: Graph, lowering: Lowering, name: str) -> Function:
     function = Function(graph.root, name, lowering.root.statements, signature=signature)
     names = [parameter.partition(":")[0] for parameter in (*parameters, last)]
     function.parameters = [lowering.code.variable(fixed=name) for name in names]
-    function.parameters += lowering.code.variables_in(lowering.training)
+    function.parameters += [lowering.beam_size, lowering.training]
     return function
 
 
@@ -117,8 +119,8 @@ def _read_inputs(
             checks = (literal(x.sparse.path), cursor.size(x.sparse))
             clean = clean.then(call("check_indices", literal(name), clean, *checks))
         variable = code.as_variable(clean.code) or code.variable((name,), fixed=name)
-        variable.dims = x.layout
         if str(variable) != clean.code:
+            variable.dims = x.layout
             cursor.do(clean.code, [variable])
         values[name] = clean.then(str(variable))
         for axis, dim in enumerate(x.layout):

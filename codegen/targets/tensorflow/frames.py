@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from codegen.dims import Dim
+from codegen.dims import BEAM, Dim
 from codegen.dims.formula import Atom, to_text
 from codegen.graph.nodes import Node, Path, Region, Scope
 from codegen.graph.program import Phase
@@ -34,6 +34,7 @@ class Frame:
             which the statements `starts` fill.
         step: The index of that loop's step, which stays below `max_steps`.
         active: Which rows have not reached their end in any loop around.
+        beam: In search, the step's hypotheses; `new_beam` is the code that starts them.
     """
 
     statements: list[Statement]
@@ -50,6 +51,16 @@ class Frame:
     step: str | None = None
     max_steps: str | None = None
     active: Value | None = None
+    beam: Variable | None = None
+    new_beam: str = ""
+    state_before_choice: Variable | None = None
+
+    @property
+    def has_beam(self) -> bool:
+        """Whether tensors that depend on a search's choices have the beam dim here."""
+        if self.region is None or self.parent is None or self.rows is not None:
+            return False
+        return BEAM in self.row_dims if self.row_dims else self.parent.has_beam
 
     @property
     def loop(self) -> Frame:
@@ -115,13 +126,11 @@ class Cursor:
     ) -> Value:
         assert frame.region is not None
         scope, beam = frame.region.scope, frame.row_dims[1:]
-        if not beam:
-            text = call("take_rows", outer, frame.rows)
-        elif beam[0] in outer.dims:
-            text = call("tf.gather_nd", outer, frame.rows)
-        else:
-            text = call("take_rows", outer, f"{frame.rows}[:, 0]")
-        cursor = Cursor(self.code, frame, scope, scope.path, self.phase)
+        rows = (
+            f"{frame.rows}[:, :1]" if beam and beam[0] not in outer.dims else frame.rows
+        )
+        text = call("take_rows", outer, rows)
+        cursor = Cursor(self.code, frame, scope, scope.path)
         return cursor.define(
             (*scope.path, *name), outer.then(text, outer.without(*beam)), shown=shown
         )
@@ -166,6 +175,12 @@ class Cursor:
         )
         return Value(text, (batch,), "int32", level)
 
+    def all_lens(self, dim: Dim, batch: Dim) -> str:
+        """The lengths of a dynamic dim, or a static one's size for each row."""
+        if dim.is_dynamic:
+            return self.lens(dim).code
+        return call("tf.fill", f"[{self.size(batch)}]", self.size(dim))
+
     def size(self, dim: Dim, hint: str = "") -> str:
         """The size of a static dim, or the padded size of another."""
         if dim.is_static:
@@ -174,7 +189,10 @@ class Cursor:
                 Setting(dim.size if is_plain else dim, hint or "size" * is_plain)
             )
         text = to_text(dim.formula, self._leaf_size).replace("max(", "tf.maximum(")
-        return f"({text})" if " " in text and not text.startswith("tf.") else text
+        if self.code.as_variable(text):
+            return text
+        size = Value(text, (), "int32", PRECEDENCE["+"])
+        return self.define((*self.path, "size"), size, is_part=True, shown=False).code
 
     def _leaf_size(self, atom: Atom) -> str:
         if atom[0] == "size":

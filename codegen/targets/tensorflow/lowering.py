@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import textwrap
+from collections import defaultdict
+
 from codegen.diagnostics import Diagnostic, SpecError
-from codegen.graph.nodes import COPY, INPUT, Node, Path, Region
+from codegen.dims import BEAM
+from codegen.graph.nodes import COPY, INPUT, Node, Path, Region, Scope
 from codegen.graph.program import Program
 from codegen.targets.python.code import Code
 from codegen.targets.tensorflow import layers  # noqa: F401 (registers the lowerers)
 from codegen.targets.tensorflow.constants import constant_value
-from codegen.targets.tensorflow.frames import Frame
+from codegen.targets.tensorflow.frames import Cursor, Frame
 from codegen.targets.tensorflow.op import LOWERERS, Op
 from codegen.targets.tensorflow.values import Value
+
+_COMMENT_WIDTH = 74
 
 
 class Lowering:
@@ -19,6 +25,9 @@ class Lowering:
     Attributes:
         members: The marks of the building blocks, which all methods share.
         streams: The number of each random node's stream. Both go by `Node.serial`.
+        exits: The nodes through which values leave a loop or branches, by control node.
+        closed: For each loop or `cond` that has been written, by its control node, the
+            variable with its results.
         xla: Whether to write the forms that compile, and are fast, under XLA.
     """
 
@@ -37,16 +46,24 @@ class Lowering:
             streams,
         )
         self.xla = xla
-        self._state_owners: dict[Path, int] = {}
-        self.root = Frame([])
+        self.nodes_in: dict[Region | None, list[Node]] = defaultdict(list)
+        self.exits: dict[Node, list[Node]] = defaultdict(list)
+        for node in program.nodes:
+            self.nodes_in[node.region].append(node)
+            if node.leaves and node is not node.leaves.control:
+                self.exits[node.leaves.control].append(node)
+        self.beam_size = code.variable(fixed="beam_size", annotation="int")
+        self.closed: dict[Node, str] = {}
+        # Those of building blocks, which are prefixes, and those of `prev:`.
+        self._state_owners: tuple[dict[Path, Node], ...] = ({}, {})
+        self.root = Frame([], sizes={BEAM.path: str(self.beam_size)})
         self.frames: dict[Region | None, Frame] = {None: self.root}
-        self.training = "False"
-        if not program.is_search:
-            self.training = str(code.variable(fixed="training", annotation="bool"))
+        self.training = code.variable(fixed="training", annotation="bool")
 
     def unique_key(self, node: Node, path: Path) -> Path:
         """The key of a node's state: `path`, unless another node has that."""
-        while self._state_owners.setdefault(path, node.serial) != node.serial:
+        owners = self._state_owners[node.back is not None]
+        while owners.setdefault(path, node) is not node:
             path = (*path[:-1], path[-1] + "_")
         return path
 
@@ -54,11 +71,14 @@ class Lowering:
         for node in self.program.nodes:
             if node.op is not INPUT:
                 frame = self.frames[node.region]
-                known = len(frame.statements)
+                for scope, note in self.program.notes.get(node, ()):
+                    self._comment(frame, scope, note)
                 self._lower(Op(self, frame, node))
-                note = self.program.notes.get(node)
-                if note and frame.statements[known:]:
-                    frame.statements[known].comment = note
+
+    def _comment(self, frame: Frame, scope: Scope, text: str) -> None:
+        cursor = Cursor(self.code, frame, scope, scope.path)
+        for line in textwrap.wrap(text, _COMMENT_WIDTH):
+            cursor.do(f"# {line}")
 
     def _lower(self, op: Op) -> None:
         node = op.node
@@ -72,9 +92,9 @@ class Lowering:
         else:
             result = LOWERERS[node.class_name](op)
             value = result if isinstance(result, Value) else Value(result, op.dims)
-            if node.leaves and node is node.leaves.control or not value.code:
-                return
-            value = value.transposed(op.dims)._replace(dtype=op.dtype)
+            if not value.code:
+                return  # it only opens a loop or branches
+            value = op.broadcast(value._replace(dtype=op.dtype), op.dims)
         op.frame.values[node] = self._named(op, value)
         for dim in op.dims:
             if dim.is_dynamic:
@@ -88,7 +108,8 @@ class Lowering:
         variable = self.code.as_variable(value.code)
         if variable is None:
             part = () if node.is_result else (node.call or node.class_name,)
-            return op.define((*node.layer, *part), value, is_part=not node.is_result)
+            is_tensor = not (node.is_result and node.scope.kind == "losses")
+            return op.define((*node.layer, *part), value, not node.is_result, is_tensor)
         is_argument = node.scope.arguments.get(node.layer[-1]) is not None
         if node.is_result and not is_argument and not variable.fixed:
             variable.paths.append(node.layer)

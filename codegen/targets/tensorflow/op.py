@@ -78,7 +78,7 @@ class Op(Cursor):
 
     @property
     def training(self) -> str:
-        return self.lowering.training
+        return str(self.lowering.training)
 
     def option(self, name: str) -> str:
         """An option's value as code. A dim gives its size."""
@@ -182,10 +182,10 @@ class Op(Cursor):
         """This layer's part of the state of the loop around it."""
         return f"{self.frame.state} / {self.state_key()}"
 
-    def state_key(self, *parts: str) -> str:
+    def state_key(self) -> str:
         node, loop = self.node, self.node.loop
         assert loop is not None
-        path = (*node.layer, *(parts or [node.call] * bool(node.call)))
+        path = (*node.layer, node.call) if node.call and not node.back else node.layer
         return self.code.mark(
             StateKey(loop.scope, self.lowering.unique_key(node, path))
         )

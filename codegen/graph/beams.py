@@ -1,0 +1,139 @@
+"""Prepares a loop for beam search.
+
+Whatever depends on earlier choices gets the beam dim. All else, such as the encoder's
+result, stays as it is and broadcasts.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from codegen.dims import BATCH, BEAM
+from codegen.dims.dim import dynamic_dim
+from codegen.graph.lifting import (
+    BROADCAST,
+    helper_node,
+    lift,
+    lifted,
+    own_rule,
+    replace_dim,
+)
+from codegen.graph.nodes import MERGE, PREV, STACK, Node, Region, internal
+from codegen.graph.optimize import INDEXED
+from codegen.graph.order import post_order
+from codegen.graph.program import Program
+
+FOLLOW = internal("follow", "Its input, for the hypotheses that the choice has kept.")
+
+
+def add_beam(program: Program, loop: Region) -> None:
+    assert loop.choice is not None
+    inside = [node for node in program.nodes if loop.holds(node)]
+    if loop.choice.options["end_label"] is not None and loop.end is None:
+        _ignore_axis(loop, inside)
+    known = set(program.nodes)
+    _lift_all(loop, inside)
+    early = _before_choice(
+        loop, [n for n in post_order(inside, lambda n: n.inputs) if loop.holds(n)]
+    )
+    late = [node for node in inside if node not in early]
+    follows: dict[Node, Node] = {}
+
+    def followed(source: Node) -> Node:
+        if source not in early or source is loop.choice or BEAM not in source.type.dims:
+            return source
+        if source not in follows:
+            follows[source] = helper_node(source, FOLLOW, loop, source.type)
+            follows[source].is_result = False
+            follows[source].scope, follows[source].needs = loop.scope, [loop.choice]
+        return follows[source]
+
+    for node in late:
+        for index, source in enumerate(node.inputs):
+            if source.op is BROADCAST and source not in known:
+                source.inputs = [followed(earlier) for earlier in source.inputs]
+            node.inputs[index] = followed(source)
+        node.needs = [*node.needs, loop.choice]
+    for node in inside:
+        if node.back is not None and node.region is loop:
+            node.back = followed(node.back)
+    loop.end = followed(loop.end) if loop.end else None
+    program.reorder()
+
+
+def _ignore_axis(loop: Region, inside: list[Node]) -> None:
+    """With `end_label`, search takes as many steps as it needs."""
+    axis = loop.dim
+    steps = dynamic_dim(f"{loop.scope.name}.steps", axis.batch or BATCH)
+    for node in (loop.control, *inside):
+        is_own = (
+            node.facts.stepwise
+            and node.loop is loop
+            and node.class_name != "rec_unstack"
+        )
+        if is_own or node is loop.control:
+            replace_dim(own_rule(node).options, axis, steps)
+
+
+def _lift_all(loop: Region, inside: list[Node]) -> None:
+    batch = loop.dim.batch or BATCH
+
+    def sees_rows(node: Node) -> bool:
+        """In a row-wise branch each hypothesis is a row of its own, so there is no beam."""
+        regions = node.region.outwards() if node.region else ()
+        return any(
+            region.kind == "rows" and loop.holds(region.control) for region in regions
+        )
+
+    with_beam: set[Node] = set()
+    for node in inside:
+        if sees_rows(node):
+            continue
+        has_state = node.op is PREV or (
+            node.facts.stepwise and node.class_name not in INDEXED
+        )
+        merges_rows = (
+            node.op is MERGE and node.leaves is not None and node.leaves.kind == "rows"
+        )
+        is_needed = (
+            has_state
+            or node is loop.choice
+            or (merges_rows and node.type.batch == batch)
+        )
+        if not is_needed and with_beam.isdisjoint(node.inputs):
+            continue
+        if node.op in (PREV, MERGE, STACK) or node.class_name in (
+            "if",
+            "if_else",
+            "choice",
+        ):
+            rule = own_rule(node)
+            for index, source in enumerate(node.inputs):
+                if source in with_beam:
+                    rule.inputs[index] = lifted(rule.inputs[index], BEAM, batch)
+            if node.class_name in ("if", "if_else"):
+                continue
+            node.inferred = lifted(node.type, BEAM, batch)
+        else:
+            lift(node, BEAM, batch, with_beam)
+        with_beam.add(node)
+    for node in inside:
+        if node.back in with_beam:
+            node.facts.inputs[1] = lifted(node.facts.inputs[1], BEAM, batch)
+
+
+def _before_choice(loop: Region, inside: list[Node]) -> set[Node]:
+    """What a step has to compute to make its choice. Inner regions count as a whole."""
+    parts: dict[Node, list[Node]] = defaultdict(list)
+    for node in inside:
+        if node.region is not None and node.region is not loop:
+            parts[node.region.control].append(node)
+        if node.leaves is not None:
+            parts[node.leaves.control].append(node)
+
+    def before(node: Node) -> list[Node]:
+        whole = [node.leaves.control] if node.leaves else []
+        return [n for n in (*node.inputs, *whole, *parts[node]) if loop.holds(n)]
+
+    assert loop.choice is not None
+    return set(post_order([loop.choice], before))

@@ -1,0 +1,86 @@
+"""Branches: row by row, and for the whole batch."""
+
+from __future__ import annotations
+
+from codegen.diagnostics import Mistake
+from codegen.dims import UNKNOWN, TensorType
+from codegen.layers.declaration import Option, layer
+from codegen.layers.kinds import TENSOR
+from codegen.layers.rule import Rule
+
+_ROW_CONDITION = Option(TENSOR, "A bool for each row, `[batch]`.")
+
+
+@layer("if_else", {"cond": _ROW_CONDITION}, arity=0)
+def if_else(rule: Rule) -> TensorType:
+    """Each row goes through the network `then` or the network `else`, never both.
+
+    `route.y` is the layer `y` of whichever ran, with the rows in their order.
+    """
+    condition = _condition(rule)
+    if not condition.dims:
+        raise Mistake(
+            "`cond` is one bool for the whole batch, but this class needs one for each row",
+            hint="use `class: cond`",
+            option="cond",
+        )
+    return TensorType(())
+
+
+@layer(
+    "if",
+    {
+        "cond": _ROW_CONDITION,
+        "default": Option(
+            TENSOR,
+            "What the false rows get: an expression, or one for each result.",
+            None,
+        ),
+    },
+    arity=0,
+)
+def only_if(rule: Rule) -> TensorType:
+    """The true rows go through the network `then`.
+
+    With `default` the result has all rows. Without it, it has only the true ones, under
+    a new batch dim.
+    """
+    return if_else.rule(rule)
+
+
+@layer("cond", {"cond": Option(TENSOR, "One bool for the whole batch.")}, arity=0)
+def cond(rule: Rule) -> TensorType:
+    """Runs the network `then` or the network `else`, for the whole batch."""
+    if _condition(rule).dims:
+        raise Mistake(
+            "`cond` has a bool for each row, but this class needs one for the whole batch",
+            hint="use `class: if_else`",
+            option="cond",
+        )
+    return TensorType(())
+
+
+def _condition(rule: Rule) -> TensorType:
+    condition = rule.inputs[0]
+    if any(dim.kind != "batch" for dim in condition.dims) or condition.dtype not in (
+        "bool",
+        "?",
+    ):
+        is_open = UNKNOWN in condition.dims
+        raise Mistake(
+            f"`cond` must be a bool, or one for each row, not {condition.dtype} "
+            f"{condition.with_dtype('?')}",
+            hint=(
+                "`where` chooses element by element"
+                if len(condition.dims) > 1 and not is_open
+                else None
+            ),
+            option="cond",
+        )
+    return condition
+
+
+@layer("training", arity=0)
+def training(rule: Rule) -> TensorType:
+    """Whether the model was called with `training=True`: a bool scalar."""
+    return TensorType((), "bool")

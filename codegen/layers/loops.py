@@ -1,0 +1,204 @@
+"""Loops, and the layers that exist only inside them."""
+
+from __future__ import annotations
+
+from codegen.diagnostics import Mistake, quoted_list
+from codegen.dims import BATCH, Dim, TensorType
+from codegen.dims.dim import dynamic_dim
+from codegen.layers.declaration import Option, layer
+from codegen.layers.kinds import (
+    AXIS,
+    DIRECTION,
+    NATURAL,
+    NEW_DIM,
+    NON_NEGATIVE,
+    REAL,
+    TENSOR,
+    ListOf,
+)
+from codegen.layers.rule import MadeDim, Rule
+
+
+@layer(
+    "rec",
+    {
+        "axis": Option(
+            NEW_DIM, "The dim whose lengths are the numbers of steps.", None
+        ),
+        "direction": Option(DIRECTION, "-1 runs from each sequence's own end.", 1),
+        "end": Option(TENSOR, "In place of `axis`: true at a row's last step.", None),
+        "max_steps": Option(
+            TENSOR, "With `end`: the most steps, for all or by row.", None
+        ),
+    },
+    arity=0,
+)
+def rec(rule: Rule) -> TensorType:
+    """A loop: the layers under `network` run once for each step.
+
+    From outside, `loop.h` is `h` for all steps, and `loop` is its layer `output`.
+    """
+    has_end, limit = rule.options["end"], rule.tensor("max_steps")
+    if has_end == (rule.options["axis"] is not None):
+        raise Mistake(
+            "a loop has either `axis`, or `end` with `max_steps`",
+            hint="`axis: time` takes one step for each frame",
+        )
+    if has_end != (limit is not None):
+        message = "`end` needs `max_steps`" if has_end else "`max_steps` needs `end`"
+        hint = None if has_end else "the limit for search belongs on the `choice`"
+        raise Mistake(message, hint=hint, option="max_steps")
+    if limit is None:
+        if rule.new_dim("axis", "steps", static=False).kind == "batch":
+            raise Mistake("a loop cannot run over the batch dim", option="axis")
+        return TensorType(())
+    if rule.options["direction"] == -1:
+        raise Mistake(
+            "a loop with `end` has no last step to start from", option="direction"
+        )
+    _check_step_limit(rule, limit)
+    steps = dynamic_dim(f"{rule.path}.steps", limit.batch or BATCH, rule.position)
+    rule.made.append(MadeDim(steps, False))
+    rule.options["axis"] = steps
+    return TensorType(())
+
+
+def _check_step_limit(rule: Rule, limit: TensorType) -> None:
+    if limit.dtype == "bool" or any(dim.kind != "batch" for dim in limit.dims):
+        message = f"`max_steps` must be a number, or one for each row, not {limit}"
+        raise Mistake(message, option="max_steps")
+    rule.inputs[rule.slots["max_steps"]] = limit._replace(dtype="int32")
+
+
+def _loop_of(rule: Rule, name: str) -> Dim:
+    if rule.loop is None:
+        raise Mistake(
+            f"`{name}` works only inside a loop", hint="put it in a `class: rec`"
+        )
+    rule.stepwise = True
+    return rule.loop
+
+
+@layer(
+    "rec_unstack",
+    {
+        "axis": Option(AXIS, "The axis to read. Default: the loop's.", None),
+        "fill": Option(REAL, "The value past the end of a shorter axis.", None),
+    },
+)
+def rec_unstack(rule: Rule) -> TensorType:
+    """`x[i]` at step `i`. It never changes the number of steps.
+
+    Past the end of a shorter axis it gives `fill`; without that, a run-time error.
+    """
+    loop, x, wanted = (
+        _loop_of(rule, "rec_unstack"),
+        rule.inputs[0],
+        rule.options["axis"],
+    )
+    if wanted is None and loop not in x.dims:
+        others = x.dynamic_dims or x.static_dims
+        raise Mistake(
+            f"the loop runs over `{loop}`, and the input {x} has no such dim",
+            hint=(
+                f"to read another axis, name it in `axis`: {quoted_list(others)}"
+                if others
+                else None
+            ),
+        )
+    axis = rule.options["axis"] = loop if wanted is None else rule.find(x, wanted)
+    if x.batch not in (None, loop.batch or x.batch):
+        raise Mistake(
+            f"the input is {x}, but the loop runs over the rows of `{loop.batch}`"
+        )
+    fill = rule.options["fill"]
+    if fill is not None and x.dtype not in ("float32", "?") and not fill.is_integer():
+        raise Mistake(f"`fill` is {fill}, but the input is {x.dtype}", option="fill")
+    if fill is None and axis.size is not None and axis.size < (loop.size or 0):
+        message = f"`{axis.describe()}` is shorter than the loop's `{loop.describe()}`"
+        raise Mistake(message, hint="set `fill`", option="axis")
+    return x.replace(axis)
+
+
+@layer("step_index", arity=0)
+def step_index(rule: Rule) -> TensorType:
+    """The index `i` of the innermost loop's step: an int32 scalar."""
+    _loop_of(rule, "step_index")
+    return TensorType((), "int32")
+
+
+@layer(
+    "choice",
+    {
+        "target": Option(TENSOR, "The labels to follow, except in search.", None),
+        "end_label": Option(ListOf(NATURAL), "The label that ends a hypothesis.", None),
+        "max_steps": Option(TENSOR, "With `end_label`: the most labels, by row.", None),
+        "prefix": Option(TENSOR, "Labels that search takes first, unscored.", None),
+        "length_normalization": Option(
+            NON_NEGATIVE, "Search divides scores by the length to this power.", 0.0
+        ),
+    },
+)
+def choice(rule: Rule) -> TensorType:
+    """The target's label at this step, or in search the beam's choice.
+
+    `from` holds the log-probability of each label.
+    """
+    loop, scores = _loop_of(rule, "choice"), rule.floats()
+    vocab = rule.feature(scores)
+    if any(dim != vocab and dim.kind != "batch" for dim in scores.dims):
+        raise Mistake(
+            f"a choice needs one score for each label, [batch, labels], not {scores}"
+        )
+    for name in ("target", "prefix"):
+        _check_labels(rule, name, vocab)
+    target, limit = rule.tensor("target"), rule.tensor("max_steps")
+    has_end = loop.is_computed and loop.path.endswith(".steps")
+    if target is None and not has_end:
+        raise Mistake("`choice` needs `target`, unless its loop has `end`")
+    if target is not None:
+        (axis,) = (dim for dim in target.dims if dim.kind != "batch")
+        if axis != loop and not has_end:
+            message = f"the loop runs over `{loop}`, but the target is {target}"
+            raise Mistake(message, option="target")
+        rule.options["axis"] = axis
+    if limit is not None:
+        _check_step_limit(rule, limit)
+    end_labels = rule.options["end_label"]
+    if not has_end and (end_labels is None) != (limit is None):
+        message = (
+            "`end_label` needs `max_steps`"
+            if end_labels
+            else "`max_steps` needs `end_label`"
+        )
+        raise Mistake(message, option="end_label" if end_labels else "max_steps")
+    if end_labels:
+        rule.options["end_label"] = tuple(sorted(set(end_labels)))
+        if max(end_labels) >= vocab.static_size:
+            message = f"`{vocab.describe()}` has no label {max(end_labels)}"
+            raise Mistake(message, option="end_label")
+    return rule.with_batch(
+        TensorType((), "int32", target.sparse if target and target.sparse else vocab)
+    )
+
+
+def _check_labels(rule: Rule, name: str, vocab: Dim) -> None:
+    labels = rule.tensor(name)
+    if labels is None:
+        return
+    is_shaped = len(labels.dims) == 1 + (labels.batch is not None)
+    if (
+        not is_shaped
+        or not labels.dtype.startswith("int")
+        or (name == "target" and not labels.batch)
+    ):
+        raise Mistake(
+            f"`{name}` must be labels [batch, time], not {labels}", option=name
+        )
+    if labels.sparse is not None and labels.sparse.size != vocab.size:
+        raise Mistake(
+            f"`{name}` has labels of `{labels.sparse.describe()}`, but the scores are "
+            f"for `{vocab.describe()}`",
+            option=name,
+        )
+    rule.inputs[rule.slots[name]] = labels._replace(dtype="int32")

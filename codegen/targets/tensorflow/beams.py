@@ -1,0 +1,49 @@
+"""The start of a beam search: its limits, its prefix and its options."""
+
+from __future__ import annotations
+
+from codegen.graph.nodes import Node, Region
+from codegen.targets.python.code import call, items
+from codegen.targets.tensorflow.frames import PRECEDENCE
+from codegen.targets.tensorflow.op import Op
+from codegen.targets.tensorflow.values import Value
+
+
+def start_beam(op: Op, loop: Region) -> None:
+    """Fills in the frame of a loop that is searched. `op` is its control node."""
+    assert loop.choice is not None
+    frame, choice = op.lowering.frames[loop], Op(op.lowering, op.frame, loop.choice)
+    batch = frame.row_dims[0]
+    prefix, prefix_lens, given = None, "", _labels(op, loop.choice, "prefix")
+    if given is not None:
+        (axis,) = given.without(batch)
+        prefix_lens = op.all_lens(axis, batch)
+        prefix = f"({op.broadcast(given, (batch, axis))}, {prefix_lens})"
+    stated = (_labels(op, node, "max_steps") for node in (loop.choice, loop.control))
+    limits = [op.broadcast(limit, (batch,)).code for limit in stated if limit]
+    if not limits:
+        limits = [op.all_lens(loop.dim, batch) + f" - {prefix_lens}" * bool(prefix)]
+    text = call("tf.minimum", *limits) if limits[1:] else limits[0]
+    limit = op.let("limit", Value(text, (batch,), "int32", PRECEDENCE["+"]))
+    steps = call(
+        "longest",
+        f"{limit.operand(PRECEDENCE['+'])} + {prefix_lens}" if prefix else limit,
+    )
+    frame.max_steps = op.define(
+        (*op.path, "max_steps"), Value(steps, ()), shown=False
+    ).code
+    frame.beam = op.code.variable(fixed="beam", annotation="Beam")
+    end_labels = choice.options["end_label"]
+    frame.new_beam = call(
+        "Beam",
+        op.lowering.beam_size,
+        limit,
+        end_labels=items(end_labels) if end_labels else None,
+        prefix=prefix,
+        **choice.changed("length_normalization"),
+    )
+
+
+def _labels(op: Op, node: Node, option: str) -> Value | None:
+    source = node.tensor(option)
+    return op.value(source).cast("int32") if source else None
