@@ -20,6 +20,12 @@ def copy(rule: Rule) -> TensorType:
     return rule.inputs[0]
 
 
+@layer("stop_gradient")
+def stop_gradient(rule: Rule) -> TensorType:
+    """Its input, but no gradient flows back through it."""
+    return rule.inputs[0]
+
+
 def _arithmetic(rule: Rule) -> TensorType:
     return TensorType(rule.broadcast(), rule.promote(least="int32"))
 
@@ -102,6 +108,7 @@ OPERATORS["-", 1] = _declare("negative", _signed_function, "`-x`.", fold=operato
 OPERATORS["not", 1] = _declare("logical_not", _logic, "`not x`.", fold=operator.not_)
 _declare("minimum", _arithmetic, "The smaller of `a` and `b`.", arity=2, fold=min)
 _declare("maximum", _arithmetic, "The larger of `a` and `b`.", arity=2, fold=max)
+_declare("logaddexp", _division, "`log(exp(a) + exp(b))`, without overflow.", arity=2)
 _declare("abs", _signed_function, "`|x|`.", fold=abs)
 _declare("sign", _signed_function, "-1, 0 or 1, with the sign of `x`.")
 _declare("square", _signed_function, "`x * x`.", fold=lambda x: x * x)

@@ -34,8 +34,9 @@ def concat(rule: Rule) -> TensorType:
             "cannot concatenate labels with numbers",
             hint="pass the labels through `embedding` or `one_hot`",
         )
-    if any(axis.is_dynamic for axis in axes):
-        joined = rule.derive(axes[0], reduce(operator.add, axes))
+    dynamic = [axis for axis in axes if axis.is_dynamic]
+    if dynamic:
+        joined = rule.derive(dynamic[0], reduce(operator.add, axes))
     else:
         joined = (
             rule.make("joined", reduce(operator.add, axes)) if axes[1:] else axes[0]

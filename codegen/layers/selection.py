@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from codegen.diagnostics import Mistake
 from codegen.dims import Dim, TensorType
+from codegen.dims.tensor_type import may_pair
 from codegen.layers.declaration import Option, layer
 from codegen.layers.kinds import AXIS, DTYPE, INTEGER, NEW_DIM, TENSOR, ListOf
 from codegen.layers.reductions import pair_operands
@@ -64,8 +65,9 @@ def gather(rule: Rule) -> TensorType:
     """
     x, position = rule.inputs
     require_integers(position, "`position`", "position")
-    if rule.options["axis"] is None:
-        rule.options["axis"] = position.sparse
+    labels = position.sparse
+    if labels and any(may_pair(labels, dim) for dim in x.dims):
+        rule.options["axis"] = rule.options["axis"] or labels
     axis, number = rule.sequence_axis(x), position.constant
     if number is not None and not 0 <= number < (axis.size or 2**31):
         raise Mistake(

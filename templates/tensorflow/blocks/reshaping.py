@@ -7,6 +7,7 @@ import math
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.slicing import pad_axis
 
 
 def merge_axes(x: tf.Tensor, axis: int, count: int = 2) -> tf.Tensor:
@@ -25,5 +26,5 @@ def split_axis(x: tf.Tensor, axis: int, sizes: list) -> tf.Tensor:
 def split_frames(x: tf.Tensor, axis: int, sizes: list[int]) -> tf.Tensor:
     """`x` with `axis` cut into [chunks, *sizes]. Zeros fill up the last chunk."""
     length, chunk = tensor_shape(x)[axis], math.prod(sizes)
-    x = tf.pad(x, [(0, -length % chunk * (i == axis)) for i in range(x.shape.rank)])
+    x = pad_axis(x, (0, -length % chunk), axis=axis)
     return split_axis(x, axis, [(length + chunk - 1) // chunk, *sizes])

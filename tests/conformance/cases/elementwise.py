@@ -99,6 +99,7 @@ ENTRIES = [
             "floor": lambda x: np.floor(x),
             "ceil": lambda x: np.ceil(x),
             "round": lambda x: np.round(x),
+            "stop_gradient": lambda x: x,
         },
         differentiable=False,  # these inputs sit right on the jumps
     ),
@@ -126,6 +127,7 @@ ENTRIES = [
             "floor_divide": ("x // p", lambda x, p: x // p),
             "modulo": ("x % p", lambda x, p: x % p),
             "power": ("p ** x", lambda x, p: p**x),
+            "logaddexp": ("logaddexp(x, row)", lambda x, row: np.logaddexp(x, row)),
             "negative": ("-x", lambda x: -x),
             "minimum": ("minimum(x, row)", lambda x, row: np.minimum(x, row)),
             "maximum": ("maximum(x, 0.5)", lambda x: np.maximum(x, 0.5)),

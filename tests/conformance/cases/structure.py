@@ -37,11 +37,20 @@ ENTRIES = [
                 inner: {class: linear, from: x, out_dim: feature}
                 output: x + tanh(inner)
             peek: 2 * block.inner
+            named:
+              class: subnetwork
+              from: [x, block]
+              inputs: [a, b]
+              network: {output: a - 2 * b}
         """,
         expected={
             "block": lambda x, w: x + np.tanh(linear(x, w, "block.inner")),
             "peek": lambda x, w: 2 * linear(x, w, "block.inner"),
+            "named": lambda x, w: -x - 2 * np.tanh(linear(x, w, "block.inner")),
         },
-        edits={"network": ("tanh(inner)", "relu(inner)")},
+        edits={
+            "network": ("tanh(inner)", "relu(inner)"),
+            "inputs": ("inputs: [a, b]", "inputs: [b, a]"),
+        },
     ),
 ]

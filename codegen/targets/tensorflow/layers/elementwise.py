@@ -27,6 +27,7 @@ _FUNCTIONS = {
     },
     **{name: f"tf.nn.{name}" for name in ("relu", "relu6", "gelu", "elu", "selu")},
     **{name: f"tf.nn.{name}" for name in ("softplus", "softsign")},
+    "stop_gradient": "tf.stop_gradient",
     "swish": "tf.nn.silu",
 }
 _WITH_POLES = ("exp", "sqrt", "rsqrt", "log", "log1p")
@@ -67,6 +68,11 @@ def power(op: Op) -> str:
 def extreme(op: Op) -> str:
     first, second = aligned_operands(op)
     return call(f"tf.{op.node.class_name}", first.as_tensor(), second)
+
+
+@lowers("logaddexp")
+def logaddexp(op: Op) -> str:
+    return call("log_add_exp", *(x.as_tensor() for x in aligned_operands(op)))
 
 
 @lowers(*_FUNCTIONS)

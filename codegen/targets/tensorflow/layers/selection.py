@@ -11,8 +11,8 @@ from codegen.targets.tensorflow.values import Value
 @lowers("where")
 def where(op: Op) -> str:
     condition, a, b = aligned_operands(op)
-    # A Python number takes the dtype of the tensor on the other side.
-    return call("tf.where", condition, a if b.constant is None else a.as_tensor(), b)
+    # Only as `b` does a Python number take the dtype of the other side.
+    return call("tf.where", condition, a.as_tensor(), b)
 
 
 @lowers("gather")
@@ -37,7 +37,10 @@ def cast(op: Op) -> Value | str:
     if labels is None:
         return x
     # Tables are indexed by the padding too, so that must hold labels as well.
-    x = op.guarded(x, fill=0)
+    x, active = op.guarded(x, fill=0), op.frame.active
+    if active is not None and active.dims[0] not in x.dims:
+        # A loop may go on after its last row has ended, and its step index with it.
+        x = x.then(call("tf.where", call("tf.reduce_any", active), x, 0))
     name = op.setting(labels.path.rpartition(".")[2], "sparse")
     return call("check_indices", literal(op.path[-1]), x, name, op.size(labels))
 

@@ -1,0 +1,13 @@
+"""Functions of single values that TensorFlow lacks."""
+
+from __future__ import annotations
+
+import tensorflow as tf
+
+
+def log_add_exp(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
+    """log(exp(a) + exp(b)), with a finite gradient even where both are -inf."""
+    larger = tf.stop_gradient(tf.maximum(a, b))
+    is_finite = tf.math.is_finite(larger)
+    a, b = (tf.where(is_finite, x - larger, 0.0) for x in (a, b))
+    return larger + tf.math.log(tf.exp(a) + tf.exp(b))

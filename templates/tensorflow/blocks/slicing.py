@@ -1,0 +1,53 @@
+"""Cropping, padding and joining sequences."""
+
+from __future__ import annotations
+
+import tensorflow as tf
+
+from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.selection import take_positions
+
+
+def pad_axis(
+    x: tf.Tensor, padding: tuple[int, int], value: float = 0, axis: int = 1
+) -> tf.Tensor:
+    """`x` with this many frames of `value` before and after `axis`."""
+    paddings = [padding if i == axis else (0, 0) for i in range(x.shape.rank)]
+    return tf.pad(x, paddings, constant_values=tf.cast(value, x.dtype))
+
+
+def resize_axis(x: tf.Tensor, size: int | tf.Tensor, axis: int = 1) -> tf.Tensor:
+    """`x` with `axis` cropped to `size`, or filled up with zeros."""
+    shape = tensor_shape(x)
+    x = pad_axis(x, (0, tf.maximum(size - shape[axis], 0)), axis=axis)
+    shape[axis] = size
+    return tf.slice(x, [0] * len(shape), shape)
+
+
+def final_frames(x: tf.Tensor, lens: tf.Tensor, count: int) -> tf.Tensor:
+    """The last `count` frames of each sequence, or all of a shorter one."""
+    frame = tf.range(tf.minimum(count, tensor_shape(x)[1]))
+    return take_positions(x, tf.maximum(lens - count, 0)[:, None] + frame)
+
+
+def sliding_windows(
+    x: tf.Tensor, size: int, stride: int = 1, axis: int = 1
+) -> tf.Tensor:
+    """`x` with `axis` cut into [windows, size]."""
+    count = (tensor_shape(x)[axis] - size) // stride + 1
+    count = tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
+    slices = [slice(i, i + count * stride, stride) for i in range(size)]
+    return tf.stack([x[(slice(None),) * axis + (s,)] for s in slices], axis + 1)
+
+
+def join_sequences(parts: list[tf.Tensor], lens: list[tf.Tensor | None]) -> tf.Tensor:
+    """Each row's sequences, one after the other. A part without `lens` is all real."""
+    x = tf.concat(parts, axis=1)
+    frame = tf.range(tensor_shape(x)[1])
+    position, end = frame, 0
+    for part, part_lens in zip(parts[:-1], lens[:-1], strict=True):
+        size = tensor_shape(part)[1]
+        length = size if part_lens is None else part_lens[:, None]
+        end += length
+        position += tf.where(frame >= end, size - length, 0)  # skips the padding
+    return take_positions(x, position)
