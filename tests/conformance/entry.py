@@ -89,11 +89,35 @@ class Entry:
             "inputs:",
             *(f"  {name}: {x.declaration}" for name, x in self.inputs.items()),
             textwrap.dedent(self.preamble),
-            "network:",
-            textwrap.indent(textwrap.dedent(self.network), "  "),
-            f"outputs: [{', '.join(self.expected)}]\n",
+            *self._body(),
         ]
         return "\n".join(lines)
+
+    def _body(self):
+        outputs = f"outputs: [{', '.join(self.expected)}]\n"
+        return ["network:", _indented(self.network), outputs]
+
+
+@dataclass(frozen=True)
+class LossEntry(Entry):
+    """An entry whose `network` holds losses, over the inputs and `layers`.
+
+    Each of `expected` takes all inputs of one sequence, and gives its total and count.
+    """
+
+    layers: str = ""
+
+    def _body(self):
+        network = ["network:", _indented(self.layers), "  output: x"]
+        return [*network, "losses:", _indented(self.network)]
+
+
+def _indented(text):
+    return textwrap.indent(textwrap.dedent(text), "  ")
+
+
+def all_loss_entries():
+    return importlib.import_module("tests.conformance.loss_cases").ENTRIES
 
 
 def all_entries():

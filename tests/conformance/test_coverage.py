@@ -3,10 +3,10 @@
 import pytest
 
 from codegen.layers import CLASSES
-from tests.conformance.entry import all_entries
+from tests.conformance.entry import all_entries, all_loss_entries
 from tests.support import load_text
 
-ENTRIES = all_entries()
+ENTRIES = all_entries() + all_loss_entries()
 
 
 def test_every_class_has_an_entry():
