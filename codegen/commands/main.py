@@ -7,6 +7,7 @@ from typing import Any
 from codegen import SpecError
 from codegen.commands.check import CHECK
 from codegen.commands.command import CommandError, Status
+from codegen.commands.dims import DIMS
 from codegen.commands.hash import HASH
 from codegen.commands.output import report, write_stdout
 from codegen.commands.render import RENDER
@@ -15,6 +16,7 @@ COMMANDS = (
     RENDER,
     HASH,
     CHECK,
+    DIMS,
 )
 
 

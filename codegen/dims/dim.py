@@ -165,6 +165,9 @@ class Dim:
 
     def __add__(self, other: Dim | int) -> Dim:
         other = as_dim(other)
+        for length, amount in (self, other), (other, self):
+            if length.is_dynamic and amount.size is not None and amount.size < 0:
+                return length - amount * -1
         return _combine("+", self, other, formulas.add(self.formula, other.formula))
 
     def __sub__(self, other: Dim | int) -> Dim:
@@ -255,6 +258,8 @@ def _combine(operator: str, left: Dim, right: Dim, formula: Formula) -> Dim:
     if left.batch and right.batch and left.batch != right.batch:
         raise Mistake(f"`{left}` and `{right}` belong to different batches")
     first = left if left.is_dynamic else right
+    if operator == "*" and min(left.size or 0, right.size or 0) < 0:
+        raise Mistake(f"the lengths of `{first}` cannot have a negative factor")
     recipe = (operator, (left, right))
     return Dim("dynamic", formula, tag=first.tag, batch=first.batch, recipe=recipe)
 

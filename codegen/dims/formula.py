@@ -86,6 +86,10 @@ def floor_divide(formula: Formula, divisor: int) -> Formula:
     remainder = _collect(rest)
     if is_number(remainder):
         return _collect(whole)
+    factor = _common_factor(remainder, divisor)
+    if factor > 1:
+        reduced = _collect([(monomial, c // factor) for monomial, c in remainder])
+        return add(_collect(whole), floor_divide(reduced, divisor // factor))
     inner, offset = _atom_plus_number(remainder)
     if inner and inner[0] == "floor":
         _, numerator, first = inner
@@ -96,12 +100,29 @@ def floor_divide(formula: Formula, divisor: int) -> Formula:
 
 def clamp(formula: Formula) -> Formula:
     """max(formula, 0): a sequence that is too short becomes empty."""
-    if all(coefficient > 0 for _, coefficient in formula):
+    if _is_never_negative(formula):
         return formula
     inner, offset = _atom_plus_number(formula)
     if inner and inner[0] == "clamp":
         formula = add(inner[1], number(offset))
     return of_atom(("clamp", formula))
+
+
+def _is_never_negative(formula: Formula) -> bool:
+    return all(
+        coefficient > 0
+        and all(atom[0] != "floor" or _is_never_negative(atom[1]) for atom, _ in term)
+        for term, coefficient in formula
+    )
+
+
+def _common_factor(formula: Formula, divisor: int) -> int:
+    """The largest number that divides `divisor`, and each term but the constant one."""
+    for monomial, coefficient in formula:
+        if isinstance(coefficient, Fraction) or any(n < 0 for _, n in monomial):
+            return 1
+        divisor = math.gcd(divisor, coefficient) if monomial else divisor
+    return divisor
 
 
 def _atom_plus_number(formula: Formula) -> tuple[Atom | None, Coefficient]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
-from codegen.diagnostics import Mistake
+from codegen.diagnostics import Mistake, did_you_mean
 from codegen.graph.nodes import Graph, Node, Path, Scope
+from codegen.graph.order import reach
 from codegen.graph.report import Report
 from codegen.layers.initializers import Initializer
 from codegen.layers.rule import Weight
@@ -65,7 +67,10 @@ def share_weights(graph: Graph, report: Report) -> None:
                 report.add(mistake, node.position, scope)
     for member, node in sharing:
         try:
-            _share(node, _owner(member, graph))
+            holder, owner = _owners(member, graph)
+            if holder is not member and holder is not owner:
+                _share(node, holder)
+            _share(node, owner)
         except Mistake as mistake:
             sharer = next(m for m in _outwards(member) if m in graph.sharers)
             assert sharer.spec is not None
@@ -82,6 +87,32 @@ def share_weights(graph: Graph, report: Report) -> None:
                 report.add(Mistake(message), sharer.spec.options["weights_of"].position)
 
 
+def find_decayed_weights(graph: Graph, report: Report) -> None:
+    """Checks the `paths` of each `weight_decay`, and has the hash hold what they find."""
+    decays = [n for n in graph.losses.values() if n.class_name == "weight_decay"]
+    weights = parameters(reach(graph.roots)) if decays else {}
+    for node in decays:
+        paths, found = node.options["paths"], set()
+        candidates = [
+            path
+            for path, (weight, trains) in weights.items()
+            if trains and len(weight.dims) >= node.options["min_rank"]
+        ]
+        for start in [f"{path}." for path in paths] if paths else [""]:
+            under = {path for path in candidates if f"{path}.".startswith(start)}
+            found |= under
+            if not under:
+                where = f" under `{start[:-1]}`" if start else ""
+                known = {p.rsplit(".", n)[0] for p in candidates for n in range(9)}
+                mistake = Mistake(
+                    f"there is no trainable weight{where} for `{node.name}` to decay",
+                    hint=did_you_mean(start[:-1], known),
+                )
+                entry = node.entries.get("paths")
+                report.add(mistake, entry.value.position if entry else node.position)
+        node.facts.hashed.update(paths=tuple(sorted(found)), min_rank=0)
+
+
 def _outwards(member: Member) -> list[Member]:
     parent = member.scope if isinstance(member, Node) else member.parent
     return [member, *(parent.outwards() if parent else ())]
@@ -91,22 +122,41 @@ def _path(member: Member) -> Path:
     return member.layer if isinstance(member, Node) else member.path
 
 
-def _owner(member: Member, graph: Graph) -> Member:
-    """Follows `weights_of`, on a layer or on any around it, to the end."""
-    seen = [member]
-    while sharer := next((m for m in _outwards(member) if m in graph.sharers), None):
-        owner = graph.sharers[sharer]
-        for part in _path(member)[len(_path(sharer)) :]:
-            if isinstance(owner, Node) or part not in owner.members:
-                raise Mistake(
-                    f"`{owner.name}` has no layer `{part}` to share weights with"
-                )
-            owner = owner.members[part]
+def _owners(member: Member, graph: Graph) -> tuple[Member, Member]:
+    """Follows `weights_of`, on a layer or on any around it, to the end.
+
+    Gives the layer with its `bias` and the one with its `weight`. They differ where an
+    `embedding` and a `linear` are tied on the way.
+    """
+    seen, holder = [member], None
+    while sharers := [m for m in _outwards(member) if m in graph.sharers]:
+        owner = _counterpart(member, sharers[0], graph)
+        if _is_tie(member, owner) and sharers[1:]:
+            # The instance around it shares everything, and so the bias too.
+            with suppress(Mistake):
+                owner = _counterpart(member, sharers[1], graph)
+        if holder is None and _is_tie(member, owner):
+            holder = member
         if owner in seen:
             cycle = " -> ".join(m.name for m in (*seen, owner))
             raise Mistake(f"`weights_of` goes round in a circle: {cycle}")
         seen.append(member := owner)
-    return member
+    return holder or member, member
+
+
+def _counterpart(member: Member, sharer: Member, graph: Graph) -> Member:
+    """What is to the owner of `sharer` as `member` is to `sharer`."""
+    owner = graph.sharers[sharer]
+    for part in _path(member)[len(_path(sharer)) :]:
+        if isinstance(owner, Node) or part not in owner.members:
+            raise Mistake(f"`{owner.name}` has no layer `{part}` to share weights with")
+        owner = owner.members[part]
+    return owner
+
+
+def _is_tie(one: Member, other: Member) -> bool:
+    nodes = map(weighted_node, (one, other))
+    return {node.class_name for node in nodes if node} == {"embedding", "linear"}
 
 
 def _share(node: Node, member: Member) -> None:
