@@ -19,7 +19,7 @@ from codegen.layers.declaration import Option
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
 from codegen.layers.kinds import TENSOR, Word, describe
 from codegen.layers.structure import COMMON_OPTIONS
-from codegen.spec.limits import MAX_OPERATIONS
+from codegen.spec import limits
 from codegen.spec.syntax import (
     Call,
     Constant,
@@ -57,10 +57,8 @@ class Edges:
         self._running = True
         while self._queue:
             node, fill = self._queue.popleft()
-            if len(self._graph.nodes) > MAX_OPERATIONS:
-                message = (
-                    f"the network is past the limit of {MAX_OPERATIONS:,} operations"
-                )
+            if len(self._graph.nodes) > limits.MAX_OPERATIONS:
+                message = f"the network is past the limit of {limits.MAX_OPERATIONS:,} operations"
                 self._report.stop(Mistake(message), node.position, node.scope)
             try:
                 fill()

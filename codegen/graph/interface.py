@@ -16,6 +16,15 @@ def lens_names(name: str, x: TensorType) -> dict[Dim, str]:
     return {dim: f"{name}_lens_{place}" for place, dim in enumerate(dims)}
 
 
+def parameter_names(graph: Graph) -> list[str]:
+    """The keywords for the inputs and their lengths."""
+    return [
+        keyword
+        for name, node in graph.inputs.items()
+        for keyword in (name, *lens_names(name, node.type).values())
+    ]
+
+
 def check_interface(graph: Graph, report: Report) -> None:
     if not graph.roots:
         message = "the spec has no outputs, no losses and no search"

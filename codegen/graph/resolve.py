@@ -19,7 +19,7 @@ from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import Option
 from codegen.layers.kinds import NEW_DIM
 from codegen.layers.structure import COMMON_OPTIONS
-from codegen.spec.limits import MAX_LAYERS, MAX_REPEAT, MAX_SCOPE_DEPTH
+from codegen.spec import limits
 from codegen.spec.syntax import (
     Constant,
     Entry,
@@ -99,8 +99,10 @@ class _Resolver:
     ) -> None:
         """Adds a layer to a scope. One with a mistake becomes a node without an op."""
         self.count += 1
-        if self.count > MAX_LAYERS:
-            message = f"the network is past the limit of {MAX_LAYERS:,} layers in all"
+        if self.count > limits.MAX_LAYERS:
+            message = (
+                f"the network is past the limit of {limits.MAX_LAYERS:,} layers in all"
+            )
             self.report.stop(Mistake(message), layer.position, scope)
         try:
             self._check_name(scope, name, layer)
@@ -169,9 +171,9 @@ class _Resolver:
     def _scope(
         self, kind: ScopeKind, parent: Scope, name: str, layer: LayerSpec
     ) -> Scope:
-        if len(parent.path) >= MAX_SCOPE_DEPTH:
+        if len(parent.path) >= limits.MAX_SCOPE_DEPTH:
             raise Mistake(
-                f"layers are nested past the limit of {MAX_SCOPE_DEPTH} levels"
+                f"layers are nested past the limit of {limits.MAX_SCOPE_DEPTH} levels"
             )
         path = (*parent.path, name)
         scope = Scope(kind, path, parent, parent.environment, parent.region, layer)
@@ -187,8 +189,8 @@ class _Resolver:
         count: int,
     ) -> Scope:
         position = layer.options["repeat"].value.position
-        if count > MAX_REPEAT:
-            message = f"`repeat` is {count:,}, past its limit of {MAX_REPEAT:,}"
+        if count > limits.MAX_REPEAT:
+            message = f"`repeat` is {count:,}, past its limit of {limits.MAX_REPEAT:,}"
             raise Mistake(message, position=position)
         if not sources:
             raise Mistake(

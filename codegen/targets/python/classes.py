@@ -6,18 +6,25 @@ become its constructor's arguments.
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from codegen.graph.interface import parameter_names
 from codegen.graph.nodes import Graph, Scope
+from codegen.graph.order import post_order
+from codegen.targets.python.arguments import Arguments
 from codegen.targets.python.code import Code, Function
+from codegen.targets.python.comments import dims_comment, summary
 from codegen.targets.python.constructors import Construction, Constructors
 from codegen.targets.python.grouping import Grouping
-from codegen.targets.python.methods import Line, Method, MethodWriter, Shape
-from codegen.targets.python.names import Names, camel_case
+from codegen.targets.python.methods import Line, Method, MethodWriter
+from codegen.targets.python.names import Globals, Names, Vocabulary, camel_case
 from codegen.targets.python.settings import HOLE, Hole, Sizes, holes_in
 
+_USES_INIT = re.compile(r"[( =]init\b(?! =)")
+_TANGLED = "Its values leave it and come back, so its caller applies its layers."
 METHOD_NAMES = (
     "__call__",
     "losses",
@@ -55,29 +62,31 @@ class Module:
     model: ClassText
     classes: list[ClassText]
     streams: list[int]
+    aliases: dict[str, str]  # for the globals that an input's name hides
 
 
 @dataclass
 class _Variant:
     """The instances' methods that have one text."""
 
-    name: str
+    name: str = ""
     methods: dict[Scope, list[Method]] = field(default_factory=dict)
+
+    @property
+    def first(self) -> Method:
+        return next(iter(self.methods.values()))[0]
 
 
 def build_module(
     graph: Graph,
     code: Code,
     methods: list[Function],
-    reserved_globals: frozenset[str],
-    reserved_attributes: frozenset[str],
+    vocabulary: Vocabulary,
 ) -> Module:
     grouping = Grouping(code)
     for method in methods:
         grouping.add_method(method)
-    return _Builder(
-        graph, code, grouping, reserved_globals, reserved_attributes
-    ).build()
+    return _Builder(graph, code, grouping, vocabulary).build()
 
 
 class _Builder:
@@ -86,25 +95,24 @@ class _Builder:
         graph: Graph,
         code: Code,
         grouping: Grouping,
-        reserved: frozenset[str],
-        reserved_attributes: frozenset[str],
+        vocabulary: Vocabulary,
     ) -> None:
         self.graph, self.code, self.functions = graph, code, grouping.functions
-        self.reserved = reserved
-        self.globals = Names(reserved)
-        for name in graph.inputs:
-            self.globals.claim(name)
+        self.vocabulary = vocabulary
+        self.globals = Globals(vocabulary.globals, frozenset(parameter_names(graph)))
         self.sizes = Sizes(graph, self.globals)
-        attributes = reserved_attributes | set(METHOD_NAMES)
-        self.constructors = Constructors(code, self.sizes, self.functions, attributes)
+        self.attributes = vocabulary.attributes | set(METHOD_NAMES)
+        self.constructors = Constructors(
+            code, self.sizes, self.functions, self.attributes
+        )
 
     def build(self) -> Module:
         instances: dict[object, list[Scope]] = defaultdict(list)
-        depths: dict[object, int] = defaultdict(int)
-        self._visit(self.graph.root, instances, depths)
+        uses: dict[object, list[object]] = defaultdict(list)
+        self._visit(self.graph.root, instances, uses)
         texts: dict[object, list[ClassText]] = {}
         # A class's text holds the names of those that it uses, so these come first.
-        for definition in sorted(instances, key=depths.__getitem__):
+        for definition in post_order(instances, uses.__getitem__):
             alike: dict[tuple[str, ...], dict[Scope, list[str]]] = defaultdict(dict)
             for scope in instances[definition]:
                 lines = self.constructors.lines(scope)
@@ -114,34 +122,37 @@ class _Builder:
             text for definition in instances for text in texts[definition]
         ]
         streams = self.constructors.streams(self.graph.root)
-        return Module(self.sizes.constants, model, classes, streams)
+        return Module(
+            self.sizes.constants, model, classes, streams, self.globals.aliases
+        )
 
     def _visit(
         self,
         scope: Scope,
         instances: dict[object, list[Scope]],
-        depths: dict[object, int],
+        uses: dict[object, list[object]],
     ) -> object:
         definition = scope.module or scope.spec
         instances[definition].append(scope)
         for attribute in self.constructors.attributes[scope]:
             for part in attribute.parts:
                 if isinstance(part, Scope):
-                    inner = self._visit(part, instances, depths)
-                    depths[definition] = max(depths[definition], depths[inner] + 1)
+                    uses[definition].append(self._visit(part, instances, uses))
         return definition
 
     def _class(self, constructors: dict[Scope, list[str]]) -> ClassText:
         scopes = list(constructors)
         first = scopes[0]
         variants = self._variants(scopes)
-        names = self.constructors.names[first]
-        arguments = _Arguments(scopes, names, self.reserved)
-        lines = arguments.fill(list(constructors.items()), "")
+        reserved = self.vocabulary.globals, self.globals, self.attributes
+        arguments = Arguments(
+            list(constructors.items()), self.constructors.names[first], *reserved
+        )
         methods = [self._method(variant, arguments) for variant in variants]
-        lines = [f"self.{name} = {name}" for name in arguments.kept] + lines
+        lines = [f"self.{name} = {name}" for name in arguments.kept]
+        lines += arguments.constructor
         name = self._class_name(first)
-        takes_init = any("(init" in line for line in lines)
+        takes_init = any(_USES_INIT.search(line) for line in lines)
         for scope in scopes:
             construction = Construction(name, takes_init, arguments.of(scope))
             self.constructors.constructions[scope] = construction
@@ -154,14 +165,13 @@ class _Builder:
         ]
         source = first.module or first.spec
         main = next((v for v in variants if v.name in ("__call__", "step")), None)
+        about = "" if variants else _TANGLED
+        if main:
+            about = summary([m for found in main.methods.values() for m in found])
         return ClassText(
             name,
             source.description if source else "",
-            (
-                _summary([m for found in main.methods.values() for m in found])
-                if main
-                else ""
-            ),
+            about,
             f"({', '.join(parameters)}) -> None",
             lines,
             methods,
@@ -171,19 +181,21 @@ class _Builder:
         if scope.spec is None:
             return "Model"
         name = camel_case([scope.module.name if scope.module else scope.spec.name])
-        if name in self.reserved:
+        if name in self.vocabulary.globals:
             name += "Module"
         return self.globals.take(name, f"{name}For{camel_case(scope.path)}")
 
     def _variants(self, scopes: list[Scope]) -> list[_Variant]:
         variants: dict[object, _Variant] = {}
-        names = Names()
-        # A local variable must not hide a constant or a class that a method reads.
-        reserved = self.reserved | frozenset(self.sizes.constants)
         for scope in scopes:
             for function in self.functions.get(scope, ()):
                 writer = MethodWriter(
-                    self.code, self.sizes, self.constructors, reserved, function
+                    self.code,
+                    self.sizes,
+                    self.constructors,
+                    self.vocabulary,
+                    self.globals,
+                    function,
                 )
                 method = writer.write()
                 text = "\n".join(f"{line.depth} {line.code}" for line in method.lines)
@@ -195,18 +207,13 @@ class _Builder:
                     and _holes(known[0]) != _holes(method)
                 ):
                     key = (key, text)
-                if key not in variants:
-                    label = function.label
-                    is_free = label not in names
-                    variants[key] = _Variant(
-                        names.claim(label) if is_free else names.take(function.name)
-                    )
-                variants[key].methods.setdefault(scope, []).append(method)
-                function.name = variants[key].name
+                variant = variants.setdefault(key, _Variant())
+                variant.methods.setdefault(scope, []).append(method)
+        _name_variants(variants.values(), self.constructors.names[scopes[0]])
         order = {name: place for place, name in enumerate(METHOD_NAMES)}
         return sorted(variants.values(), key=lambda v: order.get(v.name, len(order)))
 
-    def _method(self, variant: _Variant, arguments: _Arguments) -> MethodText:
+    def _method(self, variant: _Variant, arguments: Arguments) -> MethodText:
         methods = [method for found in variant.methods.values() for method in found]
         codes = [
             (s, [line.code for line in found[0].lines])
@@ -219,99 +226,44 @@ class _Builder:
             (
                 column[0].depth,
                 code,
-                _dims([line.shape for line in column]),
+                dims_comment([line.shape for line in column]),
                 column[0].comment,
             )
-            for column, code in zip(
-                columns, arguments.fill(codes, "self."), strict=True
-            )
+            for column, code in zip(columns, arguments.method(codes), strict=True)
         ]
         return MethodText(
             variant.name, methods[0].signature, methods[0].function.doc, lines
         )
 
 
-class _Arguments:
-    """The values in which the instances of one class differ."""
-
-    def __init__(
-        self, scopes: list[Scope], attributes: Names, reserved: frozenset[str]
-    ) -> None:
-        self._scopes, self._attributes = scopes, attributes
-        self._names = Names(reserved | {"init", "i", *METHOD_NAMES})
-        self._by_values: dict[tuple[str, ...], tuple[str, Hole]] = {}
-        self.kept: list[str] = []  # those that methods read
-
-    def fill(self, texts: list[tuple[Scope, list[str]]], prefix: str) -> list[str]:
-        """The first instance's lines, with each hole as a value or an argument."""
-        lines = []
-        for place, line in enumerate(texts[0][1]):
-            if "\x05" in line:
-                holes = {scope: holes_in(own[place]) for scope, own in texts}
-                first = holes[texts[0][0]]
-                columns = zip(
-                    *(holes.get(scope, first) for scope in self._scopes), strict=True
-                )
-                filled = [self._value(column, prefix) for column in columns]
-                line = HOLE.sub(lambda _, filled=filled: filled.pop(0), line)  # type: ignore[misc]
-            name, _, value = line.partition(" = ")
-            if name != value:
-                lines.append(line)
-        return lines
-
-    def _value(self, holes: Sequence[Hole], prefix: str) -> str:
-        values = tuple(hole.text for hole in holes)
-        if len(set(values)) == 1:
-            return values[0]
-        if values not in self._by_values:
-            hint = holes[0].hint
-            name = self._names.take(
-                hint if hint not in self._attributes else f"{hint}_value"
+def _name_variants(variants: Iterable[_Variant], attributes: Names) -> None:
+    """The plainest gets the usual name, and each other one says how it differs."""
+    usual: dict[str, Method] = {}
+    fallbacks: dict[str, str] = {}
+    for variant in sorted(
+        variants, key=lambda v: (len(v.first.gives), -len(v.methods))
+    ):
+        method, function = variant.first, variant.first.function
+        plain = usual.setdefault(function.label, method)
+        verb = function.label.strip("_")
+        more = [name for name in method.result_names if name not in plain.result_names]
+        if plain is method:
+            variant.name, fallbacks[verb] = (
+                attributes.claim(function.label),
+                function.name,
             )
-            kinds = {hole.annotation for hole in holes}
-            annotation = kinds.pop() if len(kinds) == 1 else "float"
-            self._by_values[values] = (name, holes[0]._replace(annotation=annotation))
-        name = self._by_values[values][0]
-        if prefix and name not in self.kept:
-            self.kept.append(name)
-        return prefix + name
-
-    def of(self, scope: Scope) -> list[Hole]:
-        place = self._scopes.index(scope)
-        return sorted(
-            Hole(name, hole.annotation, values[place])
-            for values, (name, hole) in self._by_values.items()
-        )
+        elif function.name != fallbacks[verb]:
+            variant.name = attributes.take(function.name)
+        elif more and len(method.gives) > len(plain.gives):
+            variant.name = attributes.take(f"{verb}_with_{'_and_'.join(more[:2])}")
+        else:
+            variant.name = attributes.take(
+                "_".join((verb, "for", *function.scope.path))
+            )
+        for methods in variant.methods.values():
+            for each in methods:
+                each.function.name = variant.name
 
 
 def _holes(method: Method) -> list[Hole]:
     return [hole for line in method.lines for hole in holes_in(line.code)]
-
-
-def _dims(shapes: Sequence[Shape | None]) -> str:
-    """A comment that holds for all instances."""
-    known = [shape for shape in shapes if shape is not None]
-    if not known:
-        return ""
-    if len({len(shape) for shape in known}) > 1:
-        last = _dims([shape[-1:] for shape in known]) if all(known) else "[]"
-        return "[...]" if last == "[]" else f"[..., {last[1:]}"
-    names = [
-        column[0][0] if len({name for name, _ in column}) == 1 else column[0][1]
-        for column in zip(*known, strict=True)
-    ]
-    return f"[{', '.join(names)}]"
-
-
-def _summary(methods: list[Method]) -> str:
-    takes = [
-        f"{column[0][0]} {_dims([shape for _, shape in column])}"
-        for column in zip(*(method.takes for method in methods), strict=False)
-        if column[0][1] is not None
-    ]
-    gives = [_dims(column) for column in zip(*(m.gives for m in methods), strict=True)]
-    return (
-        f"{', '.join(takes)} -> {', '.join(filter(None, gives))}".strip()
-        if any(gives)
-        else ""
-    )

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from codegen.dims.dim import identifier
 from codegen.graph.nodes import Path, Scope
 from codegen.targets.python.code import (
     MARK,
@@ -64,6 +66,13 @@ class Constructors:
                 part = class_of(_holder(part))
         for part in order:
             self._add(part)
+        self._places: dict[Part, int] = {}
+        for attribute in itertools.chain(*self.attributes.values()):
+            if attribute.repeat is not None:
+                depth = len(attribute.repeat.path)
+                numbers = {part: int(part.path[depth]) for part in attribute.parts}
+                attribute.parts.sort(key=numbers.__getitem__)
+                self._places.update(zip(attribute.parts, itertools.count()))
 
     def _add(self, part: Part) -> None:
         holder = _holder(part)
@@ -85,16 +94,17 @@ class Constructors:
         text = f"{'self' if holder is owner else self.access(holder, owner)}.{attribute.name}"
         if attribute.repeat is None or attribute.repeat is part:
             return text
-        return f"{text}[{index_mark(attribute.repeat, str(_in_order(attribute).index(part)))}]"
+        return f"{text}[{index_mark(attribute.repeat, str(self._places[part]))}]"
 
     def lines(self, owner: Scope) -> list[str]:
         lines: list[str] = []
         own_dims: dict[str, str] = {}
         for attribute in self.attributes[owner]:
             known = len(own_dims)
-            texts = [self._make(part, owner, own_dims) for part in _in_order(attribute)]
+            texts = [self._make(part, owner, own_dims) for part in attribute.parts]
             lines += [
-                f"{name} = {text}" for name, text in list(own_dims.items())[known:]
+                f"{name} = {text}"
+                for name, text in itertools.islice(own_dims.items(), known, None)
             ]
             value = _as_list(texts, attribute.repeat) if attribute.repeat else texts[0]
             lines.append(f"self.{attribute.name} = {plain_indices(value)}")
@@ -105,7 +115,7 @@ class Constructors:
         return [
             number
             for attribute in self.attributes[owner]
-            for part in _in_order(attribute)
+            for part in attribute.parts
             for number in (
                 part.streams if isinstance(part, Member) else self.streams(part)
             )
@@ -118,7 +128,8 @@ class Constructors:
             init = [_init(path, part, owner)] if construction.takes_init else []
             is_root = owner.parent is None
             arguments = {
-                h.hint: h.text if is_root else h for h in construction.arguments
+                h.hint: h.text if is_root else _passed_on(h, part, owner)
+                for h in construction.arguments
             }
             return call(construction.class_name, *init, **arguments)
 
@@ -132,17 +143,24 @@ class Constructors:
         return MARK.sub(resolve, part.text)
 
 
+def _passed_on(argument: Hole, instance: Scope, owner: Scope) -> Hole:
+    """An argument that `owner` may have to take itself, under the spec's name for it."""
+    options = instance.spec.options if instance.spec else {}
+    entry = options.get(argument.hint) or options.get(
+        argument.hint.removesuffix("_dim")
+    )
+    if entry and entry.text and owner.module:
+        if entry.text in owner.module.dims:
+            return argument._replace(hint=identifier(entry.text))
+        if entry.text in owner.module.params:
+            return argument._replace(hint=entry.text)
+    return argument
+
+
 def _holder(part: Part) -> Scope:
     holder = part.scope if isinstance(part, Member) else part.parent
     assert holder is not None
     return holder
-
-
-def _in_order(attribute: _Attribute) -> list[Part]:
-    if attribute.repeat is not None:
-        depth = len(attribute.repeat.path)
-        attribute.parts.sort(key=lambda part: int(part.path[depth]))
-    return attribute.parts
 
 
 def _init(weights: WeightsPath, part: Part, owner: Scope) -> str:

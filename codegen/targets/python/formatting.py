@@ -6,6 +6,7 @@ that do not fit; a test checks that it leaves each whole output unchanged.
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
@@ -86,10 +87,12 @@ def docstring(paragraphs: Iterable[str], depth: int) -> str:
     text = "\n\n".join(wrapped)
     if not text:
         return ""
-    closing = '\n"""' if "\n" in text else '"""'
+    text = " " * text.startswith('"') + text
+    closing = '\n"""' if "\n" in text else " " * text.endswith('"') + '"""'
     return textwrap.indent(f'"""{text}{closing}', indent)
 
 
 def _escaped(text: str) -> str:
-    text = " ".join(text.split()).replace("\\", "\\\\").replace('"', '\\"')
+    text = " ".join(text.split()).replace("\\", "\\\\")
+    text = re.sub('"{3,}', lambda quotes: '\\"' * len(quotes[0]), text)
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable
 
-from codegen.graph.nodes import Scope
+from codegen.graph.nodes import Path, Scope
 from codegen.graph.order import post_order
 from codegen.targets.python.code import (
     CLASS_KINDS,
@@ -113,7 +113,8 @@ class Grouping:
         parameters.sort(
             key=lambda v: (_place(v, scope), v.fixed == "training", bool(v.fixed))
         )
-        results.sort(key=lambda v: (*scope.path, "output") not in v.paths)
+        main = _result_path(scope)
+        results.sort(key=lambda v: main not in v.paths)
         phase = _phase_around(members[-1], scope)
         statements = self._group(members, scope, set(results), frozenset())
         function = Function(scope, phase[-1][1] if phase else "", statements)
@@ -152,6 +153,13 @@ def _unit(scope: Scope, owner: Scope, opened: frozenset[Scope]) -> Scope | None:
 
 def _phase_around(statement: Statement, unit: Scope) -> tuple[tuple[Scope, str], ...]:
     return tuple(p for p in statement.phase if len(p[0].path) < len(unit.path))
+
+
+def _result_path(scope: Scope) -> Path:
+    """The path of the layer that gives an instance's result."""
+    name = str(len(scope.members) - 1) if scope.kind == "repeat" else "output"
+    member = scope.members.get(name)
+    return _result_path(member) if isinstance(member, Scope) else (*scope.path, name)
 
 
 def _place(variable: Variable, scope: Scope) -> int:

@@ -17,6 +17,7 @@ _TEXT = re.compile(
 )
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _ATTRIBUTE = re.compile(r"\.([a-z]\w*)")
+_OWNER = re.compile(r"(?<![\w.])(\w+)\.\w")
 _IMPORT = re.compile(r"^import (\w+)$", re.MULTILINE)
 
 
@@ -25,10 +26,6 @@ def _code_of(source: str) -> str:
     return _TEXT.sub(
         lambda match: " ".join(re.findall(r"{(.*?)}", match[1] or "")), source
     )
-
-
-def names_in(source: str) -> set[str]:
-    return set(_NAME.findall(_code_of(source)))
 
 
 @dataclass
@@ -53,7 +50,7 @@ class Library:
 
     def __init__(self, package: str) -> None:
         self._blocks: dict[str, _Block] = {}
-        self.modules: set[str] = {"functools", "math"}
+        self.modules: set[str] = {"functools", "math", "typing"}
         for file in sorted(
             resources.files(package).iterdir(), key=lambda file: file.name
         ):
@@ -70,6 +67,10 @@ class Library:
     @property
     def names(self) -> frozenset[str]:
         return frozenset((*self._blocks, *self.modules))
+
+    def imports(self, source: str) -> list[str]:
+        """The modules that `source` uses. An input may have the name of one."""
+        return sorted(self.modules.intersection(_OWNER.findall(_code_of(source))))
 
     def select(self, source: str) -> list[str]:
         """The blocks that `source` needs, without the methods that nothing calls.

@@ -24,9 +24,9 @@ from codegen.targets.python.code import (
     walk,
 )
 from codegen.targets.python.constructors import Constructors
-from codegen.targets.python.names import Names
+from codegen.targets.python.names import Globals, Names, Vocabulary
 from codegen.targets.python.repeats import Folder, index_mark, plain_indices
-from codegen.targets.python.settings import Sizes
+from codegen.targets.python.settings import Hole, Sizes
 
 _LONGEST_PART = 150  # characters, marks included; a longer part gets its own line
 Shape = tuple[tuple[str, str], ...]
@@ -46,6 +46,7 @@ class Method:
     lines: list[Line]
     takes: list[tuple[str, Shape | None]]  # for the docstring
     gives: list[Shape | None]
+    result_names: list[str]
 
 
 @dataclass
@@ -53,7 +54,8 @@ class MethodWriter:
     code: Code
     sizes: Sizes
     constructors: Constructors
-    reserved: frozenset[str]
+    vocabulary: Vocabulary
+    globals: Globals
     function: Function
 
     def write(self) -> Method:
@@ -83,6 +85,7 @@ class MethodWriter:
                 if self.owner in p.arguments
             ],
             [self._shape(result) for result in function.results],
+            [self._wishes(r, self.owner.path)[0] for r in function.results if r.paths],
         )
 
     def _finish(self, statements: list[Statement]) -> list[Statement]:
@@ -193,7 +196,9 @@ class MethodWriter:
         return result
 
     def _name_variables(self, statements: list[Statement]) -> None:
-        names, self._names = Names(self.reserved), dict[Variable, str]()
+        # A local variable must not hide a global that the method reads.
+        names = Names(self.vocabulary.globals, self.globals)
+        self._names: dict[Variable, str] = {}
         homes: dict[Variable, Path] = {}
         for statement in walk(statements):
             for inner in (
@@ -205,8 +210,13 @@ class MethodWriter:
         self._read = {
             v for s in walk(statements) for v in self.code.variables_in(s.text)
         }
+        bound = {v for statement in walk(statements) for v in statement.binds}
         for variable in (*parameters, *(variable for variable, _ in own)):
-            if variable.fixed:
+            # An input's name is fixed only where the caller passes it.
+            is_free = self.owner.parent is not None or variable in bound
+            if variable.fixed in self.globals.parameters and is_free:
+                variable.paths = variable.paths or [(variable.fixed,)]
+            elif variable.fixed:
                 self._names[variable] = names.claim(variable.fixed)
         for variable in parameters:
             if variable not in self._names:
@@ -249,7 +259,11 @@ class MethodWriter:
     def _lines(self, statements: list[Statement], depth: int) -> list[Line]:
         lines = []
         for statement in statements:
-            text = plain_indices(MARK.sub(self._name_of, statement.text))
+            if self.owner.parent is None:
+                text = self.globals.unhidden(statement.text)
+            else:
+                text = self.vocabulary.activations.sub(_as_hole, statement.text)
+            text = plain_indices(MARK.sub(self._name_of, text))
             shape = None
             if statement.body is None and statement.targets:
                 names = [
@@ -280,3 +294,7 @@ class MethodWriter:
         if variable.dims is None:
             return None
         return tuple(self.sizes.shown(dim, self.owner) for dim in variable.dims)
+
+
+def _as_hole(activation: re.Match[str]) -> str:
+    return str(Hole("activation", "typing.Callable", activation[0]))

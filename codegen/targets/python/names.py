@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import builtins
 import keyword
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
 
 _NEVER = frozenset((*keyword.kwlist, "__debug__"))
 # Linters take these for digits.
-_AMBIGUOUS = frozenset(("l", "O", "I"))
+AMBIGUOUS = frozenset(("l", "O", "I"))
+# A text, or a name that is called or has an attribute, as no input is or has.
+_GLOBAL = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![\w.])\w+(?=[(.])')
 # Those that `site` adds are left out: they depend on how Python was started.
 BUILTINS = frozenset(dir(builtins)) - {
     "copyright",
@@ -22,6 +26,21 @@ BUILTINS = frozenset(dir(builtins)) - {
 }
 
 
+@dataclass(frozen=True)
+class Vocabulary:
+    """The names that a target has a use for.
+
+    Attributes:
+        globals: Modules, building blocks and builtins that the code may mention.
+        attributes: What every generated class has already.
+        activations: Matches functions that an instance may choose in its constructor.
+    """
+
+    globals: frozenset[str]
+    attributes: frozenset[str]
+    activations: re.Pattern[str]
+
+
 class Names:
     """Hands out different identifiers in one namespace.
 
@@ -29,12 +48,12 @@ class Names:
     that is taken, and after that it is numbered.
     """
 
-    def __init__(self, reserved: frozenset[str] = frozenset()) -> None:
+    def __init__(self, *reserved: Container[str]) -> None:
         self._reserved = reserved
         self._taken: set[str] = set()
         self._numbers: dict[str, int] = {}
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._taken
 
     def claim(self, name: str) -> str:
@@ -44,10 +63,10 @@ class Names:
     def take(self, *wishes: str) -> str:
         """The first wish that is free, or else a variant of the last."""
         for wish in map(self._legal, wishes):
-            if wish not in self._taken:
+            if wish not in self._taken and not self._is_reserved(wish):
                 return self.claim(wish)
         name = wish + "_"
-        while name in self._taken or name in self._reserved:
+        while name in self._taken or self._is_reserved(name):
             self._numbers[wish] = self._numbers.get(wish, 2) + 1
             name = f"{wish}_{self._numbers[wish]}"
         return self.claim(name)
@@ -55,11 +74,13 @@ class Names:
     def _legal(self, wish: str) -> str:
         name = normalized(wish)
         if name.startswith("_") or not name.isidentifier():
-            name = (
-                "layer" + name
-            )  # Python and TensorFlow treat `_x` and `__x` specially
-        is_reserved = name in self._reserved or name in _NEVER or name in _AMBIGUOUS
-        return name + "_" if is_reserved else name
+            # Python and TensorFlow treat `_x` and `__x` specially.
+            name = "layer" + name
+        return name + "_" if self._is_reserved(name) else name
+
+    def _is_reserved(self, name: str) -> bool:
+        is_illegal = name in _NEVER or name in AMBIGUOUS
+        return is_illegal or any(name in names for names in self._reserved)
 
 
 def normalized(name: str) -> str:
@@ -70,3 +91,27 @@ def normalized(name: str) -> str:
 def camel_case(parts: Iterable[str]) -> str:
     words = (word for part in parts for word in part.split("_"))
     return "".join(word[:1].upper() + word[1:] for word in words)
+
+
+class Globals(Names):
+    """The names of a module.
+
+    An input is a parameter of the model's methods, so there it hides the global of its
+    name. The methods then use an alias.
+    """
+
+    def __init__(self, reserved: frozenset[str], parameters: frozenset[str]) -> None:
+        super().__init__(reserved, parameters)
+        self.parameters = parameters
+        self.aliases: dict[str, str] = {}
+        self._hidden = reserved & parameters
+
+    def unhidden(self, code: str) -> str:
+        """A line of one of the model's methods, whose variables have no names yet."""
+        return _GLOBAL.sub(self._alias, code) if self._hidden else code
+
+    def _alias(self, match: re.Match[str]) -> str:
+        name = match[0]
+        if name in self._hidden and name not in self.aliases:
+            self.aliases[name] = self.take(name)
+        return self.aliases.get(name, name)

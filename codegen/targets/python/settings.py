@@ -59,9 +59,8 @@ class Sizes:
         value, is_root = setting.value, owner.parent is None
         if not isinstance(value, Dim):
             text = literal(value)
-            return (
-                text if is_root else str(Hole(setting.hint, type(value).__name__, text))
-            )
+            kind = "None" if value is None else type(value).__name__
+            return text if is_root else str(Hole(setting.hint, kind, text))
         is_own = self._homes.get(value.path) is owner
         is_constant = value.path in self._declared or (is_own and is_root)
         text = self._constant(value) if is_constant else self._formula(value)
@@ -97,8 +96,9 @@ class Sizes:
             text = to_text(dim.formula, lambda atom: atom[1].removeprefix(prefix))
         else:
             text = str(dim).removeprefix(prefix)
-        general = {"dynamic": "time", "static": _argument_name(dim, owner)[:-4]}
-        return text, general.get(dim.kind, dim.kind)
+        if dim.is_static and owner.parent is not None:
+            return text, _argument_name(dim, owner).removesuffix("_dim")
+        return text, "time" if dim.is_dynamic else dim.kind
 
 
 def _argument_name(dim: Dim, owner: Scope) -> str:

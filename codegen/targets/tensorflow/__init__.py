@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from pathlib import PurePath
 
@@ -9,29 +10,22 @@ import jinja2
 
 from codegen.diagnostics import Diagnostic, SpecError
 from codegen.graph import Graph
-from codegen.graph.interface import lens_names
 from codegen.graph.plan import plan
 from codegen.hashing import CanonicalForm
 from codegen.spec.collector import collector_paused
 from codegen.targets.python import formatting
 from codegen.targets.python.classes import build_module
 from codegen.targets.python.code import Code, literal
-from codegen.targets.python.library import Library, names_in
-from codegen.targets.python.names import BUILTINS, normalized
+from codegen.targets.python.library import Library
+from codegen.targets.python.names import AMBIGUOUS, BUILTINS, Vocabulary, normalized
 from codegen.targets.tensorflow.entry_points import entry_point, summary
 from codegen.targets.tensorflow.lowering import Lowering
 
 _OWN_NAMES = frozenset(
-    (
-        "tf",
-        "self",
-        "Model",
-        "MODEL_HASH",
-        "annotations",
-        "training",
-        "rows",
-        "rows_lens",
-    )
+    "tf self Model MODEL_HASH annotations training rows rows_lens".split()
+)
+_ACTIVATIONS = re.compile(
+    r"(?<![\w.])tf\.(?:tanh|sigmoid|nn\.(?:relu6?|[gs]?elu|silu|softplus|softsign))(?=\()"
 )
 # What `tf.Module` and `Model` have already.
 _ATTRIBUTES = frozenset(
@@ -69,6 +63,7 @@ def _templates() -> jinja2.Environment:
 def render(
     graph: Graph, canonical: CanonicalForm, optimize: bool = True, xla: bool = False
 ) -> str:
+    _check_input_names(graph)
     code, library = Code(), _library()
     members: dict[int, str] = {}
     streams = {node.serial: number for node, number in canonical.streams.items()}
@@ -82,7 +77,9 @@ def render(
         | BUILTINS
         | {m.partition(".")[0] for m in code.imports}
     )
-    module = build_module(graph, code, methods, reserved, _ATTRIBUTES)
+    module = build_module(
+        graph, code, methods, Vocabulary(reserved, _ATTRIBUTES, _ACTIVATIONS)
+    )
     in_order = module.streams == list(range(len(module.streams)))
     network = (
         _templates()
@@ -93,9 +90,8 @@ def render(
             stream_order="" if in_order else literal(module.streams),
         )
     )
-    _check_input_names(graph, network, reserved)
-    blocks = library.select(network)
-    names = names_in("\n".join([network, *blocks]))
+    hidden = [f"{name}.__name__" for name in module.aliases]
+    blocks = library.select("\n".join([network, *hidden]))
     constants = module.constants
     return (
         _templates()
@@ -103,7 +99,9 @@ def render(
         .render(
             spec_name=literal(PurePath(graph.spec.position.source.name).name)[1:-1],
             description=graph.spec.description,
-            imports=sorted(names & library.modules),
+            imports=library.imports("\n".join([network, *blocks, *hidden])),
+            aliases=sorted(module.aliases.items()),
+            has_ambiguous_input=not AMBIGUOUS.isdisjoint(graph.inputs),
             user_imports=sorted(code.imports),
             model_hash=canonical.digest,
             constants=sorted(
@@ -115,23 +113,18 @@ def render(
     )
 
 
-def _check_input_names(graph: Graph, network: str, reserved: frozenset[str]) -> None:
-    """An input is a parameter, so it would hide a function that the code calls."""
-    methods = network.partition("def __call__")[2].partition("def parameters")[0]
-    taken: set[str] = set()
-    for name, node in sorted(graph.inputs.items()):
-        for parameter in map(normalized, (name, *lens_names(name, node.type).values())):
-            is_called = f" {parameter}(" in methods or f"({parameter}(" in methods
-            is_module = f"{parameter}." in methods and parameter in reserved - BUILTINS
-            is_hidden = parameter in reserved and (is_called or is_module)
-            if (
-                is_hidden
-                or parameter in taken
-                or parameter != name
-                and name != normalized(name)
-                or name.startswith("__")
-            ):
-                message = f"the generated code cannot have an input called `{name}`"
-                hint = "Python or the code itself uses that name; choose another"
-                raise SpecError([Diagnostic(node.position, message, hint)])
-            taken.add(parameter)
+def _check_input_names(graph: Graph) -> None:
+    """Refuses the names that Python would change, so that no caller could pass them."""
+    problems = []
+    for name, node in graph.inputs.items():
+        if name.startswith("__") or (name == "_" and node.type.dynamic_dims):
+            hint = "in a class, Python changes names that start with `__`"
+            hint += ", as `__lens` would" * (name == "_")
+        elif normalized(name) != name:
+            hint = f"Python reads it as `{normalized(name)}`; write that"
+        else:
+            continue
+        message = f"an input cannot be called `{name}`"
+        problems.append(Diagnostic(node.position, message, hint))
+    if problems:
+        raise SpecError(problems)

@@ -1,0 +1,131 @@
+"""Very long, deep or wide specs work, or are refused by a limit. None overflows."""
+
+import pytest
+
+import codegen
+from benchmarks.long_chain import LINKS, chain
+from tests.support import load_text
+
+HEAD = """\
+dims: {time: dynamic, one: 1, feature: 3}
+inputs: {x: {shape: [batch, time, feature]}}
+"""
+
+
+def spec(output, extra=""):
+    return f"{HEAD}{extra}\nnetwork:\n  output: {output}\n"
+
+
+def linear(out_dim):
+    return f'{{class: linear, from: x, out_dim: "{out_dim}"}}'
+
+
+def definitions(first, link, count):
+    links = (f"p{i + 1}: '{link.replace('P', f'p{i}')}'" for i in range(count))
+    return f"{{p0: '{first}', {', '.join(links)}}}"
+
+
+def modules(count, *classes):
+    """Modules m0, m1, ..., each with an instance of each of `classes(number)`."""
+    lines = ["modules:", f"  m{count}: {{inputs: [x], network: {{output: x + 1}}}}"]
+    for number in range(count):
+        used = [inner for choose in classes for inner in choose(number)]
+        layers = [f"n{i}: {{class: m{inner}, from: x}}" for i, inner in enumerate(used)]
+        network = f"{{{', '.join(layers)}, output: n0}}"
+        lines.append(f"  m{number}: {{inputs: [x], network: {network}}}")
+    return "\n".join(lines)
+
+
+def nested(depth, options=""):
+    opening = f"{{class: subnetwork{options}, network: {{output: "
+    return opening * depth + "relu(x)" + "}}" * depth
+
+
+def with_module_params(params, output):
+    block = f"{{inputs: [x], params: {params}, network: {{output: {output}}}}}"
+    return spec("{class: block, from: x}", f"modules: {{block: {block}}}")
+
+
+WORKING = {
+    "sum of layers": spec(" + ".join(["x"] * 10_000)),
+    "sum in an option": spec(linear(" + ".join(["1"] * 10_000))),
+    "sum of dims": spec(linear(" + ".join(["feature"] * 10_000))),
+    "sum that waits": spec(linear(" + ".join(["dim_of(x)"] + ["1"] * 9_000))),
+    "doubling that waits": with_module_params(
+        definitions("size(dim_of(x))", "max(P, P)", 50), "x * p50"
+    ),
+    "nested calls": spec("relu(" * 99 + "x" + ")" * 99),
+    "nested signs": spec("-" * 99 + "x"),
+    "nested calls in an option": spec(linear("abs(" * 99 + "2" + ")" * 99)),
+    "nested subnetworks": spec(nested(39)),
+    "nested repeats": spec(nested(19, ", repeat: 1, from: x")),
+    "nested modules": spec("{class: m0, from: x}", modules(38, lambda n: [n + 1])),
+    "wide concat": spec(f"concat({', '.join(['x'] * 1_000)})"),
+    "long repeat": spec("{class: linear, from: x, out_dim: feature, repeat: 2000}"),
+    "chain of pools": spec(
+        "{class: pool, from: x, mode: max, size: 2, stride: 1, repeat: 1200}"
+    ),
+    "chain of layers": chain(LINKS["layers"], 2_000),
+}
+REFUSED = {
+    "modules that all contain each other": (
+        spec("{class: m0, from: x}", modules(12, lambda n: set(range(12)) - {n})),
+        "contains itself",
+    ),
+    "nested modules": (
+        spec("{class: m0, from: x}", modules(60, lambda n: [n + 1])),
+        "limit of 40 levels",
+    ),
+    "chain of params": (
+        spec("x", "params: " + definitions("p2000", "P + 1", 2000)),
+        "limit of 120 levels",
+    ),
+    "chain of nested params": (
+        spec("x", "params: " + definitions("p45", "[" * 90 + "P" + "]" * 90, 45)),
+        "limit of 120 levels",
+    ),
+    "squared dims": (
+        spec(linear("p40"), "params: " + definitions("one", "P * P", 40)),
+        "limit of 100 operators",
+    ),
+    "sum of lengths": (
+        spec("x", f"params: {{longer: time{' + 1' * 9_000}}}"),
+        "limit of 100 operators",
+    ),
+    "tower of powers": (spec("x * 9 ** 9 ** 9 ** 9"), "has no value"),
+}
+TOO_LARGE = {
+    "doubling modules": spec(
+        "{class: m0, from: x}", modules(30, lambda n: [n + 1] * 2)
+    ),
+    "repeated repeats": spec(nested(3, ", repeat: 10000, from: x")),
+    "repeated expression": spec(
+        "{class: subnetwork, "
+        f"from: x, repeat: 1000, network: {{output: x{' + x' * 999}}}}}"
+    ),
+    "repeated option": spec(
+        f"{{class: linear, from: x, repeat: 1000, out_dim: 1{' + 1' * 999}}}"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WORKING)
+def test_a_large_spec_renders_and_compiles(name):
+    source = load_text(WORKING[name]).render()
+    assert "Model" in compile(source, "model.py", "exec").co_names
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_limit_is_named(name):
+    text, message = REFUSED[name]
+    with pytest.raises(codegen.SpecError, match=message):
+        load_text(text)
+
+
+@pytest.mark.parametrize("name", TOO_LARGE)
+def test_expansion_stops_at_a_limit(name, monkeypatch):
+    monkeypatch.setattr("codegen.spec.limits.MAX_LAYERS", 5_000)
+    monkeypatch.setattr("codegen.spec.limits.MAX_OPERATIONS", 20_000)
+    monkeypatch.setattr("codegen.spec.limits.MAX_EVALUATED_TERMS", 20_000)
+    with pytest.raises(codegen.SpecError, match="past the limit of (5|20),000"):
+        load_text(TOO_LARGE[name])
