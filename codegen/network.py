@@ -33,13 +33,18 @@ class Network:
     def warnings(self) -> tuple[Diagnostic, ...]:
         return tuple(self._graph.warnings)
 
-    def render(self, target: str = "tensorflow", *, optimize: bool = True) -> str:
+    def render(
+        self, target: str = "tensorflow", *, optimize: bool = True, xla: bool = False
+    ) -> str:
         """The source of a standalone module.
+
+        `optimize` moves work out of loops. `xla` picks the forms that compile, and are
+        fast, under `jit_compile=True`. Neither changes a result or the hash.
 
         Raises:
             SpecError: If the target cannot express some part of the network.
         """
-        return render(self._graph, self._canonical, target, optimize=optimize)
+        return render(self._graph, self._canonical, target, optimize=optimize, xla=xla)
 
 
 def load(

@@ -27,9 +27,10 @@ FOLLOW = internal("follow", "Its input, for the hypotheses that the choice has k
 
 
 def add_beam(program: Program, loop: Region) -> None:
-    assert loop.choice is not None
+    choice = loop.choice
+    assert choice is not None
     inside = [node for node in program.nodes if loop.holds(node)]
-    if loop.choice.options["end_label"] is not None and loop.end is None:
+    if choice.options["end_label"] is not None and loop.end is None:
         _ignore_axis(loop, inside)
     known = set(program.nodes)
     _lift_all(loop, inside)
@@ -40,12 +41,12 @@ def add_beam(program: Program, loop: Region) -> None:
     follows: dict[Node, Node] = {}
 
     def followed(source: Node) -> Node:
-        if source not in early or source is loop.choice or BEAM not in source.type.dims:
+        if source not in early or source is choice or BEAM not in source.type.dims:
             return source
         if source not in follows:
             follows[source] = helper_node(source, FOLLOW, loop, source.type)
             follows[source].is_result = False
-            follows[source].scope, follows[source].needs = loop.scope, [loop.choice]
+            follows[source].scope, follows[source].needs = loop.scope, [choice]
         return follows[source]
 
     for node in late:
@@ -53,7 +54,7 @@ def add_beam(program: Program, loop: Region) -> None:
             if source.op is BROADCAST and source not in known:
                 source.inputs = [followed(earlier) for earlier in source.inputs]
             node.inputs[index] = followed(source)
-        node.needs = [*node.needs, loop.choice]
+        node.needs = [*node.needs, choice]
     for node in inside:
         if node.back is not None and node.region is loop:
             node.back = followed(node.back)

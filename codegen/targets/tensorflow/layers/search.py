@@ -15,7 +15,7 @@ from codegen.targets.tensorflow.values import Value
 
 
 @lowers("choice")
-def choice(op: Op) -> Value:
+def choice(op: Op) -> Value | str:
     if "target" in op.node.slots:
         return unstack(op)
     frame, loop = op.frame, op.node.region
