@@ -6,6 +6,7 @@ The axis `group` holds the query heads that share a key head. Keys and values ha
 
 from __future__ import annotations
 
+import functools
 import math
 import typing
 
@@ -18,56 +19,24 @@ from codegen.templates.tensorflow.blocks.positions import StepCounter
 from codegen.templates.tensorflow.blocks.state import State
 
 
-class Attention(tf.Module):
-    """Multi-head attention. Heads are [..., kv_heads, group, time, head_dim]."""
+class MultiHeadAttention(tf.Module):
+    """x [batch, time, in] -> [batch, time, out]. `dims` are in, qkv and out."""
 
     def __init__(
-        self,
-        init: Initializer,
-        in_dim: int,
-        qkv_dim: int,
-        out_dim: int | None,
-        heads: int,
-        kv_heads: int | None = None,
-        memory_dim: int | None = None,
-        key_bias: bool | None = None,
-        dropout: typing.Callable = lambda weights, training: weights,
-        **linear: typing.Any,
+        self, init: Initializer, *dims: int, heads: int, **options: typing.Any
     ) -> None:
         super().__init__()
-        self.heads, self.kv_heads, self.dropout = heads, kv_heads or heads, dropout
-        self.head_dim = qkv_dim // (heads + 2 * self.kv_heads)
-        size = heads * self.head_dim
-        kv_dims = memory_dim or in_dim, self.kv_heads * self.head_dim
-        key_linear = linear if key_bias is None else linear | {"bias": key_bias}
-        self.query = Linear(init / "query", in_dim, size, **linear)
-        self.key = Linear(init / "key", *kv_dims, **key_linear)
-        self.value = Linear(init / "value", *kv_dims, **linear)
-        self.output = out_dim and Linear(init / "output", size, out_dim, **linear)
-
-    def _split(self, x: tf.Tensor) -> tf.Tensor:
-        *outer, size = tensor_shape(x)
-        heads = [self.kv_heads, size // self.kv_heads // self.head_dim, self.head_dim]
-        return tf.einsum("...tkgd->...kgtd", tf.reshape(x, outer + heads))
-
-    def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(query * self.head_dim**-0.5, key, transpose_b=True)
-
-    def _attend(self, qkv: list, visible: tf.Tensor, training: bool) -> tf.Tensor:
-        """`visible` [..., queries, keys] says which keys each query sees."""
-        (query, key, value), visible = qkv, visible[..., None, None, :, :]
-        weights = tf.nn.softmax(
-            self._scores(query, key) + tf.where(visible, 0.0, -1e30)
-        )
-        y = self.dropout(weights, training) @ value
-        y *= tf.cast(tf.reduce_any(visible, -1, keepdims=True), y.dtype)
-        y = tf.einsum("...kgtd->...tkgd", y)
-        y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])
-        return self.output(y) if self.output else y
-
-
-class SelfAttention(Attention):
-    """x [batch, time, in] -> [batch, time, out]"""
+        self.heads, self.kv_heads = heads, options.pop("kv_heads", heads)
+        self.dropout = options.pop("dropout", lambda weights, training: weights)
+        self.head_dim = dims[1] // (heads + 2 * self.kv_heads)
+        in_dim, size, out_dim = dims[0], heads * self.head_dim, dims[2]
+        kv_dims = options.pop("memory_dim", in_dim), self.kv_heads * self.head_dim
+        key_bias = options.pop("key_bias", options.get("bias", True))
+        self.linear = functools.partial(Linear, **options)
+        self.query = self.linear(init / "query", in_dim, size)
+        self.key = self.linear(init / "key", *kv_dims, bias=key_bias)
+        self.value = self.linear(init / "value", *kv_dims)
+        self.output = self.linear(init / "output", size, out_dim) if out_dim else None
 
     def __call__(
         self, x: tf.Tensor, lens: tf.Tensor, training: bool = False
@@ -77,6 +46,23 @@ class SelfAttention(Attention):
 
     def _project(self, x: tf.Tensor, first: tf.Tensor | int = 0) -> list:
         return [self._split(part(x)) for part in (self.query, self.key, self.value)]
+
+    def _split(self, x: tf.Tensor) -> tf.Tensor:
+        heads = self.kv_heads, x.shape[-1] // self.kv_heads // self.head_dim
+        x = tf.reshape(x, [*tensor_shape(x)[:-1], *heads, self.head_dim])
+        return tf.einsum("...tkgd->...kgtd", x)  # [..., kv_heads, group, time, head]
+
+    def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(query * self.head_dim**-0.5, key, transpose_b=True)
+
+    def _attend(self, qkv: list, visible: tf.Tensor, training: bool) -> tf.Tensor:
+        (query, key, value), visible = qkv, visible[..., None, None, :, :]
+        scores = self._scores(query, key) + tf.where(visible, 0.0, -1e30)
+        y = self.dropout(tf.nn.softmax(scores), training) @ value
+        y *= tf.cast(tf.reduce_any(visible, -1, keepdims=True), y.dtype)
+        y = tf.einsum("...kgtd->...tkgd", y)
+        y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])
+        return self.output(y) if self.output else y
 
     def masked(
         self,
@@ -100,8 +86,8 @@ class SelfAttention(Attention):
         self,
         x: tf.Tensor,
         state: State,
-        mask: typing.Callable | None = None,
         training: bool = False,
+        mask: typing.Callable | None = None,
         grow: bool = False,
     ) -> tf.Tensor:
         """x [..., in] -> [..., out]
@@ -124,7 +110,7 @@ def causal_mask(query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
     return key <= query
 
 
-class CrossAttention(Attention):
+class CrossAttention(MultiHeadAttention):
     """x [batch, ..., in] -> [batch, ..., out], from a memory [batch, time, memory]"""
 
     def keys_of(self, memory: tf.Tensor) -> tf.Tensor:
@@ -133,7 +119,7 @@ class CrossAttention(Attention):
     def values_of(self, memory: tf.Tensor) -> tf.Tensor:
         return self._split(self.value(memory))
 
-    def __call__(
+    def attend_to(
         self,
         x: tf.Tensor,
         keys: tf.Tensor,

@@ -6,48 +6,39 @@ import typing
 
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.attention import SelfAttention
+from codegen.templates.tensorflow.blocks.attention import MultiHeadAttention
 from codegen.templates.tensorflow.blocks.initializers import (
     glorot_uniform_init,
     zeros_init,
 )
-from codegen.templates.tensorflow.blocks.linear import Linear
 from codegen.templates.tensorflow.blocks.padding import tensor_shape
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.positions import sinusoids
 
 
-class RelativeSelfAttention(SelfAttention):
+class RelativeSelfAttention(MultiHeadAttention):
     """Self-attention with the relative positions of Dai et al. 2019."""
 
     def __init__(self, init: Initializer, *dims: int, **options: typing.Any) -> None:
         super().__init__(init, *dims, **options)
-        shape, fn = self.query.weight.shape, options.get(
-            "weight_init", glorot_uniform_init
-        )
-        self.position = Linear(init / "position", *shape, bias=False, weight_init=fn)
-        shape = [self.heads, self.head_dim]
+        sizes, shape = self.query.weight.shape, [self.heads, self.head_dim]
+        self.position = self.linear(init / "position", *sizes, bias=False)
         self.content_bias = init.weight("content_bias", shape, zeros_init)
         self.position_bias = init.weight("position_bias", shape, zeros_init)
 
     def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        distances = tf.range(tf.shape(key)[-2], -tf.shape(query)[-2] - 1, -1)
-        table = self.position(sinusoids(distances, self.position.weight.shape[0]))
-        shape = [self.kv_heads, -1, 1, self.head_dim]
-        content_query = query + tf.reshape(self.content_bias, shape)
-        position_query = query + tf.reshape(self.position_bias, shape)
-        by_distance = super()._scores(position_query, self._split(table))
-        return super()._scores(content_query, key) + distances_to_keys(by_distance)
+        (*outer, n, size), m = tensor_shape(query), tensor_shape(key)[-2]
+        biases = [self.content_bias, self.position_bias]
+        u, v = tf.unstack(tf.reshape(biases, [2, self.kv_heads, -1, 1, size]))
+        table = sinusoids(tf.range(m, -n - 1, -1), self.position.weight.shape[0])
+        by_distance = super()._scores(query + v, self._split(self.position(table)))
+        # Rows that are one shorter shift each query's distances to their keys.
+        flat = tf.reshape(by_distance, [*outer, n * (m + n + 1)])[..., n:]
+        by_key = tf.reshape(flat, [*outer, n, m + n])[..., :m]
+        return super()._scores(query + u, key) + by_key
 
 
-def distances_to_keys(scores: tf.Tensor) -> tf.Tensor:
-    """[..., queries, distances from `keys` down to `-queries`] -> [..., queries, keys]"""
-    *outer, queries, size = tensor_shape(scores)
-    flat = tf.reshape(scores, [*outer, queries * size])[..., queries:]
-    return tf.reshape(flat, [*outer, queries, size - 1])[..., : size - 1 - queries]
-
-
-class ClippedSelfAttention(SelfAttention):
+class ClippedSelfAttention(MultiHeadAttention):
     """Self-attention with the clipped relative positions of Shaw et al. 2018."""
 
     def __init__(
@@ -63,13 +54,15 @@ class ClippedSelfAttention(SelfAttention):
         self.position = init.weight("position.weight", shape, weight_init)
 
     def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        offsets = tf.range(-tf.shape(key)[-2], tf.shape(query)[-2] + 1)
-        rows = tf.clip_by_value(offsets + self.max_distance, 0, 2 * self.max_distance)
-        by_distance = super()._scores(query, tf.gather(self.position, rows))
-        return super()._scores(query, key) + distances_to_keys(by_distance)
+        # In a step the query is the last frame, so positions count from the end.
+        i, j = (tf.range(-tf.shape(x)[-2], 0) for x in (query, key))
+        limit = self.max_distance
+        rows = tf.clip_by_value(j - i[:, None], -limit, limit) + limit
+        table = tf.gather(self.position * self.head_dim**-0.5, rows)
+        return super()._scores(query, key) + tf.einsum("...qd,qkd->...qk", query, table)
 
 
-class RotarySelfAttention(SelfAttention):
+class RotarySelfAttention(MultiHeadAttention):
     """Self-attention with the rotary positions of Su et al. 2021."""
 
     def __init__(

@@ -18,9 +18,13 @@ _LOGIC = {"and": ("&", 5), "or": ("|", 3)}
 @lowers("self_attention")
 def self_attention(op: Op) -> Value | str:
     position = op.options["position"]
-    name = "" if position == "none" else position.capitalize()
+    name = (
+        "MultiHeadAttention"
+        if position == "none"
+        else f"{position.title()}SelfAttention"
+    )
     options = op.changed("max_distance", "rotary_base")
-    block = _block(op, f"{name}SelfAttention", **options)
+    block = _block(op, name, **options)
     if op.node.facts.stepwise:
         return _step(op, block)
     x, axis, mask = op.x, op.options["axis"], op.options["mask"]
@@ -31,7 +35,7 @@ def self_attention(op: Op) -> Value | str:
     return op.along(
         x,
         (axis, x.dims[-1]),
-        lambda rows, lens: call(method, rows, lens, *masks, training=_training(op)),
+        lambda rows, lens: call(method, rows, lens, *masks, *_training(op)),
         (axis, op.dims[-1]),
     )
 
@@ -43,8 +47,8 @@ def _step(op: Op, block: str) -> str:
         f"{block}.step",
         x,
         op.state,
+        *_training(op),
         mask=None if mask is None else _mask_function(op, mask),
-        training=_training(op),
         grow=op.may_grow or None,
     )
 
@@ -70,7 +74,7 @@ def cross_attention(op: Op) -> Value:
     x = op.broadcast(op.x, (*dims, op.x.dims[-1]))
     lens = op.lens(axis) if axis.is_dynamic else op.size(axis)
     keys, values = projected("keys"), projected("values")
-    text = call(block, x, keys, values, lens, training=_training(op))
+    text = call(f"{block}.attend_to", x, keys, values, lens, *_training(op))
     return Value(text, (*dims, op.dims[-1]))
 
 
@@ -90,8 +94,8 @@ def _block(op: Op, name: str, **options: str | None) -> str:
     )
 
 
-def _training(op: Op) -> str | None:
-    return op.training if op.options["dropout"] else None
+def _training(op: Op) -> list[str]:
+    return [op.training] if op.options["dropout"] else []
 
 
 def _mask_function(op: Op, mask: Term) -> str:
