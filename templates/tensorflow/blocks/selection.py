@@ -18,7 +18,7 @@ def take_positions(x: tf.Tensor, position: tf.Tensor, axis: int = 1) -> tf.Tenso
     shape = tensor_shape(x)
     rows, size, rest = math.prod(shape[:axis]), shape[axis], shape[axis + 1 :]
     table = tf.reshape(x, [rows * size, *rest])
-    table = tf.concat([table, tf.zeros([1, *rest], x.dtype)], axis=0)
+    table = tf.pad(table, [(0, 1)] + [(0, 0)] * len(rest))
     ones = [1] * (position.shape.rank - axis)
     index = tf.reshape(tf.range(rows) * size, shape[:axis] + ones) + position
     is_inside = (position >= 0) & (position < size)

@@ -30,14 +30,22 @@ def final_frames(x: tf.Tensor, lens: tf.Tensor, count: int) -> tf.Tensor:
     return take_positions(x, tf.maximum(lens - count, 0)[:, None] + frame)
 
 
+def every_nth_frame(x: tf.Tensor, step: int, axis: int = 1) -> tf.Tensor:
+    # One spare frame: XLA gets the gradient of an empty strided slice wrong.
+    x, outer = pad_axis(x, (0, step), axis=axis), (slice(None),) * axis
+    return x[(*outer, slice(None, None, step))][(*outer, slice(-1))]
+
+
 def sliding_windows(
     x: tf.Tensor, size: int, stride: int = 1, axis: int = 1
 ) -> tf.Tensor:
     """`x` with `axis` cut into [windows, size]."""
     count = (tensor_shape(x)[axis] - size) // stride + 1
     count = tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
-    slices = [slice(i, i + count * stride, stride) for i in range(size)]
-    return tf.stack([x[(slice(None),) * axis + (s,)] for s in slices], axis + 1)
+    # One spare window: XLA gets the gradient of an empty strided slice wrong.
+    x, outer = pad_axis(x, (0, max(size, stride)), axis=axis), (slice(None),) * axis
+    slices = [slice(i, i + count * stride + 1, stride) for i in range(size)]
+    return tf.stack([x[(*outer, s)] for s in slices], axis + 1)[(*outer, slice(-1))]
 
 
 def join_sequences(parts: list[tf.Tensor], lens: list[tf.Tensor | None]) -> tf.Tensor:

@@ -27,8 +27,11 @@ def slice_axis(op: Op) -> Value:
         count = op.setting(-op.options["start"], "count")
         x = x.then(call("final_frames", x, op.lens(axis), count))
         del bounds["start"]
+    step = bounds.pop("step", None) if axis.is_dynamic else None
     text = ":".join(bounds.get(name, "") for name in ("start", "stop", "step"))
     text = _sliced(x, axis, text.removesuffix(":")) if bounds else x.code
+    if step:
+        text = call("every_nth_frame", text, step, axis=axis_keyword(x, axis))
     return x.then(text, replaced(x, axis, new_dim(op, axis)))
 
 
