@@ -220,7 +220,7 @@ BRANCH = """output:
         ("output: expand(expand(n, dim=2), dim=5)", ["2), dim=5", "5), dim=2"]),
         ("output: n + 1", ["+ 1", "+ 1.0"]),
         ("output: 1", [": 1", ": 1.0"]),
-        (TIED, ["weights_of: table", "checkpoint_name: table"]),
+        (TIED, ["  table: {", "  spare: {", "weights_of", "checkpoint_name"]),
         (LOOP, ["initial: 1", "initial: 2"]),
         (LOOP, ["prev:h", "prev:g"]),
         (LOOP, ["axis: time", "axis: time\n    direction: -1"]),

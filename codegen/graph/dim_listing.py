@@ -40,7 +40,8 @@ def check_dim_names(graph: Graph, report: Report) -> None:
         mistake = Mistake(
             message, hint=hint, notes=(f"the other is at {other.position}",)
         )
-        report.add(mistake, dim.position or graph.spec.position, maker and maker.scope)
+        scope = maker.scope if maker else None
+        report.add(mistake, dim.position or graph.spec.position, scope)
 
 
 def _conflict(dim: Dim, maker: Node | None, other: Dim, rival: Node | None) -> bool:

@@ -154,7 +154,7 @@ ENTRIES = [
         "transducer",
         inputs=_ALIGNMENT_INPUTS | {"history": Input("batch, other, classes")},
         layers="""
-            predicted: pad(history, axis=other, left=1)
+            predicted: pad(history, axis=other, padding=[1, 0])
             joint: tanh(expand(predicted, dim=time) + x)
         """,
         network="""
