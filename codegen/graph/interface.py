@@ -1,9 +1,10 @@
-"""The names by which a caller passes and receives tensors."""
+"""The interfaces of the model and of its modules: what their callers pass and get."""
 
 from __future__ import annotations
 
 from codegen.diagnostics import Mistake
 from codegen.dims import Dim, TensorType
+from codegen.graph.arithmetic import force
 from codegen.graph.nodes import Graph
 from codegen.graph.report import Report
 
@@ -26,6 +27,7 @@ def parameter_names(graph: Graph) -> list[str]:
 
 
 def check_interface(graph: Graph, report: Report) -> None:
+    _check_module_settings(graph, report)
     if not graph.roots:
         message = "the spec has no outputs, no losses and no search"
         report.add(Mistake(message), graph.spec.network.position)
@@ -38,3 +40,14 @@ def check_interface(graph: Graph, report: Report) -> None:
                         hint=f"rename this {kind}; `length({name})` gives those lengths",
                     )
                     report.add(mistake, group[lens].position)
+
+
+def _check_module_settings(graph: Graph, report: Report) -> None:
+    """A param or dim with `dim_of` has not been evaluated yet, unless a layer uses it."""
+    for scope in graph.scopes:
+        for value in scope.environment.waiting() if scope.module else ():
+            try:
+                if all(node.inferred is not None for node in value.nodes):
+                    force(value)
+            except Mistake as mistake:
+                report.add(mistake, graph.spec.position, scope)

@@ -80,8 +80,7 @@ class Environment:
     def override(self, entry: Entry, value: Any) -> None:
         """Sets a module's param or dim to what an instance gives."""
         if entry.name in self.dims:
-            declare = partial(at, entry.value.position, self._as_declared, entry)
-            value = later(declare, value)
+            value = self._declare(entry, value)
         self._values[entry.name] = value
 
     def check_all(self) -> None:
@@ -108,6 +107,10 @@ class Environment:
         """Its own dims. Call it after inference, for which some may wait."""
         for name in self.dims:
             yield force(self._values[name])
+
+    def waiting(self) -> list[Lazy]:
+        """Its params and dims that have a value only after inference."""
+        return [value for value in self._values.values() if isinstance(value, Lazy)]
 
     def entry_of_param(self, name: str) -> Entry | None:
         if name in self.params or name in self.dims or not self.parent:
@@ -156,13 +159,16 @@ class Environment:
             raise Mistake("`batch` is predefined", position=entry.position)
         if entry.text != "dynamic":
             value = self.evaluate(entry.value, self.find_node)
-            return later(partial(self._as_declared, entry), value)
+            return self._declare(entry, value)
         if self.parent:
             raise Mistake(
                 "a module cannot declare a dynamic dim: only inputs have lengths",
                 hint="declare it in the spec's `dims`, or use `dim_of(x, axis=time)`",
             )
         return dynamic_dim(entry.name, BATCH, entry.position)
+
+    def _declare(self, entry: Entry, value: Any) -> Any:
+        return later(partial(at, entry.value.position, self._as_declared, entry), value)
 
     def _as_declared(self, entry: Entry, value: Any) -> Dim:
         path = ".".join((*self.path, entry.name))

@@ -9,19 +9,28 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 LINE_LENGTH = 88
 INDENT = "    "
+_DIGIT = re.compile("[0-9]")
 
 
 def statement(code: str, depth: int) -> str:
     """A statement, or the head of a block, at an indentation."""
     indent = INDENT * depth
     if len(indent + code) > LINE_LENGTH or not code.isascii() or "**" in code:
-        code = _black(code, LINE_LENGTH - len(indent))
+        code = _laid_out(code, LINE_LENGTH - len(indent))
     return textwrap.indent(code, indent)
 
 
+def _laid_out(code: str, width: int) -> str:
+    """The lines of a deep network differ only in digits, so they share one layout."""
+    digits = iter(_DIGIT.findall(code))
+    return _DIGIT.sub(lambda _: next(digits), _black(_DIGIT.sub("1", code), width))
+
+
+@lru_cache(maxsize=1024)
 def _black(code: str, width: int) -> str:
     import black  # a small model may need none of it
 

@@ -1,0 +1,1 @@
+"""Descriptions of the language and of networks, for people and for tools."""
