@@ -55,16 +55,17 @@ class Model(tf.Module):
         x2 = inputs.tensor(
             "x2", x2, tf.float32, {"batch": None, "feature": FEATURE_DIM}
         )
-        filled_then_rows = tf.where(chosen)
-        filled_then_x1 = take_rows(x1, filled_then_rows)  # [batch, feature]
-        filled_then_x2 = take_rows(x2, filled_then_rows)  # [batch, feature]
-        filled_then = tf.nn.softmax(filled_then_x1 + filled_then_x2)  # [batch, feature]
-        filled = put_rows(x2, filled_then_rows, filled_then)  # [batch, feature]
-        selected_then_rows = tf.where(chosen)
-        selected_then_x1 = take_rows(x1, selected_then_rows)  # [batch, feature]
-        selected_then_x2 = take_rows(x2, selected_then_rows)  # [batch, feature]
-        # [batch, feature]
-        selected = tf.nn.softmax(selected_then_x1 + selected_then_x2)
+        filled_then_rows = Rows(chosen)
+        filled_then_x1 = filled_then_rows.take(x1)  # [rows, feature]
+        filled_then_x2 = filled_then_rows.take(x2)  # [rows, feature]
+        filled_then = tf.nn.softmax(filled_then_x1 + filled_then_x2)  # [rows, feature]
+        filled = filled_then_rows.put(filled_then, default=x2)  # [batch, feature]
+        selected_then_rows = Rows(chosen)
+        selected_then_x1 = selected_then_rows.take(x1)  # [rows, feature]
+        selected_then_x2 = selected_then_rows.take(x2)  # [rows, feature]
+        # [rows, feature]
+        selected_then = tf.nn.softmax(selected_then_x1 + selected_then_x2)
+        selected = selected_then_rows.alone(selected_then)  # [selected.batch, feature]
 
         def whole_batch_then_branch() -> tf.Tensor:
             output = x1 * x2  # [batch, feature]
@@ -76,18 +77,18 @@ class Model(tf.Module):
 
         # [batch, feature]
         whole_batch = tf.cond(flag, whole_batch_then_branch, whole_batch_else_branch)
-        route_then_rows = tf.where(chosen)
-        route_else_rows = tf.where(~chosen)
-        route_then_x1 = take_rows(x1, route_then_rows)  # [batch, feature]
-        route_then_x2 = take_rows(x2, route_then_rows)  # [batch, feature]
-        route_then_y1 = route_then_x1 * route_then_x2  # [batch, feature]
-        route_then_y2 = route_then_x1 + route_then_x2  # [batch, feature]
-        route_else_x1 = take_rows(x1, route_else_rows)  # [batch, feature]
-        route_else_x2 = take_rows(x2, route_else_rows)  # [batch, feature]
-        route_else_y1 = route_else_x1 + route_else_x2  # [batch, feature]
-        route_else_y2 = route_else_x1 * route_else_x2  # [batch, feature]
-        y1 = merge_rows(chosen, route_then_y1, route_else_y1)  # [batch, feature]
-        y2 = merge_rows(chosen, route_then_y2, route_else_y2)  # [batch, feature]
+        route_then_rows = Rows(chosen)
+        route_else_rows = Rows(~chosen)
+        route_then_x1 = route_then_rows.take(x1)  # [rows, feature]
+        route_then_x2 = route_then_rows.take(x2)  # [rows, feature]
+        route_then_y1 = route_then_x1 * route_then_x2  # [rows, feature]
+        route_then_y2 = route_then_x1 + route_then_x2  # [rows, feature]
+        route_else_x1 = route_else_rows.take(x1)  # [rows, feature]
+        route_else_x2 = route_else_rows.take(x2)  # [rows, feature]
+        route_else_y1 = route_else_x1 + route_else_x2  # [rows, feature]
+        route_else_y2 = route_else_x1 * route_else_x2  # [rows, feature]
+        y1 = route_then_rows.merge(route_then_y1, route_else_y1)  # [batch, feature]
+        y2 = route_then_rows.merge(route_then_y2, route_else_y2)  # [batch, feature]
         return {
             "filled": filled,
             "selected": selected,
@@ -163,19 +164,49 @@ class InputChecker:
         return tf.ensure_shape(x, list(dims.values()))
 
 
-def take_rows(x: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-    return tf.gather_nd(x, rows)
+def select_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
+    cond = tf.reshape(cond, [-1] + [1] * (then.shape.rank - 1))
+    return tf.where(cond, then, otherwise)
 
 
-def put_rows(x: tf.Tensor, rows: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-    """`x` with `values` in these rows."""
-    return tf.ensure_shape(tf.tensor_scatter_nd_update(x, rows, values), x.shape)
+def gather_rows(x: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+    # The reshape makes the gradient dense: `tf.cond` fails on sparse ones.
+    return tf.gather(tf.reshape(x, tensor_shape(x)), indices)
 
 
-def merge_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
-    """The rows of two branches, back in their order."""
-    merged = tf.zeros(tensor_shape(cond) + tensor_shape(then)[1:], then.dtype)
-    return put_rows(put_rows(merged, tf.where(cond), then), tf.where(~cond), otherwise)
+class Rows:
+    """The rows of a batch for which `cond` holds.
+
+    Under XLA, gradients go wrong if a shape depends on values. So there the other rows
+    stay `in_place`, as padding: all zeros, and of length 0.
+    """
+
+    def __init__(self, cond: tf.Tensor, in_place: bool = False) -> None:
+        self.cond, self.indices = cond, tf.cast(tf.where(cond)[:, 0], tf.int32)
+        self.in_place = in_place or bool(tf.__internal__.get_enclosing_xla_context())
+        self.size = tf.size(cond if self.in_place else self.indices)
+
+    def take(self, x: tf.Tensor) -> tf.Tensor:
+        if self.in_place:
+            return select_rows(self.cond, x, tf.zeros_like(x))
+        return gather_rows(x, self.indices)
+
+    def merge(self, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
+        """These rows and the others, back in their order."""
+        if self.in_place:
+            return select_rows(self.cond, then, otherwise)
+        true_before = tf.cumsum(tf.cast(self.cond, tf.int32), exclusive=True)
+        false_before = tf.range(tf.size(self.cond)) - true_before
+        places = tf.where(self.cond, true_before, self.size + false_before)
+        return gather_rows(tf.concat([then, otherwise], axis=0), places)
+
+    def put(self, values: tf.Tensor, default: tf.Tensor) -> tf.Tensor:
+        """`default`, with `values` in these rows."""
+        return self.merge(values, Rows(~self.cond, self.in_place).take(default))
+
+    def alone(self, values: tf.Tensor) -> tf.Tensor:
+        """`values` without the rows that are padding."""
+        return gather_rows(values, self.indices) if self.in_place else values
 
 
 def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:

@@ -15,10 +15,10 @@ _ROW_CONDITION = Option(TENSOR, "A bool for each row, `[batch]`.")
 def if_else(rule: Rule) -> TensorType:
     """Each row goes through the network `then` or the network `else`, never both.
 
-    `route.y` is the layer `y` of whichever ran, with the rows in their order.
+    `route.y` is the layer `y` of whichever ran, with the rows in their order. In a
+    loop, a row keeps the state of the branch that it skips.
     """
-    condition = _condition(rule)
-    if not condition.dims:
+    if not _condition(rule).dims:
         raise Mistake(
             "`cond` is one bool for the whole batch, but this class needs one for each row",
             hint="use `class: cond`",
@@ -43,7 +43,7 @@ def only_if(rule: Rule) -> TensorType:
     """The true rows go through the network `then`.
 
     With `default` the result has all rows. Without it, it has only the true ones, under
-    a new batch dim.
+    a new batch dim, which cannot meet the old one again.
     """
     return if_else.rule(rule)
 
@@ -62,22 +62,20 @@ def cond(rule: Rule) -> TensorType:
 
 def _condition(rule: Rule) -> TensorType:
     condition = rule.inputs[0]
-    if any(dim.kind != "batch" for dim in condition.dims) or condition.dtype not in (
-        "bool",
-        "?",
-    ):
-        is_open = UNKNOWN in condition.dims
-        raise Mistake(
-            f"`cond` must be a bool, or one for each row, not {condition.dtype} "
-            f"{condition.with_dtype('?')}",
-            hint=(
-                "`where` chooses element by element"
-                if len(condition.dims) > 1 and not is_open
-                else None
-            ),
-            option="cond",
-        )
-    return condition
+    others = [dim for dim in condition.dims if dim.kind != "batch"]
+    if not others and condition.dtype in ("bool", "?"):
+        return condition
+    hint = None
+    if not others:
+        hint = "compare it with something, as in `n > 0`"
+    elif UNKNOWN not in others:
+        hint = "`where` chooses element by element"
+    raise Mistake(
+        f"`cond` must be one bool, or one for each row, not {condition.dtype} "
+        f"{condition.with_dtype('?')}",
+        hint=hint,
+        option="cond",
+    )
 
 
 @layer("training", arity=0)

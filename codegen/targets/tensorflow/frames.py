@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from codegen.dims import BEAM, Dim
+from codegen.dims.dim import batch_dim
 from codegen.dims.formula import Atom, to_text
 from codegen.graph.nodes import Node, Path, Region, Scope
 from codegen.graph.program import Phase
@@ -20,6 +21,7 @@ from codegen.targets.python.code import (
 from codegen.targets.tensorflow.values import Value
 
 PRECEDENCE = {"+": 6, "-": 6, "*": 7, "/": 7, "//": 7, "%": 7}
+_ROWS = batch_dim("rows")
 
 
 @dataclass(eq=False)
@@ -29,11 +31,12 @@ class Frame:
     A row-wise branch has no body of its own: it works on `rows` of its parent's tensors.
 
     Attributes:
-        row_dims: The axes that `rows` indexes; in search, a row is a hypothesis.
+        row_dims: The axes that `rows` selects from; in search, a row is a hypothesis.
         state: The state of the innermost loop. Before the loop that is `first_state`,
             which the statements `starts` fill.
         step: The index of that loop's step, which stays below `max_steps`.
-        active: Which rows have not reached their end in any loop around.
+        active: Which rows count: those that have not ended in any loop around, and
+            that belong to each branch around.
         beam: In search, the step's hypotheses; `new_beam` is the code that starts them.
     """
 
@@ -71,6 +74,12 @@ class Frame:
             frame = frame.parent
         return frame
 
+    def shown(self, dim: Dim) -> Dim:
+        """A dim as comments name it: in a row-wise branch, the batch is `rows`."""
+        if dim.kind != "batch" or self.parent is None:
+            return dim
+        return _ROWS if self.rows and dim in self.row_dims else self.parent.shown(dim)
+
 
 @dataclass
 class Cursor:
@@ -97,7 +106,7 @@ class Cursor:
         self, path: Path, value: Value, is_part: bool = False, shown: bool = True
     ) -> Value:
         """Gives a value a variable, named after `path`."""
-        dims = value.dims if shown else None
+        dims = tuple(map(self.frame.shown, value.dims)) if shown else None
         variable = self.code.variable(path, dims=dims, precedence=value.precedence)
         self.do(value.code, [variable], is_part=is_part)
         return value._replace(code=str(variable), constant=None)
@@ -126,10 +135,8 @@ class Cursor:
     ) -> Value:
         assert frame.region is not None
         scope, beam = frame.region.scope, frame.row_dims[1:]
-        rows = (
-            f"{frame.rows}[:, :1]" if beam and beam[0] not in outer.dims else frame.rows
-        )
-        text = call("take_rows", outer, rows)
+        method = "take_shared" if beam and BEAM not in outer.dims else "take"
+        text = call(f"{frame.rows}.{method}", outer)
         cursor = Cursor(self.code, frame, scope, scope.path)
         return cursor.define(
             (*scope.path, *name), outer.then(text, outer.without(*beam)), shown=shown

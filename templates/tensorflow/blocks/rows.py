@@ -1,4 +1,4 @@
-"""Row-wise branches. `rows` is what `tf.where` gives for a condition."""
+"""Row-wise branches."""
 
 from __future__ import annotations
 
@@ -8,32 +8,88 @@ from codegen.templates.tensorflow.blocks.padding import tensor_shape
 from codegen.templates.tensorflow.blocks.state import State
 
 
-def take_rows(x: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-    return tf.gather_nd(x, rows)
+def gather_rows(x: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+    # The reshape makes the gradient dense: `tf.cond` fails on sparse ones.
+    return tf.gather(tf.reshape(x, tensor_shape(x)), indices)
 
 
-def put_rows(x: tf.Tensor, rows: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-    """`x` with `values` in these rows."""
-    return tf.ensure_shape(tf.tensor_scatter_nd_update(x, rows, values), x.shape)
+def select_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
+    cond = tf.reshape(cond, [-1] + [1] * (then.shape.rank - 1))
+    return tf.where(cond, then, otherwise)
 
 
-def merge_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
-    """The rows of two branches, back in their order."""
-    merged = tf.zeros(tensor_shape(cond) + tensor_shape(then)[1:], then.dtype)
-    return put_rows(put_rows(merged, tf.where(cond), then), tf.where(~cond), otherwise)
+class Rows:
+    """The rows of a batch for which `cond` holds.
+
+    Under XLA, gradients go wrong if a shape depends on values. So there the other rows
+    stay `in_place`, as padding: all zeros, and of length 0.
+    """
+
+    def __init__(self, cond: tf.Tensor, in_place: bool = False) -> None:
+        self.cond, self.indices = cond, tf.cast(tf.where(cond)[:, 0], tf.int32)
+        self.in_place = in_place or bool(tf.__internal__.get_enclosing_xla_context())
+        self.size = tf.size(cond if self.in_place else self.indices)
+
+    def take(self, x: tf.Tensor) -> tf.Tensor:
+        if self.in_place:
+            return select_rows(self.cond, x, tf.zeros_like(x))
+        return gather_rows(x, self.indices)
+
+    def merge(self, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
+        """These rows and the others, back in their order."""
+        if self.in_place:
+            return select_rows(self.cond, then, otherwise)
+        true_before = tf.cumsum(tf.cast(self.cond, tf.int32), exclusive=True)
+        false_before = tf.range(tf.size(self.cond)) - true_before
+        places = tf.where(self.cond, true_before, self.size + false_before)
+        return gather_rows(tf.concat([then, otherwise], axis=0), places)
+
+    def put(self, values: tf.Tensor, default: tf.Tensor) -> tf.Tensor:
+        """`default`, with `values` in these rows."""
+        return self.merge(values, Rows(~self.cond, self.in_place).take(default))
+
+    def alone(self, values: tf.Tensor) -> tf.Tensor:
+        """`values` without the rows that are padding."""
+        return gather_rows(values, self.indices) if self.in_place else values
+
+
+class BeamRows(Rows):
+    """In search, `cond` is [batch, beam], and each hypothesis is a row."""
+
+    def __init__(self, cond: tf.Tensor, in_place: bool = False) -> None:
+        super().__init__(tf.reshape(cond, [-1]), in_place)
+        self.shape = tensor_shape(cond)
+
+    def take(self, x: tf.Tensor) -> tf.Tensor:
+        return super().take(self._flat(x))
+
+    def take_shared(self, x: tf.Tensor) -> tf.Tensor:
+        """From a tensor that all hypotheses share, and that has no beam axis."""
+        return tf.gather(x, super().take(tf.range(tf.size(self.cond)) // self.shape[1]))
+
+    def merge(self, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
+        merged = super().merge(then, otherwise)
+        return tf.reshape(merged, self.shape + tensor_shape(then)[1:])
+
+    def put(self, values: tf.Tensor, default: tf.Tensor) -> tf.Tensor:
+        return super().put(values, self._flat(default))
+
+    def _flat(self, x: tf.Tensor) -> tf.Tensor:
+        batch, beam, *others = tensor_shape(x)
+        return tf.reshape(x, [batch * beam, *others])
 
 
 class RowsState:
     """A loop's state as a branch sees it. The other rows keep their values."""
 
-    def __init__(self, whole: State | RowsState, rows: tf.Tensor) -> None:
+    def __init__(self, whole: State | RowsState, rows: Rows) -> None:
         self.whole, self.rows = whole, rows
 
     def __truediv__(self, name: str | int) -> RowsState:
         return RowsState(self.whole / name, self.rows)
 
     def prev(self, name: str) -> tf.Tensor:
-        return take_rows(self.whole.prev(name), self.rows)
+        return self.rows.take(self.whole.prev(name))
 
     def __setitem__(self, name: str, value: tf.Tensor) -> None:
-        self.whole[name] = put_rows(self.whole.prev(name), self.rows, value)
+        self.whole[name] = self.rows.put(value, self.whole.prev(name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from codegen.dims import BATCH, BEAM, Dim
+from codegen.dims import BEAM, Dim
 from codegen.graph.nodes import Node, Region
 from codegen.targets.python.code import call
 from codegen.targets.tensorflow.frames import Cursor, Frame
@@ -14,8 +14,13 @@ from codegen.targets.tensorflow.values import Value
 
 
 def _sides(op: Op, control: Node) -> list[Region]:
+    """`then`, and `else` if there is one."""
     regions = [r for r in op.lowering.program.regions if r.control is control]
     return sorted(regions, key=lambda region: not region.side)
+
+
+def _inside(op: Op, side: Region) -> Cursor:
+    return Cursor(op.code, op.lowering.frames[side], side.scope, side.scope.path)
 
 
 @lowers("if", "if_else", "cond")
@@ -26,39 +31,45 @@ def open_branches(op: Op) -> Value:
             frame = Frame([], outer, side, state=outer.state, active=outer.active)
             op.lowering.frames[side] = frame
         return NOTHING
-    batch = op.node.inputs[0].type.batch or (
-        outer.loop.row_dims[0] if outer.state else BATCH
-    )
+    # A `cond` with a state comes here too, with the same bool for all of a loop's rows.
+    batch = op.node.inputs[0].type.batch or outer.loop.row_dims[0]
     row_dims = (batch, BEAM) if outer.has_beam else (batch,)
-    condition = op.let("cond", op.broadcast(op.x, row_dims))
-    outer.values[op.node, "cond"] = condition
+    condition = op.broadcast(op.x, row_dims)
+    if outer.active is not None and outer.active.dims == row_dims and _drops_rows(op):
+        # Under XLA, the branch around this one still has rows that are not its own.
+        condition = condition.both(outer.active)
+    condition = op.let("cond", condition)
     for side in sides:
-        op.lowering.frames[side] = _rows_frame(op, side, condition, row_dims)
+        _open_rows(op, side, condition)
     return NOTHING
 
 
-def _rows_frame(
-    op: Op, side: Region, condition: Value, row_dims: tuple[Dim, ...]
-) -> Frame:
-    outer, path = op.frame, side.scope.path
-    frame = Frame(outer.statements, outer, side, row_dims=row_dims)
-    cursor = Cursor(op.code, frame, side.scope, path)
-    text = call("tf.where", condition if side.side else f"~{condition.operand()}")
-    frame.rows = cursor.define((*path, "rows"), Value(text, ()), shown=False).code
-    size = Value(f"tf.shape({frame.rows})[0]", (), "int32")
-    frame.sizes[row_dims[0].path] = cursor.define(
-        (*path, "size"), size, shown=False
-    ).code
-    if outer.state is not None and outer.active is not None:
+def _drops_rows(op: Op) -> bool:
+    return any(len(merged.inputs) == 1 for merged in op.lowering.exits[op.node])
+
+
+def _open_rows(op: Op, side: Region, condition: Value) -> None:
+    outer, path, batch = op.frame, side.scope.path, condition.dims[0]
+    frame = Frame(outer.statements, outer, side, row_dims=condition.dims)
+    op.lowering.frames[side] = frame
+    inside = _inside(op, side)
+    holds = condition.code if side.side else f"~{condition.operand()}"
+    block = "BeamRows" if BEAM in condition.dims else "Rows"
+    rows = op.code.variable((*path, "rows"), annotation=block)
+    inside.do(call(block, holds, in_place=op.lowering.xla or None), [rows])
+    frame.rows = str(rows)
+    size = Value(f"{rows}.size", (), "int32")
+    frame.sizes[batch.path] = inside.define((*path, "size"), size, True, False).code
+    active = outer.active
+    if active is None or batch not in active.dims:
+        active = Value(f"{rows}.cond", condition.dims, "bool")
+    frame.active = inside.cut_to_rows(frame, active, ("real",), shown=False)
+    if outer.state is not None:
         frame.state = replace(
             outer.state, paths=[(*path, "state")], fixed=None, arguments={}
         )
         frame.state.mark = op.code.mark(frame.state)
-        cursor.do(call("RowsState", outer.state, frame.rows), [frame.state])
-        frame.active = cursor.cut_to_rows(
-            frame, outer.active, ("running",), shown=False
-        )
-    return frame
+        inside.do(call("RowsState", outer.state, rows), [frame.state])
 
 
 @lowers("merge")
@@ -68,85 +79,84 @@ def merge(op: Op) -> Value:
     sides = _sides(op, control)
     if sides[0].kind == "cond":
         if control not in lowering.closed:
-            lowering.closed[control] = _run_one(op, control, sides)
-        place = lowering.exits[control].index(op.node)
-        is_alone = len(lowering.exits[control]) == 1
-        return Value(lowering.closed[control] + f"[{place}]" * (not is_alone), op.dims)
+            _run_one(op, control, sides)
+        return op.frame.values[op.node]
     if control not in lowering.closed:
         lowering.closed[control] = ""
         for side in sides:
             write_states(op, side)
-    frame = lowering.frames[sides[0]]
     if len(op.node.inputs) == 1:
-        return _true_rows(op, frame)
-    is_batched = frame.row_dims[0] in op.dims
+        return _true_rows(op, sides[0])
+    frame = lowering.frames[sides[0]]
     dims = tuple(dim for dim in op.dims if dim != BEAM)
-    results = [
-        _result(op, op.node, index, side, dims) for index, side in enumerate(sides)
-    ]
-    if not is_batched:
+    results = [_result(op, op.node, side, dims) for side in sides]
+    if frame.row_dims[0] not in op.dims:
+        # Only a `cond` with a state has a result that all rows share.
         condition = op.value(control.inputs[0]).as_tensor()
         return Value(call("tf.where", condition, *results), op.dims)
     if "default" not in op.node.slots:
-        return Value(
-            call("merge_rows", op.frame.values[control, "cond"], *results), op.dims
-        )
+        return Value(call(f"{frame.rows}.merge", *results), op.dims)
     view = op.node.facts.inputs[1]
     default = op.value(op.node.inputs[1])._replace(dims=view.layout).cast(view.dtype)
-    return Value(
-        call("put_rows", op.broadcast(default, op.dims), frame.rows, results[0]),
-        op.dims,
-    )
+    default = op.broadcast(default, op.dims)
+    return Value(call(f"{frame.rows}.put", results[0], default=default), op.dims)
 
 
-def _result(
-    op: Op, merged: Node, index: int, side: Region, dims: tuple[Dim, ...]
-) -> Value:
+def _result(op: Op, merged: Node, side: Region, dims: tuple[Dim, ...]) -> Value:
     """One branch's own copy of a result."""
-    cursor = Cursor(op.code, op.lowering.frames[side], side.scope, side.scope.path)
+    inside, index = _inside(op, side), 0 if side.side else 1
     view = merged.facts.inputs[index]
-    value = cursor.value(merged.inputs[index])._replace(dims=view.layout)
-    return cursor.broadcast(value.cast(view.dtype), dims)
+    value = inside.value(merged.inputs[index])._replace(dims=view.layout)
+    return inside.broadcast(value.cast(view.dtype), dims)
 
 
-def _true_rows(op: Op, frame: Frame) -> Value:
+def _true_rows(op: Op, side: Region) -> Value:
     """The result of an `if` without `default`, with the lengths of its own rows."""
-    assert frame.region is not None
-    inside = Cursor(op.code, frame, frame.region.scope, frame.region.scope.path)
-    rows, *dims = op.dims
-    op.frame.sizes[rows.path] = frame.sizes[frame.row_dims[0].path]
-    for dim in dims:
-        if dim.is_dynamic and dim.parent is not None:
-            op.set_lens(dim, inside.lens(dim.parent)._replace(dims=(rows,)))
-    op.frame.sizes = (
-        frame.sizes
-        | op.frame.sizes
-        | {frame.row_dims[0].path: op.size(frame.row_dims[0])}
-    )
+    inside, (rows, *dims) = _inside(op, side), op.dims
+    frame, source = inside.frame, op.node.facts.inputs[0]
+    batch = frame.row_dims[0]
+    for name, size in frame.sizes.items():
+        if name != batch.path:
+            op.frame.sizes[name] = size
+    if source.batch not in (None, batch):
+        # An `if` inside this one has dropped the rows already.
+        for dim in source.dynamic_dims:
+            op.set_lens(dim, inside.lens(dim))
+        return inside.value(op.node.inputs[0])
+    if rows.path not in op.frame.sizes:
+        op.set_size(rows, f"tf.size({frame.rows}.indices)")
     inner = [dim.parent if dim.is_dynamic and dim.parent else dim for dim in dims]
-    value = _result(op, op.node, 0, frame.region, (frame.row_dims[0], *inner))
-    return value._replace(dims=op.dims)
+    for dim, parent in zip(dims, inner, strict=True):
+        if dim.is_dynamic and (dim, dim.path) not in op.frame.lens:
+            text = call(f"{frame.rows}.alone", inside.lens(parent))
+            path, lens = (*dim.path.split("."), "lens"), Value(text, (rows,), "int32")
+            op.set_lens(dim, op.define(path, lens, shown=False))
+    value = _result(op, op.node, side, (batch, *inner))
+    return Value(call(f"{frame.rows}.alone", value), op.dims)
 
 
-def _run_one(op: Op, control: Node, sides: list[Region]) -> str:
+def _run_one(op: Op, control: Node, sides: list[Region]) -> None:
+    """Writes a function for each side of a `cond`, and the call that gives all results."""
     exits, functions = op.lowering.exits[control], []
-    for index, side in enumerate(sides):
-        frame, path = op.lowering.frames[side], side.scope.path
-        results = [
-            _result(op, node, index, side, node.type.layout).code for node in exits
-        ]
-        Cursor(op.code, frame, side.scope, path).do(f"return {', '.join(results)}")
+    for side in sides:
+        inside, path = _inside(op, side), side.scope.path
+        results = [_result(op, node, side, node.type.layout).code for node in exits]
+        inside.do(f"return {', '.join(results)}")
         functions.append(op.code.variable((*path, "branch")))
         head = f"def {functions[-1]}() -> {'tuple' if exits[1:] else 'tf.Tensor'}:"
         Cursor(op.code, op.frame, side.scope, path).do(
-            head, functions[-1:], body=frame.statements
+            head, functions[-1:], body=inside.frame.statements
         )
-    condition = op.value(control.inputs[0]).as_tensor()
-    results_variable = op.code.variable(
-        control.layer, dims=None if exits[1:] else op.dims
-    )
-    op.do(call("tf.cond", condition, *functions), [results_variable])
-    return str(results_variable)
+    source = control.inputs[0]
+    if source.original().class_name == "training":
+        text = f"{functions[0]}() if {op.training} else {functions[1]}()"
+    else:
+        text = call("tf.cond", op.value(source).as_tensor(), *functions)
+    variables = [op.code.variable(node.layer, dims=node.type.layout) for node in exits]
+    op.do(text, variables, comment="-" if exits[1:] else "")
+    op.lowering.closed[control] = ""
+    for node, variable in zip(exits, variables, strict=True):
+        op.frame.values[node] = Value(str(variable), node.type.layout, node.type.dtype)
 
 
 @lowers("training")
