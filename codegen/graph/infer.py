@@ -41,6 +41,11 @@ def _dependencies(node: Node) -> list[Node]:
     return node.inputs + node.needs if node.needs else node.inputs
 
 
+def _read_by(node: Node) -> list[Node]:
+    """The nodes whose types its own type follows from."""
+    return _dependencies(node) if node.op is not DONE else []
+
+
 def _loops_together(nodes: list[Node]) -> list[Node]:
     """Delays each loop's nodes until its end, when all that they read is settled."""
     waiting: dict[Node, list[Node]] = defaultdict(list)
@@ -106,8 +111,7 @@ class _Inference:
         self.visits[node] += 1
         if self.failures:
             self.failures.pop(node, None)
-        earlier = _dependencies(node) if node.op is not DONE else ()
-        if node.op is None or any(other.inferred is None for other in earlier):
+        if node.op is None or any(other.inferred is None for other in _read_by(node)):
             node.inferred = None
             return
         try:
@@ -125,9 +129,7 @@ class _Inference:
         self.index = {node: index for index, node in enumerate(nodes)}
         self.readers.clear()
         for node in nodes:
-            for earlier in (node.back,) if node.back else ():
-                self.readers[earlier].append(node)
-            for earlier in _dependencies(node) if node.op is not DONE else ():
+            for earlier in filter(None, (node.back, *_read_by(node))):
                 self.readers[earlier].append(node)
         previous = [node for node in nodes if node.op is PREV]
         self.work, self.queued = list(range(len(nodes))), set(range(len(nodes)))
@@ -138,7 +140,20 @@ class _Inference:
             if node.inferred is not None and node.inputs[0].inferred is not None:
                 self._grow(node, states.seeded(node))
         self._drain(nodes)
+        self._settle_counters(nodes, previous)
         self._report_root_causes(nodes, previous)
+
+    def _settle_counters(self, nodes: list[Node], previous: list[Node]) -> None:
+        """Gives a counter one number for each row, unless a layer needs more dims."""
+        counters = [node for node in previous if states.is_counter(node)]
+        failed = set(self.failures)
+        for node in counters:
+            self._grow(node, states.narrowest(node))
+        self._drain(nodes)
+        misled = [node for node in self.failures if node not in failed]
+        causes = post_order(misled, _dependencies)
+        for node in [node for node in causes if node in counters][:1]:
+            self._fail(node, states.cannot_infer(node))
 
     def _drain(self, nodes: list[Node]) -> None:
         while self.work:
@@ -177,25 +192,12 @@ class _Inference:
         failed = [node for node in nodes if node in self.failures]
         unknown = [n for n in previous if n.inferred and UNKNOWN in n.inferred.dims]
         tainted = set(post_order(broken + failed + unknown, self.readers.__getitem__))
-        # What follows a failure in the same step says nothing of its own.
-        following: set[Node] = set()
-        for node in nodes:
-            earlier = _dependencies(node) if node.op is not DONE else ()
-            if any(other in following or other in self.failures for other in earlier):
-                following.add(node)
-        causes = [node for node in failed if node not in following]
-        certain = [n for n in causes if not tainted.intersection(_dependencies(n))]
-        plausible = [
-            n for n in causes if all(UNKNOWN not in i.type.dims for i in n.inputs)
-        ]
+        causes = self._first_failures(nodes)
+        certain = [n for n in causes if tainted.isdisjoint(_dependencies(n))]
         if certain or broken:
             blamed = {node: self.failures[node] for node in certain}
-        elif plausible:
-            blamed = {plausible[0]: self.failures[plausible[0]]}
-        elif unknown:
-            blamed = {unknown[0]: states.cannot_infer(unknown[0])}
         else:
-            blamed = {node: self.failures[node] for node in failed[:1]}
+            blamed = self._likeliest(causes, unknown)
         for node in previous:
             mistake = None if node in tainted else states.check(node)
             if mistake:
@@ -205,6 +207,29 @@ class _Inference:
         for node in post_order([*tainted, *blamed], self.readers.__getitem__):
             node.inferred = None
         self.failures.clear()
+
+    def _first_failures(self, nodes: list[Node]) -> list[Node]:
+        """The failures that follow no other in the same step."""
+        spoilt: set[Node] = set()
+        first = []
+        for node in nodes:
+            if not spoilt.isdisjoint(_read_by(node)):
+                spoilt.add(node)
+            elif node in self.failures:
+                spoilt.add(node)
+                first.append(node)
+        return first
+
+    def _likeliest(
+        self, causes: list[Node], unknown: list[Node]
+    ) -> dict[Node, Mistake]:
+        """One mistake, where each may follow from another through a state."""
+        for node in causes:
+            if all(UNKNOWN not in source.type.dims for source in node.inputs):
+                return {node: self.failures[node]}
+        if unknown:
+            return {unknown[0]: states.cannot_infer(unknown[0])}
+        return {node: self.failures[node] for node in causes[:1]}
 
 
 def _same(one: TensorType | None, other: TensorType | None) -> bool:

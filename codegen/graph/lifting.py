@@ -27,12 +27,8 @@ def helper_node(
 ) -> Node:
     """A new node that works on `source`, and goes by its name."""
     node = Node(-1, source.scope, region, source.layer, source.position, source.call)
-    node.op, node.inputs, node.inferred, node.is_result = (
-        op,
-        [source],
-        result,
-        source.is_result,
-    )
+    node.op, node.inputs, node.inferred = op, [source], result
+    node.is_result = source.is_result
     node.rule = Rule([source.type], {}, options, source.name, -1, source.position)
     return node
 

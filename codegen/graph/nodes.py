@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from codegen.diagnostics import Diagnostic, Position
-from codegen.dims import Dim, TensorType
+from codegen.dims import BATCH, Dim, TensorType
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.rule import Rule
 from codegen.spec.syntax import Entry, LayerSpec, ModuleSpec, Spec
@@ -25,6 +25,8 @@ ScopeKind = Literal[
     "root", "losses", "module", "subnetwork", "repeat", "loop", "branches", "branch"
 ]
 COPY = CLASSES["copy"]
+# These read the step's index and keep no state, so the direction is nothing to them.
+INDEXED = ("rec_unstack", "step_index", "choice")
 
 
 def internal(name: str, doc: str) -> LayerClass:
@@ -77,6 +79,11 @@ class Region:
         """The dim of a loop's steps."""
         axis: Dim = self.control.options["axis"]
         return axis
+
+    @property
+    def batch(self) -> Dim:
+        """The dim of a loop's rows."""
+        return self.dim.batch or BATCH
 
     def holds(self, node: Node) -> bool:
         return node.region is not None and self in node.region.outwards()
@@ -194,6 +201,27 @@ class Node:
     @property
     def is_random(self) -> bool:
         return bool(self.op and self.op.draws and self.op.draws(self.options))
+
+    @property
+    def reads_index(self) -> bool:
+        return self.facts.stepwise and self.class_name in INDEXED
+
+    @property
+    def has_state(self) -> bool:
+        """Whether it carries something from step to step."""
+        return self.op is PREV or (self.facts.stepwise and not self.reads_index)
+
+    @property
+    def varies(self) -> bool:
+        """Whether in a loop it gives another value at each step, on equal inputs."""
+        assert self.op is not None
+        is_stepwise = self.op is PREV or self.facts.stepwise
+        return is_stepwise or self.is_random or self.op.mixes_rows
+
+    @property
+    def is_structure(self) -> bool:
+        """Whether it starts or ends a loop or branches."""
+        return self.leaves is not None or self.class_name in ("if", "if_else", "cond")
 
     def tensor(self, option: str) -> Node | None:
         return self.inputs[self.slots[option]] if option in self.slots else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
@@ -39,6 +40,31 @@ def post_order(
                 is_done[item] = True
                 stack.pop()
                 yield item
+
+
+def reversed_edges(
+    items: Iterable[T], before: Callable[[T], Iterable[T]]
+) -> dict[T, list[T]]:
+    """For each item, those that come after it."""
+    after = defaultdict(list)
+    for item in items:
+        for earlier in before(item):
+            after[earlier].append(item)
+    return after
+
+
+def on_cycles(items: list[T], before: Callable[[T], Iterable[T]]) -> set[T]:
+    """The items that depend on themselves (Kosaraju's two searches)."""
+    after = reversed_edges(items, before)
+    component: dict[T, T] = {}
+
+    def unplaced(item: T) -> list[T]:
+        return [later for later in after[item] if later not in component]
+
+    for root in reversed(list(post_order(items, before))):
+        if root not in component:
+            component.update(dict.fromkeys(list(post_order([root], unplaced)), root))
+    return {n for n in items if any(component[m] is component[n] for m in before(n))}
 
 
 def reach(

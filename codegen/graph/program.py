@@ -9,6 +9,7 @@ import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from codegen.dims import Dim
 from codegen.graph.nodes import Node, Region, Scope
 from codegen.graph.order import post_order, reach, regions_together
 
@@ -22,6 +23,7 @@ class Program:
     Attributes:
         phases: For a node that was moved out of loops, whether it runs "before" or
             "after" each.
+        left: The axes of the loops that a node was moved out of, innermost first.
         notes: What was moved, for a comment at the node that it stands before.
     """
 
@@ -30,6 +32,7 @@ class Program:
     regions: list[Region]
     is_search: bool = False
     phases: dict[Node, Phase] = field(default_factory=dict)
+    left: dict[Node, list[Dim]] = field(default_factory=dict)
     notes: dict[Node, list[tuple[Scope, str]]] = field(default_factory=dict)
 
     def reorder(self) -> None:

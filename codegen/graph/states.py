@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from codegen.diagnostics import Mistake
 from codegen.dims import UNKNOWN, UNKNOWN_TYPE, TensorType, as_dim
 from codegen.dims.tensor_type import DTYPES, pair, promote
@@ -36,13 +38,27 @@ def seeded(node: Node) -> TensorType:
     covers = is_stated and len(pair(known, initial.dims)) == len(known)
     if covers and node.inputs[0].type.dims:
         state = state.with_dims(initial.dims)
-    if is_stated and state.sparse is None and initial.dtype == "float32":
+    is_number = state.sparse is None and state.dtype != "bool"
+    if is_stated and is_number and initial.dtype == "float32":
         return state.with_dtype("float32")
     if state.dtype == "?":
         return state.with_dtype(
             initial.dtype if is_stated else "float32", initial.sparse
         )
     return state
+
+
+def is_counter(node: Node) -> bool:
+    """Whether only numbers flow into a state, as in `n: prev:n + 1`."""
+    if node.inferred is None or UNKNOWN not in node.type.dims or node.back is None:
+        return False
+    parts = post_order([node.back], lambda n: () if n.op is PREV else n.inputs)
+    return "initial" in node.entries or any(not part.inputs for part in parts)
+
+
+def narrowest(node: Node) -> TensorType:
+    """The state with no dims but those that are known."""
+    return node.type.with_dims(dim for dim in node.type.dims if dim is not UNKNOWN)
 
 
 def grown(node: Node, candidate: TensorType) -> TensorType | None:
@@ -68,60 +84,81 @@ def check(node: Node) -> Mistake | None:
     """What is wrong with a state at the fixed point. Pairs its dims if nothing is."""
     assert node.back is not None
     state, name = node.type, node.back.layer[-1]
-    value, initial = as_state(node, node.back.type), node.inputs[0].type
-    fits_value = pair(value.dims, state.dims)
-    fits_initial = pair(initial.dims, state.dims)
-    if len(fits_value) != len(state.dims) or len(value.dims) != len(state.dims):
+    value = as_state(node, node.back.type)
+    if not len(pair(value.dims, state.dims)) == len(value.dims) == len(state.dims):
         blamed = "shape" if "shape" in node.entries else "initial"
-        message = f"`{name}` is {node.back.type}, but `prev:{name}` is {state}"
+        other = f"its `{blamed}`" if blamed in node.entries else f"`prev:{name}`"
+        message = f"`{name}` is {node.back.type}, but {other} is {state}"
         return Mistake(message, notes=_cycle(node), option=blamed)
-    is_lossy = DTYPES.index(initial.dtype) > DTYPES.index(state.dtype)
-    if initial.constant is not None:
-        is_lossy &= initial.constant not in (0, 1) and initial.constant % 1 != 0
-    if len(fits_initial) < len(initial.dims) or is_lossy:
-        message = f"`{name}` is {state}, but its `initial` is {initial}"
+    mistake = _check_initial(node, name, value)
+    if mistake is None:
+        rule = node.facts
+        rule.inputs[:] = [node.inputs[0].type, node.back.type]
+        for index, view in enumerate(list(rule.inputs)):
+            rule.pair(index, view.dims, state.dims)
+            rule.inputs[index] = rule.inputs[index]._replace(dtype=state.dtype)
+    return mistake
+
+
+def _check_initial(node: Node, name: str, value: TensorType) -> Mistake | None:
+    state, initial = node.type, node.inputs[0].type
+    is_shaped = len(pair(initial.dims, state.dims)) == len(initial.dims)
+    if not is_shaped or not _fits(initial, value.dtype):
+        stated = initial if initial.constant is None else initial.constant
+        message = f"`{name}` is {value}, but its `initial` is {stated}"
         return Mistake(message, notes=_cycle(node), option="initial")
+    labels, number = state.sparse, initial.constant
+    if labels and number is not None and not 0 <= number < labels.static_size:
+        message = f"`initial` is {number}, but `{labels.describe()}` has no such label"
+        return Mistake(message, option="initial")
     if _changes_with_step(node.inputs[0], node):
         return Mistake(
             f"the `initial` of `{name}` changes from step to step",
             hint="compute it outside the loop",
             option="initial",
         )
-    rule = node.facts
-    rule.inputs[:] = [initial, node.back.type]
-    for index, view in enumerate(list(rule.inputs)):
-        rule.pair(index, view.dims, state.dims)
-        rule.inputs[index] = rule.inputs[index]._replace(dtype=state.dtype)
     return None
+
+
+def _fits(initial: TensorType, dtype: str) -> bool:
+    """Whether a layer of this dtype can hold the value."""
+    if DTYPES.index(initial.dtype) <= DTYPES.index(dtype):
+        return True
+    number = initial.constant
+    if number is None or dtype == "bool":
+        return number in (0, 1)
+    return number % 1 == 0 and (dtype == "int64" or abs(number) < 2**31)
 
 
 def _changes_with_step(initial: Node, state: Node) -> bool:
     loop = state.loop
     assert loop is not None
     parts = post_order([initial], lambda n: n.inputs if loop.holds(n) else ())
-    return any(loop.holds(part) and (varies(part) or part.leaves) for part in parts)
-
-
-def varies(node: Node) -> bool:
-    """Whether a node in a loop gives another value at each step on equal inputs."""
-    assert node.op is not None
-    return (
-        node.op is PREV or node.facts.stepwise or node.is_random or node.op.mixes_rows
-    )
+    return any(loop.holds(part) and (part.varies or part.leaves) for part in parts)
 
 
 def cannot_infer(node: Node) -> Mistake:
     assert node.back is not None
     name = node.back.layer[-1]
+    hint = f"give `{name}` a `shape`, as in `shape: [batch, hidden]`"
+    if any(part.op and part.class_name == "concat" for part in _way_round(node)):
+        hint = "a state has the same dims at each step, so `concat` cannot make it grow"
     return Mistake(
         f"cannot infer the dims of `prev:{name}`: nothing in the loop settles them",
-        hint=f"give `{name}` a `shape`, as in `shape: [batch, hidden]`",
+        hint=hint,
         notes=_cycle(node),
     )
 
 
 def _cycle(state: Node) -> tuple[str, ...]:
-    """A note with a shortest way from a `prev:` to its layer, if there is one."""
+    """A note that shows the state's cycle, if it is on one."""
+    names = ("prev:" * (n.op is PREV) + n.layer[-1] for n in _way_round(state))
+    text = " -> ".join(name for name, _ in groupby(names))
+    return (f"the cycle is {text}",) if text else ()
+
+
+def _way_round(state: Node) -> list[Node]:
+    """A shortest way from a `prev:` to its layer."""
     assert state.back is not None
     towards: dict[Node, Node | None] = {state.back: None}
     frontier = [state.back]
@@ -130,10 +167,8 @@ def _cycle(state: Node) -> tuple[str, ...]:
             if earlier not in towards:
                 towards[earlier] = node
                 frontier.append(earlier)
-    names: list[str] = []
-    step = state if state in towards else None
+    way, step = [], state if state in towards else None
     while step is not None:
-        name = "prev:" * (step.op is PREV) + step.layer[-1]
-        names += [name] if names[-1:] != [name] else []
+        way.append(step)
         step = towards[step]
-    return (f"the cycle is {' -> '.join(names)}",) if names else ()
+    return way

@@ -28,7 +28,7 @@ from codegen.layers.rule import MadeDim, Rule
         "direction": Option(DIRECTION, "-1 runs from each sequence's own end.", 1),
         "end": Option(TENSOR, "In place of `axis`: true at a row's last step.", None),
         "max_steps": Option(
-            TENSOR, "With `end`: the most steps, for all or by row.", None
+            TENSOR, "With `end`: the most steps, for all or by row; rounded down.", None
         ),
     },
     arity=0,
@@ -53,9 +53,8 @@ def rec(rule: Rule) -> TensorType:
             raise Mistake("a loop cannot run over the batch dim", option="axis")
         return TensorType(())
     if rule.options["direction"] == -1:
-        raise Mistake(
-            "a loop with `end` has no last step to start from", option="direction"
-        )
+        message = "a loop with `end` has no last step to start from"
+        raise Mistake(message, option="direction")
     _check_step_limit(rule, limit)
     steps = dynamic_dim(f"{rule.path}.steps", limit.batch or BATCH, rule.position)
     rule.made.append(MadeDim(steps, False))
@@ -91,11 +90,8 @@ def rec_unstack(rule: Rule) -> TensorType:
 
     Past the end of a shorter axis it gives `fill`; without that, a run-time error.
     """
-    loop, x, wanted = (
-        _loop_of(rule, "rec_unstack"),
-        rule.inputs[0],
-        rule.options["axis"],
-    )
+    loop, x = _loop_of(rule, "rec_unstack"), rule.inputs[0]
+    wanted = rule.options["axis"]
     if wanted is None and loop not in x.dims:
         others = x.dynamic_dims or x.static_dims
         raise Mistake(
@@ -111,13 +107,22 @@ def rec_unstack(rule: Rule) -> TensorType:
         raise Mistake(
             f"the input is {x}, but the loop runs over the rows of `{loop.batch}`"
         )
-    fill = rule.options["fill"]
-    if fill is not None and x.dtype not in ("float32", "?") and not fill.is_integer():
-        raise Mistake(f"`fill` is {fill}, but the input is {x.dtype}", option="fill")
-    if fill is None and axis.size is not None and axis.size < (loop.size or 0):
+    if rule.options["fill"] is not None:
+        _check_fill(rule.options["fill"], x)
+    elif axis.size is not None and axis.size < (loop.size or 0):
         message = f"`{axis.describe()}` is shorter than the loop's `{loop.describe()}`"
         raise Mistake(message, hint="set `fill`", option="axis")
     return x.replace(axis)
+
+
+def _check_fill(fill: float, x: TensorType) -> None:
+    if x.dtype in ("float32", "?"):
+        return
+    if not fill.is_integer() or (x.dtype == "bool" and fill not in (0, 1)):
+        raise Mistake(f"`fill` is {fill:g}, but the input is {x.dtype}", option="fill")
+    if x.sparse is not None and not 0 <= fill < x.sparse.static_size:
+        message = f"`fill` is {fill:g}, but `{x.sparse.describe()}` has no such label"
+        raise Mistake(message, option="fill")
 
 
 @layer("step_index", arity=0)
@@ -152,7 +157,7 @@ def choice(rule: Rule) -> TensorType:
         )
     for name in ("target", "prefix"):
         _check_labels(rule, name, vocab)
-    target, limit = rule.tensor("target"), rule.tensor("max_steps")
+    target = rule.tensor("target")
     has_end = loop.is_computed and loop.path.endswith(".steps")
     if target is None and not has_end:
         raise Mistake("`choice` needs `target`, unless its loop has `end`")
@@ -162,6 +167,14 @@ def choice(rule: Rule) -> TensorType:
             message = f"the loop runs over `{loop}`, but the target is {target}"
             raise Mistake(message, option="target")
         rule.options["axis"] = axis
+    _check_ending(rule, vocab, has_end)
+    labels = target.sparse if target and target.sparse else vocab
+    return rule.with_batch(TensorType((), "int32", labels))
+
+
+def _check_ending(rule: Rule, vocab: Dim, has_end: bool) -> None:
+    """Checks the options by which search ends."""
+    limit = rule.tensor("max_steps")
     if limit is not None:
         _check_step_limit(rule, limit)
     end_labels = rule.options["end_label"]
@@ -177,9 +190,6 @@ def choice(rule: Rule) -> TensorType:
         if max(end_labels) >= vocab.static_size:
             message = f"`{vocab.describe()}` has no label {max(end_labels)}"
             raise Mistake(message, option="end_label")
-    return rule.with_batch(
-        TensorType((), "int32", target.sparse if target and target.sparse else vocab)
-    )
 
 
 def _check_labels(rule: Rule, name: str, vocab: Dim) -> None:

@@ -39,13 +39,8 @@ class Lowering:
         streams: dict[int, int],
         xla: bool = False,
     ) -> None:
-        self.code, self.program, self.members, self.streams = (
-            code,
-            program,
-            members,
-            streams,
-        )
-        self.xla = xla
+        self.code, self.program, self.xla = code, program, xla
+        self.members, self.streams = members, streams
         self.nodes_in: dict[Region | None, list[Node]] = defaultdict(list)
         self.exits: dict[Node, list[Node]] = defaultdict(list)
         for node in program.nodes:
@@ -77,8 +72,11 @@ class Lowering:
 
     def _comment(self, frame: Frame, scope: Scope, text: str) -> None:
         cursor = Cursor(self.code, frame, scope, scope.path)
-        for line in textwrap.wrap(text, _COMMENT_WIDTH):
-            cursor.do(f"# {line}")
+        for paragraph in text.splitlines():
+            indent = "    " * paragraph.startswith(" ")
+            wrapped = textwrap.wrap(paragraph, _COMMENT_WIDTH, subsequent_indent=indent)
+            for line in wrapped:
+                cursor.do(f"# {line}")
 
     def _lower(self, op: Op) -> None:
         node = op.node

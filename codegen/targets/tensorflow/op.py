@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
 from codegen.dims import BEAM, Dim
+from codegen.dims.tensor_type import layout
 from codegen.graph.nodes import Node
 from codegen.layers.initializers import GLOROT_UNIFORM, Initializer
 from codegen.spec.syntax import Name
@@ -14,13 +15,14 @@ from codegen.targets.python.code import (
     Member,
     Setting,
     StateKey,
+    Variable,
     WeightsPath,
     call,
     items,
     literal,
 )
 from codegen.targets.tensorflow.frames import Cursor, Frame
-from codegen.targets.tensorflow.values import Value
+from codegen.targets.tensorflow.values import COMPARISON, Value
 
 if TYPE_CHECKING:
     from codegen.targets.tensorflow.lowering import Lowering
@@ -56,11 +58,8 @@ class Op(Cursor):
     @cached_property
     def operands(self) -> list[Value]:
         """The inputs as the shape rule left them. Numbers stay Python numbers."""
-        operands = []
-        for source, view in zip(self.node.inputs, self.node.facts.inputs, strict=False):
-            value = self.value(source)
-            operands.append(value._replace(dims=view.layout).cast(view.dtype))
-        return operands
+        views = zip(self.node.inputs, self.node.facts.inputs, strict=False)
+        return [self.value(source).viewed_as(view) for source, view in views]
 
     @property
     def inputs(self) -> list[Value]:
@@ -121,21 +120,42 @@ class Op(Cursor):
             return value
         return self.define((*self.path, role), value, is_part=True)
 
-    def guarded(self, value: Value, fill: object = 1) -> Value:
-        """The value with a harmless number in its padding, and in rows that have ended.
+    def active_rows(self, axes: Sequence[Dim] = ()) -> Value | None:
+        """The rows that have not ended in a loop around, and are empty on no axis."""
+        masks = [
+            Value(f"{self.lens(dim)} > 0", self.lens(dim).dims, "bool", COMPARISON)
+            for dim in dict.fromkeys(axes)
+            if dim.is_dynamic
+        ]
+        active = self.frame.active
+        # An `if` without `default` has a batch of its own, in which all rows count.
+        if active is not None and self.node.type.batch in (None, *active.dims):
+            masks.append(active)
+        return reduce(Value.both, masks) if masks else None
 
-        For functions with poles: an infinity there would make gradients NaN.
+    def guarded(self, value: Value, fill: object = 1) -> Value:
+        """The value with a harmless number wherever the result counts for nothing.
+
+        That is in the padding, and in rows that are empty or have ended. For functions
+        with poles: an infinity there would make gradients NaN.
         """
-        value, active = self.masked(value, fill=fill), self.frame.active
-        if active is None or not set(active.dims) <= set(value.dims):
-            return value
-        mask = active.aligned(value.dims)
-        filling = (
-            call("tf.cast", fill, f"tf.{value.dtype}")
-            if value.dtype != "float32"
-            else f"{fill}.0"
+        value = self.masked(value, fill=fill)
+        axes = (*self.dims, *self.lowering.program.left.get(self.node, ()))
+        active = self.active_rows(
+            [dim for dim in axes if dim not in value.dims and dim.batch in value.dims]
         )
-        return value.then(call("tf.where", mask, value, filling))
+        if active is None:
+            return value
+        may_widen = self.node.op is not None and "from" in self.node.op.broadcasts
+        if not set(active.dims) <= {*value.dims, *(self.dims if may_widen else ())}:
+            if BEAM in active.dims:
+                return value  # search takes no gradients
+            active = active.then(call("tf.reduce_any", active), ())
+        dims = layout(dict.fromkeys((*active.dims, *value.dims)))
+        is_float = value.dtype == "float32"
+        filling = f"{fill}.0" if is_float else f"tf.cast({fill}, tf.{value.dtype})"
+        text = call("tf.where", active.aligned(dims), value.aligned(dims), filling)
+        return value.then(text, dims)
 
     def along(
         self,
@@ -162,20 +182,20 @@ class Op(Cursor):
         elif not outer:
             text = apply(f"{x.operand()}[None]", lens) + "[0]"
         else:
-            part = self.code.variable(fixed="rows")
-            part_lens = self.code.variable(fixed="rows_lens")
-            function = self.code.variable(
-                (*self.path, "rows"), annotation="typing.Callable"
-            )
-            inner_text = f"return {apply(str(part), str(part_lens))}"
-            body = Cursor(self.code, Frame([]), self.scope, self.path, self.phase)
-            body.do(inner_text)
-            head = f"def {function}({part}: tf.Tensor, {part_lens}: tf.Tensor) -> tf.Tensor:"
-            self.do(
-                head, [function], body=body.frame.statements, binds=[part, part_lens]
-            )
+            function = self._rows_function(apply)
             text = call("per_sequence", function, x, lens, rank=len(inner))
         return Value(text, (*outer, *result))
+
+    def _rows_function(self, apply: Callable[[str, str], str]) -> Variable:
+        """Defines a function of sequences and their lengths."""
+        binds = [self.code.variable(fixed=name) for name in ("rows", "rows_lens")]
+        name = self.code.variable((*self.path, "rows"), annotation="typing.Callable")
+        body = Cursor(self.code, Frame([]), self.scope, self.path, self.phase)
+        body.do(f"return {apply(*map(str, binds))}")
+        parameters = ", ".join(f"{variable}: tf.Tensor" for variable in binds)
+        head = f"def {name}({parameters}) -> tf.Tensor:"
+        self.do(head, [name], body=body.frame.statements, binds=binds)
+        return name
 
     @property
     def state(self) -> str:
@@ -233,18 +253,15 @@ class Op(Cursor):
         """What `make` computes from a tensor option, before any loop that it can be."""
         slot = self.node.slots[option]
         source, view = self.node.inputs[slot].original(), self.node.facts.inputs[slot]
-        loops = [
-            r
-            for r in (self.node.region.outwards() if self.node.region else ())
-            if r.kind == "loop"
-        ]
+        regions = self.node.region.outwards() if self.node.region else ()
+        loops = [region for region in regions if region.kind == "loop"]
         left = [loop for loop in reversed(loops) if not loop.holds(source)]
         if not left or source.type.constant is not None:
             return make(self, self.operands[slot].as_tensor())
         frame = self.lowering.frames[left[0].parent]
         phase = (*self.phase, (left[0].scope, "before"))
         cursor = Cursor(self.code, frame, self.scope, self.path, phase)
-        value = cursor.value(source)._replace(dims=view.layout).cast(view.dtype)
+        value = cursor.value(source).viewed_as(view)
         path = (*self.path, role)
         frame.values[self.node, role] = cursor.define(
             path, make(cursor, value), shown=False

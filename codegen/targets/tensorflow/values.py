@@ -10,8 +10,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from codegen.dims import Dim
-from codegen.dims.tensor_type import Number
+from codegen.dims.tensor_type import Number, TensorType
 from codegen.targets.python.code import ATOM, MARK, call, items
+
+COMPARISON, AND = 2, 5  # precedences
 
 
 class Value(NamedTuple):
@@ -64,6 +66,16 @@ class Value(NamedTuple):
             number = {"bool": bool, "float32": float}.get(dtype, int)(self.constant)
             return Value(repr(number), (), dtype, ATOM, number)
         return self._replace(dtype=dtype)
+
+    def viewed_as(self, view: TensorType) -> Value:
+        """Under the dims, and in the dtype, that a shape rule gave to this input."""
+        return self._replace(dims=view.layout).cast(view.dtype)
+
+    def both(self, other: Value) -> Value:
+        """`self and other`, for masks of which one has all dims of the other."""
+        dims = max(self.dims, other.dims, key=len)
+        left, right = (mask.aligned(dims).operand(AND) for mask in (self, other))
+        return Value(f"{left} & {right}", dims, "bool", AND)
 
     def transposed(self, dims: Sequence[Dim]) -> Value:
         """With its axes in the order that they have in `dims`."""

@@ -1,0 +1,113 @@
+"""Takes nodes out of a loop, to run for all its steps at once."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from codegen.dims import Dim, TensorType
+from codegen.graph.lifting import (
+    BROADCAST,
+    helper_node,
+    lift,
+    lifted,
+    own_rule,
+    replace_dim,
+)
+from codegen.graph.nodes import STACK, Node, Region, internal
+from codegen.layers import CLASSES
+
+SHIFT = internal("shift", "A `prev:` for all steps: the initial value, then the rest.")
+
+
+def vectorize(
+    loop: Region, inside: list[Node], leaving: Collection[Node], exits: list[Node]
+) -> None:
+    """Moves `leaving` out, and bridges the edges that then cross the loop's border."""
+    border = _Border(loop, _steps_dim(loop, inside), set(leaving))
+    for node in leaving:
+        node.region = loop.parent
+    for node in leaving:
+        border.move_out(node)
+    for node in inside:
+        if node not in leaving:
+            border.keep_in(node)
+    for node in exits:
+        border.bypass(node)
+
+
+def _steps_dim(loop: Region, inside: list[Node]) -> Dim:
+    """The loop's dim, or a copy of it if some step sees that dim whole."""
+    axis = loop.dim
+    for node in inside:
+        seen = [node.type, *(() if node.reads_index else node.facts.inputs)]
+        if any(axis in x.dims for x in seen):
+            return axis.but(tag=f"steps of {loop.scope.name}", recipe=("same", (axis,)))
+    return axis
+
+
+class _Border:
+    def __init__(self, loop: Region, steps: Dim, leaving: set[Node]) -> None:
+        self.loop, self.steps = loop, steps
+        self.whole = leaving  # the nodes that have all steps
+        self.bridges: dict[Node, Node] = {}
+
+    def move_out(self, node: Node) -> None:
+        is_own = node.reads_index or node.back is not None
+        if node.back is not None:
+            node.op, node.inputs, node.back = SHIFT, [*node.inputs, node.back], None
+        node.inputs = [self._all_steps(source) for source in node.inputs]
+        rule = own_rule(node)
+        if is_own:
+            rule.options["steps"], node.inferred = self.steps, self._lifted(node.type)
+            if node.op is SHIFT and node.inputs[1] in self.whole:
+                rule.inputs[1] = self._lifted(rule.inputs[1])
+        else:
+            if rule.stepwise:
+                replace_dim(rule.options, self.loop.dim, self.steps)
+            lift(node, self.steps, self.loop.batch, self.whole)
+        node.facts.stepwise = False
+
+    def keep_in(self, node: Node) -> None:
+        node.inputs = [self._one_step(source) for source in node.inputs]
+        node.back = self._one_step(node.back) if node.back else None
+        if node.leaves and node.leaves.end and node is node.leaves.control:
+            node.leaves.end = self._one_step(node.leaves.end)
+
+    def bypass(self, exit_: Node) -> None:
+        """Has an exit read its layer directly, if that is no longer in the loop."""
+        (source,) = exit_.inputs
+        if source in self.whole:
+            rule = own_rule(exit_)
+            rule.inputs[0] = lifted(rule.inputs[0], self.loop.dim, self.loop.batch)
+        elif self.loop.holds(source) or self.loop.end is not None:
+            return  # the loop has to run, if only to give the lengths
+        exit_.op, exit_.leaves = BROADCAST, None
+
+    def _lifted(self, x: TensorType) -> TensorType:
+        return lifted(x, self.steps, self.loop.batch)
+
+    def _all_steps(self, source: Node) -> Node:
+        """What a node that has left the loop reads in place of `source`."""
+        loop = self.loop
+        if not loop.holds(source):
+            return source
+        if source not in self.bridges:
+            assert loop.scope.parent is not None
+            stacked = self._lifted(source.type)
+            bridge = helper_node(source, STACK, loop.parent, stacked, steps=self.steps)
+            bridge.scope, bridge.leaves = loop.scope.parent, loop
+            bridge.is_result = False
+            self.bridges[source] = bridge
+            self.whole.add(bridge)
+        return self.bridges[source]
+
+    def _one_step(self, source: Node) -> Node:
+        """What a node that stays in the loop reads in place of `source`."""
+        if source not in self.whole:
+            return source
+        if source not in self.bridges:
+            step, unstack = source.type.replace(self.steps), CLASSES["rec_unstack"]
+            bridge = helper_node(source, unstack, self.loop, step, axis=self.steps)
+            bridge.scope, bridge.facts.stepwise = self.loop.scope, True
+            self.bridges[source] = bridge
+        return self.bridges[source]
