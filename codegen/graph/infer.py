@@ -51,9 +51,10 @@ def _loops_together(nodes: list[Node]) -> list[Node]:
     waiting: dict[Node, list[Node]] = defaultdict(list)
     ordered: list[Node] = []
     for node in nodes:
-        outermost = list(node.region.outwards())[-1] if node.region else None
-        if outermost is not None:
-            waiting[outermost.done].append(node)
+        around = node.region.outwards() if node.region else ()
+        loops = [region for region in around if region.kind == "loop"]
+        if loops:
+            waiting[loops[-1].done].append(node)
         else:
             ordered += waiting.pop(node, ())
             ordered.append(node)

@@ -6,6 +6,7 @@ A program is a copy of a part of the graph, so it can be rearranged freely.
 from __future__ import annotations
 
 import copy
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -81,22 +82,22 @@ def extract(results: Mapping[str, Node], is_search: bool = False) -> Program:
 
 def in_running_order(nodes: list[Node]) -> list[Node]:
     """Sorts nodes so that each follows its inputs, and a loop all that any step reads."""
-    inside: dict[Node, list[Node]] = {}
+    known = set(nodes)
+    parts: dict[Node, list[Node | None]] = defaultdict(list)  # by control node
     for node in nodes:
         if node.region is not None:
-            inside.setdefault(node.region.control, []).append(node)
+            parts[node.region.control] += [node, node.back]
+        if node.leaves is not None and node.leaves.kind == "loop":
+            # A step may return what was moved out of it.
+            parts[node.leaves.control] += [*node.inputs, node.leaves.end]
 
     def before(node: Node) -> list[Node]:
-        is_exit = node.leaves is not None and node is not node.leaves.control
-        held = (
-            [node.leaves.control, *inside.get(node.leaves.control, ())]
-            if node.leaves and is_exit
-            else []
-        )
-        control = [node.region.control] if node.region else []
-        return [n for n in (*control, *node.needs, *node.inputs, *held) if n in known]
+        control = node.region.control if node.region else None
+        earlier = [control, *node.needs, *node.inputs]
+        if node.leaves is not None and node is not node.leaves.control:
+            earlier += [node.leaves.control, *parts[node.leaves.control]]
+        return [other for other in earlier if other and other in known]
 
-    known = set(nodes)
     return regions_together(list(post_order(nodes, before)))
 
 

@@ -160,9 +160,9 @@ SCENARIOS = [
                 output: prev:output + start
             again:
               class: rec
-              axis: dim_of(loop, axis=steps)
+              axis: time
               network:
-                output: step_index() + 1 / (1 + square(start))
+                output: rec_unstack(loop, axis=loop.steps, fill=7)
             read: loop.read
             share: loop.share
         """,
@@ -176,8 +176,7 @@ SCENARIOS = [
             "share": lambda x, start: 0 * halvings(start, len(x))
             + start / max(len(x), 1),
             "fixed": lambda start: np.stack([start, 2 * start]),
-            "again": lambda x, start: np.arange(len(halvings(start, len(x))))[:, None]
-            + 1 / (1 + start**2),
+            "again": lambda x, start: fitted(halvings(start, len(x)), len(x), 7),
         },
     ),
     Entry(

@@ -21,7 +21,7 @@ from codegen.targets.python.code import (
     items,
     literal,
 )
-from codegen.targets.tensorflow.frames import Cursor, Frame
+from codegen.targets.tensorflow.frames import PRECEDENCE, Cursor, Frame
 from codegen.targets.tensorflow.values import COMPARISON, Value
 
 if TYPE_CHECKING:
@@ -111,6 +111,11 @@ class Op(Cursor):
     def shape(self, dims: Sequence[Dim]) -> str:
         return items(map(self.size, dims))
 
+    def broadcast(self, value: Value, dims: Sequence[Dim]) -> Value:
+        if self.node.loop is None:
+            return super().broadcast(value, dims)
+        return broadcast_in_step(self, value, dims)
+
     def lens_or_none(self, dim: Dim) -> str:
         return str(self.lens(dim)) if dim.is_dynamic else "None"
 
@@ -127,10 +132,8 @@ class Op(Cursor):
             for dim in dict.fromkeys(axes)
             if dim.is_dynamic
         ]
-        active = self.frame.active
-        # An `if` without `default` has a batch of its own, in which all rows count.
-        if active is not None and self.node.type.batch in (None, *active.dims):
-            masks.append(active)
+        active = self.frame.counted(self.node.type.batch)
+        masks += [active] if active else []
         return reduce(Value.both, masks) if masks else None
 
     def guarded(self, value: Value, fill: object = 1) -> Value:
@@ -289,6 +292,16 @@ class Op(Cursor):
             self.code.members.append(member)
             marks[node.serial] = self.code.mark(member)
         return marks[node.serial]
+
+
+def broadcast_in_step(cursor: Cursor, value: Value, dims: Sequence[Dim]) -> Value:
+    """By a sum: in a loop, XLA cannot compile the gradient of `tf.broadcast_to`."""
+    has_gradient = value.dtype == "float32" and value.constant is None
+    if not has_gradient or len(value.dims) == len(dims):
+        return Cursor.broadcast(cursor, value, dims)
+    zeros, level = call("tf.zeros", items(map(cursor.size, dims))), PRECEDENCE["+"]
+    text = f"{value.aligned(dims).operand(level)} + {zeros}"
+    return Value(text, tuple(dims), precedence=level)
 
 
 def _initializer(initializer: Initializer) -> str:

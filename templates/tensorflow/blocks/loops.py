@@ -111,7 +111,7 @@ def unstack_steps(x: tf.Tensor, size: tf.Tensor, axis: int = 1) -> tf.TensorArra
 def step_of(x: tf.Tensor, i: tf.Tensor) -> tf.Tensor:
     """[time, ...] -> frame `i`, or zeros if there is none."""
     frames = tf.concat([x, tf.zeros([1, *tensor_shape(x)[1:]], x.dtype)], axis=0)
-    return tf.gather(frames, tf.minimum(i, tf.shape(x)[0]))
+    return frames[tf.minimum(i, tf.shape(x)[0])]
 
 
 def fit_axis(x: tf.Tensor, size: tf.Tensor, axis: int, fill: float = 0) -> tf.Tensor:

@@ -10,7 +10,7 @@ from codegen.targets.python.code import Statement, Variable, call, literal
 from codegen.targets.tensorflow.beams import start_beam
 from codegen.targets.tensorflow.frames import Cursor, Frame
 from codegen.targets.tensorflow.layers.unstacking import unstack as unstack
-from codegen.targets.tensorflow.op import Op, lowers
+from codegen.targets.tensorflow.op import Op, broadcast_in_step, lowers
 from codegen.targets.tensorflow.values import Value
 
 NOTHING = Value("", ())
@@ -46,8 +46,8 @@ def _step_frame(op: Op, loop: Region, is_searched: bool) -> Frame:
     op.do("State()", [frame.first_state])
     dims = frame.row_dims if is_searched else (loop.batch,)
     running = Value(f"{frame.state}.running", dims, "bool")
-    if outer.active is not None and loop.batch in outer.active.dims:
-        running = running.both(outer.active)
+    if (counted := outer.counted(loop.batch)) is not None:
+        running = running.both(counted)
     inside = Cursor(code, frame, loop.scope, path)
     frame.active = inside.define((*path, "running"), running, shown=False)
     return frame
@@ -144,7 +144,7 @@ def _close_step(op: Op, loop: Region, names: dict[Node, str]) -> Variable:
     inside, results = _inside(op, loop), {}
     for source, name in names.items():
         value = inside.value(source)
-        results[name] = inside.broadcast(value, _with_batch(value.dims, loop))
+        results[name] = broadcast_in_step(inside, value, _with_batch(value.dims, loop))
     end_step(op, loop, _dict(results))
     assert inside.frame.state is not None
     binds = [*op.code.variables_in(str(inside.frame.step)), inside.frame.state]
