@@ -14,6 +14,7 @@ from typing import Any
 
 from codegen.dims import BATCH, Dim
 from codegen.dims import formula as formulas
+from codegen.dims.pending import Pending
 from codegen.graph.nodes import COPY, INPUT, PREV, Graph, Node
 from codegen.graph.order import post_order
 from codegen.graph.values import Lazy, force
@@ -262,4 +263,4 @@ def _literal(value: Any) -> str:
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else f"{value:.17g}"
-    return json.dumps(value)
+    return value.text if isinstance(value, Pending) else json.dumps(value)

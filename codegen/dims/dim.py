@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import add, floordiv, mul, sub
 from typing import Any, Literal
 
 from codegen.diagnostics import Mistake, Position
@@ -244,7 +245,7 @@ def windows(dim: Dim, extent: int, stride: int, padding: int) -> Dim:
     return dim if stride == 1 else dim // stride
 
 
-_SIZES = {"+": int.__add__, "-": int.__sub__, "*": int.__mul__, "//": int.__floordiv__}
+_SIZES = {"+": add, "-": sub, "*": mul, "//": floordiv}
 
 
 def _combine(operator: str, left: Dim, right: Dim, formula: Formula) -> Dim:

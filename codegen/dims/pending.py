@@ -17,6 +17,17 @@ def _symbolic(name: str, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
+def recording(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function on numbers, which on a placeholder gives another placeholder."""
+
+    def record(*operands: float) -> Any:
+        if any(isinstance(operand, Pending) for operand in operands):
+            return Pending.of(name, *operands)
+        return function(*operands)
+
+    return record
+
+
 class Pending(int):
     """A placeholder. Arithmetic on it is recorded, so the hash sees all of that.
 
@@ -32,7 +43,10 @@ class Pending(int):
 
     @classmethod
     def of(cls, function: str, *operands: float) -> Pending:
-        texts = [repr(int(x) if isinstance(x, float) and x.is_integer() else x) for x in operands]
+        texts = [
+            repr(int(x) if isinstance(x, float) and x.is_integer() else x)
+            for x in operands
+        ]
         return cls(f"{function}({', '.join(texts)})")
 
     def __repr__(self) -> str:

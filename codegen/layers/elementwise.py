@@ -9,6 +9,7 @@ from typing import Any
 
 from codegen.diagnostics import Mistake
 from codegen.dims import TensorType
+from codegen.dims.pending import recording
 from codegen.layers.declaration import LayerClass, Option, ShapeRule, declare, layer
 from codegen.layers.kinds import REAL, Keyword
 from codegen.layers.rule import Rule
@@ -97,6 +98,8 @@ OPERATORS: dict[tuple[str, int], LayerClass] = {}
 
 
 def _declare(name: str, rule: ShapeRule, doc: str, **traits: Any) -> LayerClass:
+    if traits.get("fold"):
+        traits["fold"] = recording(name, traits["fold"])
     return declare(LayerClass(name, rule, doc, broadcasts=("from",), **traits))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from codegen.diagnostics import Mistake, did_you_mean, quoted_list
 from codegen.dims import Dim
+from codegen.dims.pending import Pending
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class Integer(Kind):
     def convert(self, value: Any) -> int:
         if isinstance(value, Dim):
             value = value.static_size
+        if isinstance(value, Pending):
+            return value
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         if not isinstance(value, int) or isinstance(value, bool):
@@ -105,6 +108,8 @@ class Real(Kind):
         )
 
     def convert(self, value: Any) -> float:
+        if isinstance(value, Pending):
+            return value
         if not isinstance(value, int | float) or isinstance(value, bool):
             raise self.refuse(value)
         too_small = self.least is not None and value < self.least

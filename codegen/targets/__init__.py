@@ -10,13 +10,17 @@ from codegen.hashing import CanonicalForm
 TARGETS = ("tensorflow",)
 
 
-def render(
-    graph: Graph, canonical: CanonicalForm, target: str, **settings: bool
-) -> str:
+def check_target(target: str) -> None:
     if target not in TARGETS:
         raise ValueError(
             f"unknown target {target!r}; the targets are {', '.join(TARGETS)}"
         )
+
+
+def render(
+    graph: Graph, canonical: CanonicalForm, target: str, **settings: bool
+) -> str:
+    check_target(target)
     package = importlib.import_module(f"{__name__}.{target}")
     source: str = package.render(graph, canonical, **settings)
     return source

@@ -1,0 +1,1 @@
+"""What the Sisyphus job decides and does, in terms that need no Sisyphus."""

@@ -1,0 +1,108 @@
+"""The id of a job that renders a spec. Ids are frozen: docs/sisyphus.md defines them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from codegen.diagnostics import SpecError
+from codegen.dims.pending import Pending
+from codegen.graph import build_graph
+from codegen.hashing import canonical_form
+from codegen.spec import parse_spec, read_spec
+from codegen.spec.flattening import Tree, flatten, value_tree
+from codegen.spec.overrides import with_overrides
+from codegen.spec.syntax import Spec
+from codegen.targets import check_target
+
+SpecSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A spec as it was when its job got its id.
+
+    Attributes:
+        text: The self-contained spec, before any override, as JSON.
+    """
+
+    job_hash: str
+    text: str
+
+
+def snapshot(source: SpecSource, params: Mapping[str, object], target: str) -> Snapshot:
+    """Reads, checks and hashes a spec. A value that a job will compute is a `Pending`."""
+    check_target(target)
+    spec = _read(source)
+    overridden = with_overrides(spec, params)
+    try:
+        model = canonical_form(build_graph(overridden)).digest
+    except SpecError:
+        known = {name: value for name, value in params.items() if not is_pending(value)}
+        if len(known) == len(params):
+            raise
+        # With its own values in the open places, the spec shows its real mistakes.
+        build_graph(with_overrides(spec, known))
+        model = _text_digest(_without_descriptions(flatten(spec)), params)
+    return Snapshot(_job_hash(model, target), json.dumps(flatten(spec)))
+
+
+def hash_of_produced(spec: Pending, params: Mapping[str, object], target: str) -> str:
+    """The hash of a job whose spec another job has yet to write."""
+    check_target(target)
+    return _job_hash(_text_digest(spec.text, params), target)
+
+
+def placeholder(identity: bytes) -> Pending:
+    """Stands for a delayed value, by the bytes that Sisyphus hashes it as."""
+    return Pending(f"delayed({hashlib.sha256(identity).hexdigest()[:32]})")
+
+
+def is_pending(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(is_pending, value))
+    return isinstance(value, Pending)
+
+
+def _read(source: SpecSource) -> Spec:
+    if not isinstance(source, Mapping):
+        return read_spec(source)
+    plain = json.loads(json.dumps(source, default=_plain))
+    data = yaml.dump(plain, Dumper=yaml.CSafeDumper, encoding="utf-8", sort_keys=False)
+    return parse_spec(data, "<mapping>", Path())
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a spec cannot hold {value!r}; pass a delayed value in `params`")
+
+
+def _job_hash(model: str, target: str) -> str:
+    return hashlib.sha256(f"{model} {target}".encode()).hexdigest()[:16]
+
+
+def _text_digest(spec: Tree, params: Mapping[str, object]) -> str:
+    """For a model whose graph is not known yet. It never takes two models for one."""
+    values = {name: value_tree(value) for name, value in params.items()}
+    return hashlib.sha256(
+        json.dumps([spec, values], sort_keys=True).encode()
+    ).hexdigest()
+
+
+def _without_descriptions(tree: Tree, depth: int = 0) -> Tree:
+    """Leaves out the spec's and its modules' descriptions; deeper, the key may be a name."""
+    plain = {key: value for key, value in tree.items() if key != "description"}
+    if depth == 0 and "modules" in plain:
+        modules = plain["modules"].items()
+        plain["modules"] = {name: _without_descriptions(m, 1) for name, m in modules}
+    return plain

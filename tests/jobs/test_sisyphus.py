@@ -1,0 +1,101 @@
+"""The job under the real Sisyphus, each time in a process of its own."""
+
+import importlib.util
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import codegen
+from tests.support import GOLDEN
+
+pytestmark = pytest.mark.skipif(
+    importlib.util.find_spec("sisyphus") is None,
+    reason="Sisyphus is on no registry; docs/sisyphus.md says how to run these tests",
+)
+ONE_JOB = """
+from sisyphus import tk
+from codegen.sisyphus import RenderNetworkJob
+
+def py():
+    tk.register_output("model.py", RenderNetworkJob("tagger.yaml").out_model)
+"""
+CHAINED = """
+from sisyphus import tk
+from codegen.sisyphus import RenderNetworkJob
+
+def py():
+    first = RenderNetworkJob(tk.Path("tagger.yaml"), params={"hidden": 4})
+    second = RenderNetworkJob(first.out_spec, params={"tags": 9})
+    tk.register_output("hash", second.out_hash)
+"""
+
+
+@pytest.fixture
+def setup(tmp_path):
+    return shutil.copytree(GOLDEN.parent / "examples" / "workflow", tmp_path / "setup")
+
+
+def python(setup, *arguments):
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        cwd=setup,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def manage(setup, config):
+    (setup / "work").mkdir(exist_ok=True)
+    python(setup, "-m", "sisyphus", "manager", "-r", f"config/{config}.py")
+    return sorted((setup / "work" / "codegen" / "sisyphus").iterdir())
+
+
+def test_a_run_a_cosmetic_edit_and_a_real_edit_give_one_one_and_two_jobs(setup):
+    (setup / "config" / "one.py").write_text(ONE_JOB)
+    spec = setup / "tagger.yaml"
+    (first,) = manage(setup, "one")
+    assert codegen.load(spec).hash in (setup / "output" / "model.py").read_text()
+    spec.write_text("# renamed\n" + spec.read_text().replace("hidden", "units"))
+    assert manage(setup, "one") == [first]
+    spec.write_text(spec.read_text().replace("units: 16", "units: 17"))
+    assert len(manage(setup, "one")) == 2
+    assert codegen.load(spec).hash in (setup / "output" / "model.py").read_text()
+
+
+def test_the_example_sweep_runs_with_a_delayed_size(setup):
+    assert len(manage(setup, "sweep")) == 2
+    for hidden in (16, 32):
+        shape = setup / "output" / f"hidden_{hidden}" / "shape"
+        assert shape.read_text().strip() == "[1, 5, 4]"
+
+
+def test_the_spec_may_be_the_output_of_another_job(setup):
+    (setup / "config" / "chained.py").write_text(CHAINED)
+    assert len(manage(setup, "chained")) == 2
+    expected = codegen.load(setup / "tagger.yaml", {"hidden": 4, "tags": 9}).hash
+    assert expected in (setup / "output" / "hash").read_text()
+
+
+def test_ids_and_output_names_are_pinned_and_nothing_heavy_is_imported(setup):
+    program = """
+import sys
+from sisyphus import tk
+from codegen.sisyphus import RenderNetworkJob
+
+job = RenderNetworkJob("tagger.yaml")
+assert RenderNetworkJob(tk.Path("tagger.yaml"), params={"hidden": 16}) is job
+print(job.job_id(), job.out_model.path, job.out_spec.path, job.out_hash.path)
+print(RenderNetworkJob("tagger.yaml", params={"tags": tk.Variable("/count") + 1}).job_id())
+print(sorted({"tensorflow", "jinja2", "black"} & set(sys.modules)))
+"""
+    assert python(setup, "-c", program).splitlines() == [
+        "codegen/sisyphus/RenderNetworkJob.PIN5 model.py spec.yaml hash",
+        "codegen/sisyphus/RenderNetworkJob.PIN6",
+        "[]",
+    ]
