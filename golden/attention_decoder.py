@@ -22,7 +22,6 @@ import tensorflow as tf
 MODEL_HASH = "926152f836a6b79afa532ffe6a4b456357cb8a4fccaa091186a472602f3e972c"
 
 DECODER_EMBED_OUT_DIM = 128
-DECODER_ENERGY_OUT_DIM = 1
 HIDDEN_DIM = 256
 KEY_DIM = 256
 MFCC_DIM = 40
@@ -52,11 +51,9 @@ class Model(tf.Module):
             init / "decoder.query", HIDDEN_DIM, KEY_DIM, bias=False
         )
         self.decoder_feedback = Linear(
-            init / "decoder.feedback", DECODER_ENERGY_OUT_DIM, KEY_DIM, bias=False
+            init / "decoder.feedback", 1, KEY_DIM, bias=False
         )
-        self.decoder_energy = Linear(
-            init / "decoder.energy", KEY_DIM, DECODER_ENERGY_OUT_DIM, bias=False
-        )
+        self.decoder_energy = Linear(init / "decoder.energy", KEY_DIM, 1, bias=False)
         self.decoder_logits = Linear(
             init / "decoder.logits", 3 * HIDDEN_DIM + 128, VOCAB_DIM
         )
@@ -71,22 +68,16 @@ class Model(tf.Module):
         labels_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, tf.Tensor]:
-        inputs = InputChecker()
-        data = inputs.tensor(
-            "data", data, tf.float32, {"batch": None, "time": None, "mfcc": MFCC_DIM}
-        )
-        labels = inputs.tensor(
-            "labels", labels, tf.int32, {"batch": None, "label_time": None}
-        )
-        label_time_lens = inputs.lengths("label_time", labels_lens=labels_lens)
-        time_lens = inputs.lengths("time", data_lens=data_lens)
+        check = InputChecker()
+        data = check("data", data, tf.float32, batch=None, time=None, mfcc=MFCC_DIM)
+        labels = check("labels", labels, tf.int32, batch=None, label_time=None)
+        label_time_lens = check.lengths("labels_lens", labels_lens, "label_time")
+        time_lens = check.lengths("data_lens", data_lens, "time")
         data = zero_padding(data, time_lens)  # [batch, time, mfcc]
         batch_size = tf.shape(data)[0]
         time_size = tf.shape(data)[1]
-        # [batch, label_time]
-        labels = check_indices(
-            "labels", zero_padding(labels, label_time_lens), "vocab", VOCAB_DIM
-        )
+        labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
+        labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
         label_time_size = tf.shape(labels)[1]
         fw = self.fw(data, time_lens)  # [batch, time, hidden]
         bw = self.bw(data, time_lens, reverse=True)  # [batch, time, hidden]
@@ -96,17 +87,16 @@ class Model(tf.Module):
         )
         encoder_time_lens = (time_lens + 3) // 4
         keys = self.keys(encoder)  # [batch, encoder.time, key]
-        # Moved out of the loop `decoder` and computed for all steps, before it:
-        # embed, output; for all steps, after it: logits.
+        # Moved out of the loop `decoder`:
+        #   For all steps, before it: embed, output.
+        #   For all steps, after it: logits.
         # [batch, label_time, decoder.embed.out]
         decoder_embed = self.decoder_embed(shift_right(labels, 0))
         first_state = State()
         first_state["context"] = tf.zeros([batch_size, 2 * HIDDEN_DIM])
         decoder_embed_by_step = unstack_steps(decoder_embed, label_time_size)
         self.decoder_state.start(first_state / "state", [batch_size])
-        first_state["summed_weights"] = tf.zeros(
-            [batch_size, (time_size + 3) // 4, DECODER_ENERGY_OUT_DIM]
-        )
+        first_state["summed_weights"] = tf.zeros([batch_size, (time_size + 3) // 4, 1])
 
         def decoder_step(i: tf.Tensor, state: State) -> dict[str, tf.Tensor]:
             embed = decoder_embed_by_step.read(i)  # [batch, decoder.embed.out]
@@ -115,13 +105,13 @@ class Model(tf.Module):
                 tf.concat([embed, state.prev("context")], axis=-1), state / "state"
             )
             query = self.decoder_query(decoder_state)  # [batch, key]
-            # [batch, encoder.time, decoder.energy.out]
+            # [batch, encoder.time, 1]
             summed_weights_prev = state.prev("summed_weights")
             # [batch, encoder.time, key]
             feedback = self.decoder_feedback(summed_weights_prev)
-            # [batch, encoder.time, decoder.energy.out]
+            # [batch, encoder.time, 1]
             energy = self.decoder_energy(tf.tanh(keys + query[:, None] + feedback))
-            # [batch, encoder.time, decoder.energy.out]
+            # [batch, encoder.time, 1]
             weights = masked_softmax(energy, encoder_time_lens, axis=1)
             # [batch, 2 * hidden]
             context = tf.einsum(
@@ -129,8 +119,7 @@ class Model(tf.Module):
                 zero_padding(tf.squeeze(weights, axis=-1), encoder_time_lens),
                 encoder,
             )
-            # [batch, encoder.time, decoder.energy.out]
-            summed_weights = summed_weights_prev + weights
+            summed_weights = summed_weights_prev + weights  # [batch, encoder.time, 1]
             state["context"] = context
             state["summed_weights"] = summed_weights
             return {"state": decoder_state, "context": context, "weights": weights}
@@ -142,13 +131,14 @@ class Model(tf.Module):
             label_time_size,
             {"state": tf.float32, "context": tf.float32, "weights": tf.float32},
         )
-        decoder_state_ = decoder_steps["state"]  # [batch, label_time, hidden]
-        decoder_context = decoder_steps["context"]  # [batch, label_time, 2 * hidden]
         # [batch, label_time, vocab]
         logits = self.decoder_logits(
-            tf.concat([decoder_state_, decoder_embed, decoder_context], axis=-1)
+            tf.concat(
+                [decoder_steps["state"], decoder_embed, decoder_steps["context"]],
+                axis=-1,
+            )
         )
-        # [batch, label_time, encoder.time, decoder.energy.out]
+        # [batch, label_time, encoder.time, 1]
         decoder_weights = decoder_steps["weights"]
         # [batch, label_time, encoder.time]
         alignment = tf.squeeze(decoder_weights, axis=-1)
@@ -171,22 +161,16 @@ class Model(tf.Module):
         labels_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, Loss]:
-        inputs = InputChecker()
-        data = inputs.tensor(
-            "data", data, tf.float32, {"batch": None, "time": None, "mfcc": MFCC_DIM}
-        )
-        labels = inputs.tensor(
-            "labels", labels, tf.int32, {"batch": None, "label_time": None}
-        )
-        label_time_lens = inputs.lengths("label_time", labels_lens=labels_lens)
-        time_lens = inputs.lengths("time", data_lens=data_lens)
+        check = InputChecker()
+        data = check("data", data, tf.float32, batch=None, time=None, mfcc=MFCC_DIM)
+        labels = check("labels", labels, tf.int32, batch=None, label_time=None)
+        label_time_lens = check.lengths("labels_lens", labels_lens, "label_time")
+        time_lens = check.lengths("data_lens", data_lens, "time")
         data = zero_padding(data, time_lens)  # [batch, time, mfcc]
         batch_size = tf.shape(data)[0]
         time_size = tf.shape(data)[1]
-        # [batch, label_time]
-        labels = check_indices(
-            "labels", zero_padding(labels, label_time_lens), "vocab", VOCAB_DIM
-        )
+        labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
+        labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
         label_time_size = tf.shape(labels)[1]
         fw = self.fw(data, time_lens)  # [batch, time, hidden]
         bw = self.bw(data, time_lens, reverse=True)  # [batch, time, hidden]
@@ -196,17 +180,16 @@ class Model(tf.Module):
         )
         encoder_time_lens = (time_lens + 3) // 4
         keys = self.keys(encoder)  # [batch, encoder.time, key]
-        # Moved out of the loop `decoder` and computed for all steps, before it:
-        # embed, output; for all steps, after it: logits.
+        # Moved out of the loop `decoder`:
+        #   For all steps, before it: embed, output.
+        #   For all steps, after it: logits.
         # [batch, label_time, decoder.embed.out]
         decoder_embed = self.decoder_embed(shift_right(labels, 0))
         first_state = State()
         first_state["context"] = tf.zeros([batch_size, 2 * HIDDEN_DIM])
         decoder_embed_by_step = unstack_steps(decoder_embed, label_time_size)
         self.decoder_state.start(first_state / "state", [batch_size])
-        first_state["summed_weights"] = tf.zeros(
-            [batch_size, (time_size + 3) // 4, DECODER_ENERGY_OUT_DIM]
-        )
+        first_state["summed_weights"] = tf.zeros([batch_size, (time_size + 3) // 4, 1])
 
         def decoder_step(i: tf.Tensor, state: State) -> dict[str, tf.Tensor]:
             embed = decoder_embed_by_step.read(i)  # [batch, decoder.embed.out]
@@ -215,13 +198,13 @@ class Model(tf.Module):
                 tf.concat([embed, state.prev("context")], axis=-1), state / "state"
             )
             query = self.decoder_query(decoder_state)  # [batch, key]
-            # [batch, encoder.time, decoder.energy.out]
+            # [batch, encoder.time, 1]
             summed_weights_prev = state.prev("summed_weights")
             # [batch, encoder.time, key]
             feedback = self.decoder_feedback(summed_weights_prev)
-            # [batch, encoder.time, decoder.energy.out]
+            # [batch, encoder.time, 1]
             energy = self.decoder_energy(tf.tanh(keys + query[:, None] + feedback))
-            # [batch, encoder.time, decoder.energy.out]
+            # [batch, encoder.time, 1]
             weights = masked_softmax(energy, encoder_time_lens, axis=1)
             # [batch, 2 * hidden]
             context = tf.einsum(
@@ -229,8 +212,7 @@ class Model(tf.Module):
                 zero_padding(tf.squeeze(weights, axis=-1), encoder_time_lens),
                 encoder,
             )
-            # [batch, encoder.time, decoder.energy.out]
-            summed_weights = summed_weights_prev + weights
+            summed_weights = summed_weights_prev + weights  # [batch, encoder.time, 1]
             state["context"] = context
             state["summed_weights"] = summed_weights
             return {"state": decoder_state, "context": context}
@@ -242,11 +224,12 @@ class Model(tf.Module):
             label_time_size,
             {"state": tf.float32, "context": tf.float32},
         )
-        decoder_state_ = decoder_steps["state"]  # [batch, label_time, hidden]
-        decoder_context = decoder_steps["context"]  # [batch, label_time, 2 * hidden]
         # [batch, label_time, vocab]
         decoder_logits = self.decoder_logits(
-            tf.concat([decoder_state_, decoder_embed, decoder_context], axis=-1)
+            tf.concat(
+                [decoder_steps["state"], decoder_embed, decoder_steps["context"]],
+                axis=-1,
+            )
         )
         ce = summed_loss(label_cross_entropy(decoder_logits, labels), label_time_lens)
         return {"ce": ce}
@@ -260,11 +243,9 @@ class Model(tf.Module):
         labels_lens: tf.Tensor | None = None,
         beam_size: int,
     ) -> dict[str, tf.Tensor]:
-        inputs = InputChecker()
-        data = inputs.tensor(
-            "data", data, tf.float32, {"batch": None, "time": None, "mfcc": MFCC_DIM}
-        )
-        time_lens = inputs.lengths("time", data_lens=data_lens)
+        check = InputChecker()
+        data = check("data", data, tf.float32, batch=None, time=None, mfcc=MFCC_DIM)
+        time_lens = check.lengths("data_lens", data_lens, "time")
         data = zero_padding(data, time_lens)  # [batch, time, mfcc]
         batch_size = tf.shape(data)[0]
         time_size = tf.shape(data)[1]
@@ -281,7 +262,7 @@ class Model(tf.Module):
         first_state["context"] = tf.zeros([batch_size, beam_size, 2 * HIDDEN_DIM])
         self.decoder_state.start(first_state / "state", [batch_size, beam_size])
         first_state["summed_weights"] = tf.zeros(
-            [batch_size, beam_size, (time_size + 3) // 4, DECODER_ENERGY_OUT_DIM]
+            [batch_size, beam_size, (time_size + 3) // 4, 1]
         )
 
         def decoder_step(i: tf.Tensor, state: State, beam: Beam) -> State:
@@ -292,15 +273,15 @@ class Model(tf.Module):
                 tf.concat([embed, state.prev("context")], axis=-1), state / "state"
             )
             query = self.decoder_query(decoder_state)  # [batch, beam, key]
-            # [batch, beam, encoder.time, decoder.energy.out]
+            # [batch, beam, encoder.time, 1]
             summed_weights_prev = state.prev("summed_weights")
             # [batch, beam, encoder.time, key]
             feedback = self.decoder_feedback(summed_weights_prev)
-            # [batch, beam, encoder.time, decoder.energy.out]
+            # [batch, beam, encoder.time, 1]
             energy = self.decoder_energy(
                 tf.tanh(keys[:, None] + query[:, :, None] + feedback)
             )
-            # [batch, beam, encoder.time, decoder.energy.out]
+            # [batch, beam, encoder.time, 1]
             weights = masked_softmax(energy, encoder_time_lens, axis=2)
             # [batch, beam, 2 * hidden]
             context = tf.einsum(
@@ -314,7 +295,7 @@ class Model(tf.Module):
             )
             # [batch, beam]
             output, state = beam.choose(tf.nn.log_softmax(logits), state)
-            # [batch, beam, encoder.time, decoder.energy.out]
+            # [batch, beam, encoder.time, 1]
             summed_weights = beam.follow(summed_weights_prev) + beam.follow(weights)
             state["output"] = output
             state["context"] = beam.follow(context)
@@ -333,8 +314,7 @@ class Model(tf.Module):
         }
 
     def parameters(self) -> dict[str, tf.Variable]:
-        """All that a checkpoint holds, by path."""
-        return dict(self._parameters)
+        return dict(self._parameters)  # all that a checkpoint holds, by path
 
     def save_weights(self, path: str) -> None:
         save_npz(path, self._parameters)
@@ -562,10 +542,10 @@ class InputChecker:
     def __init__(self) -> None:
         self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
 
-    def tensor(
-        self, name: str, value: typing.Any, dtype: tf.DType, dims: dict[str, int | None]
+    def __call__(
+        self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
-        x = tf.convert_to_tensor(value)
+        x = tf.convert_to_tensor(x)
         if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
@@ -578,17 +558,9 @@ class InputChecker:
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
-    def lengths(self, dim: str, **candidates: typing.Any) -> tf.Tensor:
-        """The lengths of `dim`. One candidate is enough; several must agree."""
-        given = [name for name, value in candidates.items() if value is not None]
-        if not given:
-            raise ValueError(f"pass the lengths of {dim} as {' or '.join(candidates)}")
-        lens = self.tensor(given[0], candidates[given[0]], tf.int32, {"batch": None})
-        for name in given[1:]:
-            other = self.tensor(name, candidates[name], tf.int32, {"batch": None})
-            problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
-            lens = checked_input(lens, other == lens, problem)
-        problem = f"{given[0]} must be between 0 and the padded size of {dim}"
+    def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
+        lens = self(name, lens, tf.int32, batch=None)
+        problem = f"{name} must be between 0 and the padded size of {dim}"
         return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
 
 
@@ -881,7 +853,7 @@ def beam_search(step: typing.Callable, first_state: State, beam: Beam) -> Hypoth
     )
 
 
-def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+def save_npz(path: str, parameters: dict) -> None:
     """Writes one array per weight, atomically, in the format of `numpy.savez`."""
     with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
         with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
@@ -900,15 +872,12 @@ def read_npy(name: str, data: bytes) -> tf.Tensor:
     dtype = {"<f2": "float16", "<f4": "float32", "<f8": "float64"}.get(header["descr"])
     if dtype is None:
         raise ValueError(f"{name} holds {header['descr']}, not float16, 32 or 64")
-    x, shape = tf.io.decode_raw(data[end:], dtype), header["shape"]
-    if header["fortran_order"]:
-        return tf.transpose(tf.reshape(x, shape[::-1]))
-    return tf.reshape(x, shape)
+    order = -1 if header["fortran_order"] else 1
+    x = tf.reshape(tf.io.decode_raw(data[end:], dtype), header["shape"][::order])
+    return tf.transpose(x) if order < 0 else x
 
 
-def load_npz(
-    path: str, parameters: dict[str, tf.Variable], only: str | None = None
-) -> None:
+def load_npz(path: str, parameters: dict, only: str | None = None) -> None:
     """Loads all weights, or those under the path `only`; after an error, none."""
     prefix = f"{only}." if only else ""
     wanted = {name for name in parameters if f"{name}.".startswith(prefix)}

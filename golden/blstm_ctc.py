@@ -18,7 +18,7 @@ import zipfile
 
 import tensorflow as tf
 
-MODEL_HASH = "996d760bd7908d6b2ebc4406cbeace1ecd9a9b759de7a8266f0687c030284fbc"
+MODEL_HASH = "65bfea2af4a3043760fe180b4b7724a81c812e5b4e738ad7c44d4bffdac5ac9e"
 
 HIDDEN_DIM = 1024
 MFCC_DIM = 40
@@ -45,11 +45,9 @@ class Model(tf.Module):
     def __call__(
         self, *, data: tf.Tensor, data_lens: tf.Tensor, training: bool = False
     ) -> dict[str, tf.Tensor]:
-        inputs = InputChecker()
-        data = inputs.tensor(
-            "data", data, tf.float32, {"batch": None, "time": None, "mfcc": MFCC_DIM}
-        )
-        time_lens = inputs.lengths("time", data_lens=data_lens)
+        check = InputChecker()
+        data = check("data", data, tf.float32, batch=None, time=None, mfcc=MFCC_DIM)
+        time_lens = check.lengths("data_lens", data_lens, "time")
         data = zero_padding(data, time_lens)  # [batch, time, mfcc]
         source = tf.clip_by_value(data, -3.0, 3.0)  # [batch, time, mfcc]
         lstm0 = self.lstm0(source, time_lens, training)  # [batch, time, 2 * hidden]
@@ -78,8 +76,7 @@ class Model(tf.Module):
         }
 
     def parameters(self) -> dict[str, tf.Variable]:
-        """All that a checkpoint holds, by path."""
-        return dict(self._parameters)
+        return dict(self._parameters)  # all that a checkpoint holds, by path
 
     def save_weights(self, path: str) -> None:
         save_npz(path, self._parameters)
@@ -119,13 +116,14 @@ class Initializer:
         return child
 
     def weight(
-        self, name: str, shape: list[int], fn: typing.Callable, trainable: bool = True
+        self, name: str, shape: list[int], fn: typing.Callable, **options: object
     ) -> tf.Variable:
         """The weight at this path. Layers share it by asking for the same path."""
         path = self.prefix + name
         if path not in self.parameters:
             value = fn(shape, self._seed_for(path))
-            self.parameters[path] = tf.Variable(value, trainable and self.trainable)
+            options["trainable"] = self.trainable and options.get("trainable", True)
+            self.parameters[path] = tf.Variable(value, **options)
         return self.parameters[path]
 
     def stream(self) -> tf.random.Generator:
@@ -190,10 +188,10 @@ class InputChecker:
     def __init__(self) -> None:
         self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
 
-    def tensor(
-        self, name: str, value: typing.Any, dtype: tf.DType, dims: dict[str, int | None]
+    def __call__(
+        self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
-        x = tf.convert_to_tensor(value)
+        x = tf.convert_to_tensor(x)
         if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
@@ -206,17 +204,9 @@ class InputChecker:
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
-    def lengths(self, dim: str, **candidates: typing.Any) -> tf.Tensor:
-        """The lengths of `dim`. One candidate is enough; several must agree."""
-        given = [name for name, value in candidates.items() if value is not None]
-        if not given:
-            raise ValueError(f"pass the lengths of {dim} as {' or '.join(candidates)}")
-        lens = self.tensor(given[0], candidates[given[0]], tf.int32, {"batch": None})
-        for name in given[1:]:
-            other = self.tensor(name, candidates[name], tf.int32, {"batch": None})
-            problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
-            lens = checked_input(lens, other == lens, problem)
-        problem = f"{given[0]} must be between 0 and the padded size of {dim}"
+    def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
+        lens = self(name, lens, tf.int32, batch=None)
+        problem = f"{name} must be between 0 and the padded size of {dim}"
         return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
 
 
@@ -267,7 +257,7 @@ def max_pool(
     return tf.where(tf.reduce_any(real, axis + 1), maximum, tf.zeros([], x.dtype))
 
 
-def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+def save_npz(path: str, parameters: dict) -> None:
     """Writes one array per weight, atomically, in the format of `numpy.savez`."""
     with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
         with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
@@ -286,15 +276,12 @@ def read_npy(name: str, data: bytes) -> tf.Tensor:
     dtype = {"<f2": "float16", "<f4": "float32", "<f8": "float64"}.get(header["descr"])
     if dtype is None:
         raise ValueError(f"{name} holds {header['descr']}, not float16, 32 or 64")
-    x, shape = tf.io.decode_raw(data[end:], dtype), header["shape"]
-    if header["fortran_order"]:
-        return tf.transpose(tf.reshape(x, shape[::-1]))
-    return tf.reshape(x, shape)
+    order = -1 if header["fortran_order"] else 1
+    x = tf.reshape(tf.io.decode_raw(data[end:], dtype), header["shape"][::order])
+    return tf.transpose(x) if order < 0 else x
 
 
-def load_npz(
-    path: str, parameters: dict[str, tf.Variable], only: str | None = None
-) -> None:
+def load_npz(path: str, parameters: dict, only: str | None = None) -> None:
     """Loads all weights, or those under the path `only`; after an error, none."""
     prefix = f"{only}." if only else ""
     wanted = {name for name in parameters if f"{name}.".startswith(prefix)}
@@ -322,13 +309,11 @@ class Dropout(tf.Module):
         super().__init__()
         self.stream, self.rate = stream, rate
 
-    def __call__(
-        self, x: tf.Tensor, training: bool, noise_shape: list | None = None
-    ) -> tf.Tensor:
+    def __call__(self, x: tf.Tensor, training: bool, shape: tuple = ()) -> tf.Tensor:
         if not training or self.rate == 0:
             return x
-        noise = self.stream.uniform(noise_shape or tensor_shape(x))
-        return x * (tf.cast(noise >= self.rate, x.dtype) / (1 - self.rate))
+        kept = self.stream.uniform(shape or tensor_shape(x)) >= self.rate
+        return x * (tf.cast(kept, x.dtype) / (1 - self.rate))
 
 
 def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:

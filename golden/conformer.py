@@ -29,10 +29,7 @@ LOGITS_OUT_DIM = VOCAB_DIM + 1
 
 
 class Model(tf.Module):
-    """Takes data [batch, time, mel].
-    Takes labels [batch, label_time].
-    Gives log_probs [batch, subsample.conv1.time, logits.out].
-    """
+    """data [batch, time, mel] -> log_probs [batch, subsample.conv1.time, logits.out]"""
 
     def __init__(self, seed: int = 0) -> None:
         super().__init__()
@@ -51,11 +48,9 @@ class Model(tf.Module):
         labels_lens: tf.Tensor | None = None,
         training: bool = False,
     ) -> dict[str, tf.Tensor]:
-        inputs = InputChecker()
-        data = inputs.tensor(
-            "data", data, tf.float32, {"batch": None, "time": None, "mel": MEL_DIM}
-        )
-        time_lens = inputs.lengths("time", data_lens=data_lens)
+        check = InputChecker()
+        data = check("data", data, tf.float32, batch=None, time=None, mel=MEL_DIM)
+        time_lens = check.lengths("data_lens", data_lens, "time")
         data = zero_padding(data, time_lens)  # [batch, time, mel]
         # [batch, subsample.conv1.time, model]
         subsample, subsample_conv1_time_lens = self.subsample(data, time_lens)
@@ -80,20 +75,14 @@ class Model(tf.Module):
         labels_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, Loss]:
-        inputs = InputChecker()
-        data = inputs.tensor(
-            "data", data, tf.float32, {"batch": None, "time": None, "mel": MEL_DIM}
-        )
-        labels = inputs.tensor(
-            "labels", labels, tf.int32, {"batch": None, "label_time": None}
-        )
-        label_time_lens = inputs.lengths("label_time", labels_lens=labels_lens)
-        time_lens = inputs.lengths("time", data_lens=data_lens)
+        check = InputChecker()
+        data = check("data", data, tf.float32, batch=None, time=None, mel=MEL_DIM)
+        labels = check("labels", labels, tf.int32, batch=None, label_time=None)
+        label_time_lens = check.lengths("labels_lens", labels_lens, "label_time")
+        time_lens = check.lengths("data_lens", data_lens, "time")
         data = zero_padding(data, time_lens)  # [batch, time, mel]
-        # [batch, label_time]
-        labels = check_indices(
-            "labels", zero_padding(labels, label_time_lens), "vocab", VOCAB_DIM
-        )
+        labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
+        labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
         # [batch, subsample.conv1.time, model]
         subsample, subsample_conv1_time_lens = self.subsample(data, time_lens)
         encoder = subsample
@@ -107,8 +96,7 @@ class Model(tf.Module):
         return {"ctc": ctc}
 
     def parameters(self) -> dict[str, tf.Variable]:
-        """All that a checkpoint holds, by path."""
-        return dict(self._parameters)
+        return dict(self._parameters)  # all that a checkpoint holds, by path
 
     def save_weights(self, path: str) -> None:
         save_npz(path, self._parameters)
@@ -123,39 +111,35 @@ class Subsampling(tf.Module):
 
     def __init__(self, init: Initializer) -> None:
         super().__init__()
-        image_expanded_dim = 1
-        self.conv0 = Conv(init / "conv0", [3, 3, image_expanded_dim, CHANNELS_DIM])
+        self.conv0 = Conv(init / "conv0", [3, 3, 1, CHANNELS_DIM])
         self.conv1 = Conv(init / "conv1", [3, 3, CHANNELS_DIM, CHANNELS_DIM])
-        self.output = Linear(
-            init / "output", ((MEL_DIM + 3) // 4) * CHANNELS_DIM, MODEL_DIM
-        )
+        flat_merged_dim = ((MEL_DIM + 3) // 4) * CHANNELS_DIM
+        self.output = Linear(init / "output", flat_merged_dim, MODEL_DIM)
 
     def __call__(self, x: tf.Tensor, x_lens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        image = x[..., None]  # [batch, time, mel, image.expanded]
+        image = x[..., None]  # [batch, time, mel, 1]
         conv0_time_lens = (x_lens + 1) // 2
-        # [batch, conv0.time, (mel + 1) // 2, channels]
+        # [batch, conv0.time, conv0.mel, channels]
         conv0 = tf.nn.relu(
-            self.conv0(
-                zero_padding(image, x_lens), stride=[2, 2], padding=[(1, 1), (1, 1)]
-            )
+            self.conv0(zero_padding(image, x_lens), stride=[2, 2], pad=([(1, 1)]) * 2)
         )
         conv1_time_lens = (conv0_time_lens + 1) // 2
-        # [batch, conv1.time, (mel + 3) // 4, channels]
+        # [batch, conv1.time, conv1.mel, channels]
         conv1 = tf.nn.relu(
             self.conv1(
-                zero_padding(conv0, conv0_time_lens),
-                stride=[2, 2],
-                padding=[(1, 1), (1, 1)],
+                zero_padding(conv0, conv0_time_lens), stride=[2, 2], pad=([(1, 1)]) * 2
             )
         )
-        # [batch, conv1.time, ((mel + 3) // 4) * channels]
-        flat = merge_axes(conv1, axis=2)
+        # [batch, conv1.time, flat.merged]
+        flat = tf.reshape(
+            conv1, [*tensor_shape(conv1)[:2], ((MEL_DIM + 3) // 4) * CHANNELS_DIM]
+        )
         output = self.output(flat)  # [batch, conv1.time, model]
         return output, conv1_time_lens
 
 
 class ConformerBlock(tf.Module):
-    """x [batch, subsample.conv1.time, model] -> [batch, subsample.conv1.time, model]"""
+    """x [batch, time, model] -> [batch, time, model]"""
 
     def __init__(self, init: Initializer) -> None:
         super().__init__()
@@ -171,24 +155,20 @@ class ConformerBlock(tf.Module):
         self.output = LayerNorm(init / "output", MODEL_DIM)
 
     def __call__(self, x: tf.Tensor, x_lens: tf.Tensor, training: bool) -> tf.Tensor:
-        ff1 = self.ff1(x, training)  # [batch, subsample.conv1.time, model]
-        after_ff1 = x + 0.5 * ff1  # [batch, subsample.conv1.time, model]
-        # [batch, subsample.conv1.time, model]
-        self_att_norm = self.self_att_norm(after_ff1)
-        # [batch, subsample.conv1.time, model]
-        self_att = self.self_att(self_att_norm, x_lens)
-        # [batch, subsample.conv1.time, model]
+        ff1 = self.ff1(x, training)  # [batch, time, model]
+        after_ff1 = x + 0.5 * ff1  # [batch, time, model]
+        self_att_norm = self.self_att_norm(after_ff1)  # [batch, time, model]
+        self_att = self.self_att(self_att_norm, x_lens)  # [batch, time, model]
+        # [batch, time, model]
         after_att = after_ff1 + self.after_att_dropout(self_att, training)
-        # [batch, subsample.conv1.time, model]
-        conv = self.conv(after_att, x_lens, training)
-        after_conv = after_att + conv  # [batch, subsample.conv1.time, model]
-        ff2 = self.ff2(after_conv, training)  # [batch, subsample.conv1.time, model]
-        # [batch, subsample.conv1.time, model]
-        return self.output(after_conv + 0.5 * ff2)
+        conv = self.conv(after_att, x_lens, training)  # [batch, time, model]
+        after_conv = after_att + conv  # [batch, time, model]
+        ff2 = self.ff2(after_conv, training)  # [batch, time, model]
+        return self.output(after_conv + 0.5 * ff2)  # [batch, time, model]
 
 
 class FeedForward(tf.Module):
-    """x [batch, subsample.conv1.time, model] -> [batch, subsample.conv1.time, model]"""
+    """x [batch, time, model] -> [batch, time, model]"""
 
     def __init__(self, init: Initializer) -> None:
         super().__init__()
@@ -199,15 +179,15 @@ class FeedForward(tf.Module):
         self.output = Dropout(init.stream(), 0.1)
 
     def __call__(self, x: tf.Tensor, training: bool) -> tf.Tensor:
-        norm = self.norm(x)  # [batch, subsample.conv1.time, model]
-        hidden = tf.nn.silu(self.hidden(norm))  # [batch, subsample.conv1.time, ff]
-        # [batch, subsample.conv1.time, model]
+        norm = self.norm(x)  # [batch, time, model]
+        hidden = tf.nn.silu(self.hidden(norm))  # [batch, time, ff]
+        # [batch, time, model]
         project = self.project(self.project_dropout(hidden, training))
-        return self.output(project, training)  # [batch, subsample.conv1.time, model]
+        return self.output(project, training)  # [batch, time, model]
 
 
 class Convolution(tf.Module):
-    """x [batch, subsample.conv1.time, model] -> [batch, subsample.conv1.time, model]"""
+    """x [batch, time, model] -> [batch, time, model]"""
 
     def __init__(self, init: Initializer) -> None:
         super().__init__()
@@ -220,21 +200,18 @@ class Convolution(tf.Module):
         self.output = Dropout(init.stream(), 0.1)
 
     def __call__(self, x: tf.Tensor, x_lens: tf.Tensor, training: bool) -> tf.Tensor:
-        norm = self.norm(x)  # [batch, subsample.conv1.time, model]
-        gates = self.gates(norm)  # [batch, subsample.conv1.time, gates.out]
-        # [batch, subsample.conv1.time, model]
+        norm = self.norm(x)  # [batch, time, model]
+        gates = self.gates(norm)  # [batch, time, gates.out]
+        # [batch, time, model]
         depthwise = self.depthwise(
-            zero_padding(gated_linear_unit(gates), x_lens),
-            stride=[1],
-            padding=[(15, 16)],
+            zero_padding(gated_linear_unit(gates), x_lens), stride=[1], pad=[(15, 16)]
         )
-        # [batch, subsample.conv1.time, model]
+        # [batch, time, model]
         batch_norm = self.batch_norm(
             depthwise, padding_mask(depthwise, x_lens), training
         )
-        # [batch, subsample.conv1.time, model]
-        project = self.project(tf.nn.silu(batch_norm))
-        return self.output(project, training)  # [batch, subsample.conv1.time, model]
+        project = self.project(tf.nn.silu(batch_norm))  # [batch, time, model]
+        return self.output(project, training)  # [batch, time, model]
 
 
 class Initializer:
@@ -323,10 +300,10 @@ class InputChecker:
     def __init__(self) -> None:
         self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
 
-    def tensor(
-        self, name: str, value: typing.Any, dtype: tf.DType, dims: dict[str, int | None]
+    def __call__(
+        self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
-        x = tf.convert_to_tensor(value)
+        x = tf.convert_to_tensor(x)
         if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
@@ -339,17 +316,9 @@ class InputChecker:
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
-    def lengths(self, dim: str, **candidates: typing.Any) -> tf.Tensor:
-        """The lengths of `dim`. One candidate is enough; several must agree."""
-        given = [name for name, value in candidates.items() if value is not None]
-        if not given:
-            raise ValueError(f"pass the lengths of {dim} as {' or '.join(candidates)}")
-        lens = self.tensor(given[0], candidates[given[0]], tf.int32, {"batch": None})
-        for name in given[1:]:
-            other = self.tensor(name, candidates[name], tf.int32, {"batch": None})
-            problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
-            lens = checked_input(lens, other == lens, problem)
-        problem = f"{given[0]} must be between 0 and the padded size of {dim}"
+    def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
+        lens = self(name, lens, tf.int32, batch=None)
+        problem = f"{name} must be between 0 and the padded size of {dim}"
         return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
 
 
@@ -395,7 +364,7 @@ def ctc_loss(
     return Loss(tf.reduce_sum(rows), tf.cast(tf.reduce_sum(counts), tf.float32))
 
 
-def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+def save_npz(path: str, parameters: dict) -> None:
     """Writes one array per weight, atomically, in the format of `numpy.savez`."""
     with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
         with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
@@ -414,15 +383,12 @@ def read_npy(name: str, data: bytes) -> tf.Tensor:
     dtype = {"<f2": "float16", "<f4": "float32", "<f8": "float64"}.get(header["descr"])
     if dtype is None:
         raise ValueError(f"{name} holds {header['descr']}, not float16, 32 or 64")
-    x, shape = tf.io.decode_raw(data[end:], dtype), header["shape"]
-    if header["fortran_order"]:
-        return tf.transpose(tf.reshape(x, shape[::-1]))
-    return tf.reshape(x, shape)
+    order = -1 if header["fortran_order"] else 1
+    x = tf.reshape(tf.io.decode_raw(data[end:], dtype), header["shape"][::order])
+    return tf.transpose(x) if order < 0 else x
 
 
-def load_npz(
-    path: str, parameters: dict[str, tf.Variable], only: str | None = None
-) -> None:
+def load_npz(path: str, parameters: dict, only: str | None = None) -> None:
     """Loads all weights, or those under the path `only`; after an error, none."""
     prefix = f"{only}." if only else ""
     wanted = {name for name in parameters if f"{name}.".startswith(prefix)}
@@ -458,11 +424,9 @@ class Conv(tf.Module):
         self.weight, self.extent = init.weight("weight", shape, weight_init), shape[:-2]
         self.bias = init.weight("bias", shape[-1:], bias_init) if bias else None
 
-    def __call__(self, x: tf.Tensor, stride: list, padding: list) -> tf.Tensor:
+    def __call__(self, x: tf.Tensor, stride: list, pad: list) -> tf.Tensor:
         pads, crops = [], []
-        for extent, step, (left, right) in zip(
-            self.extent, stride, padding, strict=True
-        ):
+        for extent, step, (left, right) in zip(self.extent, stride, pad, strict=True):
             spare = max(extent - left - right, 0) // step + 1  # so that a window fits
             pads.append((left, right + spare * step))
             crops.append(slice(-spare))
@@ -472,13 +436,6 @@ class Conv(tf.Module):
 
     def _convolve(self, x: tf.Tensor, stride: list) -> tf.Tensor:
         return tf.nn.convolution(x, self.weight, stride)
-
-
-def merge_axes(x: tf.Tensor, axis: int, count: int = 2) -> tf.Tensor:
-    """`x` with one axis in place of the `count` that start at `axis`."""
-    shape = tensor_shape(x)
-    shape[axis : axis + count] = [math.prod(shape[axis : axis + count])]
-    return tf.reshape(x, shape)
 
 
 def ones_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
@@ -591,13 +548,11 @@ class Dropout(tf.Module):
         super().__init__()
         self.stream, self.rate = stream, rate
 
-    def __call__(
-        self, x: tf.Tensor, training: bool, noise_shape: list | None = None
-    ) -> tf.Tensor:
+    def __call__(self, x: tf.Tensor, training: bool, shape: tuple = ()) -> tf.Tensor:
         if not training or self.rate == 0:
             return x
-        noise = self.stream.uniform(noise_shape or tensor_shape(x))
-        return x * (tf.cast(noise >= self.rate, x.dtype) / (1 - self.rate))
+        kept = self.stream.uniform(shape or tensor_shape(x)) >= self.rate
+        return x * (tf.cast(kept, x.dtype) / (1 - self.rate))
 
 
 class DepthwiseConv(Conv):

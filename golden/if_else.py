@@ -10,7 +10,6 @@ import itertools
 import os
 import struct
 import tempfile
-import typing
 import zipfile
 
 import tensorflow as tf
@@ -46,15 +45,11 @@ class Model(tf.Module):
         x2: tf.Tensor,
         training: bool = False,
     ) -> dict[str, tf.Tensor]:
-        inputs = InputChecker()
-        chosen = inputs.tensor("chosen", chosen, tf.bool, {"batch": None})
-        flag = inputs.tensor("flag", flag, tf.bool, {})
-        x1 = inputs.tensor(
-            "x1", x1, tf.float32, {"batch": None, "feature": FEATURE_DIM}
-        )
-        x2 = inputs.tensor(
-            "x2", x2, tf.float32, {"batch": None, "feature": FEATURE_DIM}
-        )
+        check = InputChecker()
+        chosen = check("chosen", chosen, tf.bool, batch=None)
+        flag = check("flag", flag, tf.bool)
+        x1 = check("x1", x1, tf.float32, batch=None, feature=FEATURE_DIM)
+        x2 = check("x2", x2, tf.float32, batch=None, feature=FEATURE_DIM)
         filled_then_rows = Rows(chosen)
         filled_then_x1 = filled_then_rows.take(x1)  # [rows, feature]
         filled_then_x2 = filled_then_rows.take(x2)  # [rows, feature]
@@ -63,9 +58,7 @@ class Model(tf.Module):
         selected_then_rows = Rows(chosen)
         selected_then_x1 = selected_then_rows.take(x1)  # [rows, feature]
         selected_then_x2 = selected_then_rows.take(x2)  # [rows, feature]
-        # [rows, feature]
-        selected_then = tf.nn.softmax(selected_then_x1 + selected_then_x2)
-        selected = selected_then_rows.alone(selected_then)  # [selected.batch, feature]
+        selected = tf.nn.softmax(selected_then_x1 + selected_then_x2)  # [rows, feature]
 
         def whole_batch_then_branch() -> tf.Tensor:
             output = x1 * x2  # [batch, feature]
@@ -91,15 +84,14 @@ class Model(tf.Module):
         y2 = route_then_rows.merge(route_then_y2, route_else_y2)  # [batch, feature]
         return {
             "filled": filled,
-            "selected": selected,
+            "selected": selected_then_rows.unpadded(selected),
             "whole_batch": whole_batch,
             "y1": y1,
             "y2": y2,
         }
 
     def parameters(self) -> dict[str, tf.Variable]:
-        """All that a checkpoint holds, by path."""
-        return dict(self._parameters)
+        return dict(self._parameters)  # all that a checkpoint holds, by path
 
     def save_weights(self, path: str) -> None:
         save_npz(path, self._parameters)
@@ -147,10 +139,10 @@ class InputChecker:
     def __init__(self) -> None:
         self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
 
-    def tensor(
-        self, name: str, value: typing.Any, dtype: tf.DType, dims: dict[str, int | None]
+    def __call__(
+        self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
-        x = tf.convert_to_tensor(value)
+        x = tf.convert_to_tensor(x)
         if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
@@ -204,12 +196,11 @@ class Rows:
         """`default`, with `values` in these rows."""
         return self.merge(values, Rows(~self.cond, self.in_place).take(default))
 
-    def alone(self, values: tf.Tensor) -> tf.Tensor:
-        """`values` without the rows that are padding."""
-        return gather_rows(values, self.indices) if self.in_place else values
+    def unpadded(self, x: tf.Tensor) -> tf.Tensor:
+        return gather_rows(x, self.indices) if self.in_place else x
 
 
-def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+def save_npz(path: str, parameters: dict) -> None:
     """Writes one array per weight, atomically, in the format of `numpy.savez`."""
     with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
         with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
@@ -228,15 +219,12 @@ def read_npy(name: str, data: bytes) -> tf.Tensor:
     dtype = {"<f2": "float16", "<f4": "float32", "<f8": "float64"}.get(header["descr"])
     if dtype is None:
         raise ValueError(f"{name} holds {header['descr']}, not float16, 32 or 64")
-    x, shape = tf.io.decode_raw(data[end:], dtype), header["shape"]
-    if header["fortran_order"]:
-        return tf.transpose(tf.reshape(x, shape[::-1]))
-    return tf.reshape(x, shape)
+    order = -1 if header["fortran_order"] else 1
+    x = tf.reshape(tf.io.decode_raw(data[end:], dtype), header["shape"][::order])
+    return tf.transpose(x) if order < 0 else x
 
 
-def load_npz(
-    path: str, parameters: dict[str, tf.Variable], only: str | None = None
-) -> None:
+def load_npz(path: str, parameters: dict, only: str | None = None) -> None:
     """Loads all weights, or those under the path `only`; after an error, none."""
     prefix = f"{only}." if only else ""
     wanted = {name for name in parameters if f"{name}.".startswith(prefix)}

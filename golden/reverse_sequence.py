@@ -11,7 +11,6 @@ import math
 import os
 import struct
 import tempfile
-import typing
 import zipfile
 
 import tensorflow as tf
@@ -48,21 +47,19 @@ class Model(tf.Module):
         x_lens: tf.Tensor | None = None,
         training: bool = False,
     ) -> dict[str, tf.Tensor]:
-        inputs = InputChecker()
-        counts = inputs.tensor("counts", counts, tf.int32, {"batch": None})
-        table = inputs.tensor(
-            "table", table, tf.float32, {"batch": None, "slots": SLOTS_DIM}
-        )
-        time_major = inputs.tensor(
+        check = InputChecker()
+        counts = check("counts", counts, tf.int32, batch=None)
+        table = check("table", table, tf.float32, batch=None, slots=SLOTS_DIM)
+        time_major = check(
             "time_major",
             time_major,
             tf.float32,
-            {"time": None, "batch": None, "feature": FEATURE_DIM},
+            time=None,
+            batch=None,
+            feature=FEATURE_DIM,
         )
-        x = inputs.tensor(
-            "x", x, tf.float32, {"batch": None, "time": None, "feature": FEATURE_DIM}
-        )
-        time_lens = inputs.lengths(
+        x = check("x", x, tf.float32, batch=None, time=None, feature=FEATURE_DIM)
+        time_lens = check.shared_lengths(
             "time", time_major_lens=time_major_lens, x_lens=x_lens
         )
         # [batch, time, feature]
@@ -82,8 +79,7 @@ class Model(tf.Module):
         }
 
     def parameters(self) -> dict[str, tf.Variable]:
-        """All that a checkpoint holds, by path."""
-        return dict(self._parameters)
+        return dict(self._parameters)  # all that a checkpoint holds, by path
 
     def save_weights(self, path: str) -> None:
         save_npz(path, self._parameters)
@@ -131,10 +127,10 @@ class InputChecker:
     def __init__(self) -> None:
         self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
 
-    def tensor(
-        self, name: str, value: typing.Any, dtype: tf.DType, dims: dict[str, int | None]
+    def __call__(
+        self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
-        x = tf.convert_to_tensor(value)
+        x = tf.convert_to_tensor(x)
         if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
@@ -147,18 +143,21 @@ class InputChecker:
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
-    def lengths(self, dim: str, **candidates: typing.Any) -> tf.Tensor:
-        """The lengths of `dim`. One candidate is enough; several must agree."""
+    def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
+        lens = self(name, lens, tf.int32, batch=None)
+        problem = f"{name} must be between 0 and the padded size of {dim}"
+        return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+
+    def shared_lengths(self, dim: str, /, **candidates: tf.Tensor | None) -> tf.Tensor:
+        """The lengths of a dim that inputs share. One is enough; several must agree."""
         given = [name for name, value in candidates.items() if value is not None]
         if not given:
             raise ValueError(f"pass the lengths of {dim} as {' or '.join(candidates)}")
-        lens = self.tensor(given[0], candidates[given[0]], tf.int32, {"batch": None})
-        for name in given[1:]:
-            other = self.tensor(name, candidates[name], tf.int32, {"batch": None})
+        lens, *others = (self.lengths(name, candidates[name], dim) for name in given)
+        for name, other in zip(given[1:], others, strict=True):
             problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
             lens = checked_input(lens, other == lens, problem)
-        problem = f"{given[0]} must be between 0 and the padded size of {dim}"
-        return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        return lens
 
 
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
@@ -198,7 +197,7 @@ def reverse_prefix(
     return tf.reshape(rows, shape)
 
 
-def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+def save_npz(path: str, parameters: dict) -> None:
     """Writes one array per weight, atomically, in the format of `numpy.savez`."""
     with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
         with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
@@ -217,15 +216,12 @@ def read_npy(name: str, data: bytes) -> tf.Tensor:
     dtype = {"<f2": "float16", "<f4": "float32", "<f8": "float64"}.get(header["descr"])
     if dtype is None:
         raise ValueError(f"{name} holds {header['descr']}, not float16, 32 or 64")
-    x, shape = tf.io.decode_raw(data[end:], dtype), header["shape"]
-    if header["fortran_order"]:
-        return tf.transpose(tf.reshape(x, shape[::-1]))
-    return tf.reshape(x, shape)
+    order = -1 if header["fortran_order"] else 1
+    x = tf.reshape(tf.io.decode_raw(data[end:], dtype), header["shape"][::order])
+    return tf.transpose(x) if order < 0 else x
 
 
-def load_npz(
-    path: str, parameters: dict[str, tf.Variable], only: str | None = None
-) -> None:
+def load_npz(path: str, parameters: dict, only: str | None = None) -> None:
     """Loads all weights, or those under the path `only`; after an error, none."""
     prefix = f"{only}." if only else ""
     wanted = {name for name in parameters if f"{name}.".startswith(prefix)}

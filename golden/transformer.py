@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import functools
 import hashlib
 import itertools
 import math
@@ -57,23 +58,15 @@ class Model(tf.Module):
         source_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, tf.Tensor]:
-        inputs = InputChecker()
-        labels = inputs.tensor(
-            "labels", labels, tf.int32, {"batch": None, "label_time": None}
-        )
-        source = inputs.tensor(
-            "source", source, tf.int32, {"batch": None, "time": None}
-        )
-        label_time_lens = inputs.lengths("label_time", labels_lens=labels_lens)
-        time_lens = inputs.lengths("time", source_lens=source_lens)
-        # [batch, label_time]
-        labels = check_indices(
-            "labels", zero_padding(labels, label_time_lens), "vocab", VOCAB_DIM
-        )
-        # [batch, time]
-        source = check_indices(
-            "source", zero_padding(source, time_lens), "source_vocab", SOURCE_VOCAB_DIM
-        )
+        check = InputChecker()
+        labels = check("labels", labels, tf.int32, batch=None, label_time=None)
+        source = check("source", source, tf.int32, batch=None, time=None)
+        label_time_lens = check.lengths("labels_lens", labels_lens, "label_time")
+        time_lens = check.lengths("source_lens", source_lens, "time")
+        labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
+        labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
+        source = zero_padding(source, time_lens)  # [batch, time]
+        source = check_indices("source", source, "source_vocab", SOURCE_VOCAB_DIM)
         source_embed = self.source_embed(source, training)  # [batch, time, model]
         encoder = source_embed
         for encoder_layer in self.encoder:
@@ -105,23 +98,15 @@ class Model(tf.Module):
         source_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, Loss]:
-        inputs = InputChecker()
-        labels = inputs.tensor(
-            "labels", labels, tf.int32, {"batch": None, "label_time": None}
-        )
-        source = inputs.tensor(
-            "source", source, tf.int32, {"batch": None, "time": None}
-        )
-        label_time_lens = inputs.lengths("label_time", labels_lens=labels_lens)
-        time_lens = inputs.lengths("time", source_lens=source_lens)
-        # [batch, label_time]
-        labels = check_indices(
-            "labels", zero_padding(labels, label_time_lens), "vocab", VOCAB_DIM
-        )
-        # [batch, time]
-        source = check_indices(
-            "source", zero_padding(source, time_lens), "source_vocab", SOURCE_VOCAB_DIM
-        )
+        check = InputChecker()
+        labels = check("labels", labels, tf.int32, batch=None, label_time=None)
+        source = check("source", source, tf.int32, batch=None, time=None)
+        label_time_lens = check.lengths("labels_lens", labels_lens, "label_time")
+        time_lens = check.lengths("source_lens", source_lens, "time")
+        labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
+        labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
+        source = zero_padding(source, time_lens)  # [batch, time]
+        source = check_indices("source", source, "source_vocab", SOURCE_VOCAB_DIM)
         source_embed = self.source_embed(source, training)  # [batch, time, model]
         encoder = source_embed
         for encoder_layer in self.encoder:
@@ -153,15 +138,11 @@ class Model(tf.Module):
         source_lens: tf.Tensor,
         beam_size: int,
     ) -> dict[str, tf.Tensor]:
-        inputs = InputChecker()
-        source = inputs.tensor(
-            "source", source, tf.int32, {"batch": None, "time": None}
-        )
-        time_lens = inputs.lengths("time", source_lens=source_lens)
-        # [batch, time]
-        source = check_indices(
-            "source", zero_padding(source, time_lens), "source_vocab", SOURCE_VOCAB_DIM
-        )
+        check = InputChecker()
+        source = check("source", source, tf.int32, batch=None, time=None)
+        time_lens = check.lengths("source_lens", source_lens, "time")
+        source = zero_padding(source, time_lens)  # [batch, time]
+        source = check_indices("source", source, "source_vocab", SOURCE_VOCAB_DIM)
         batch_size = tf.shape(source)[0]
         training = False
         source_embed = self.source_embed(source, training)  # [batch, time, model]
@@ -219,8 +200,7 @@ class Model(tf.Module):
         }
 
     def parameters(self) -> dict[str, tf.Variable]:
-        """All that a checkpoint holds, by path."""
-        return dict(self._parameters)
+        return dict(self._parameters)  # all that a checkpoint holds, by path
 
     def save_weights(self, path: str) -> None:
         save_npz(path, self._parameters)
@@ -231,7 +211,7 @@ class Model(tf.Module):
 
 
 class EmbedTokens(tf.Module):
-    """tokens [batch, time] -> [batch, time, model]"""
+    """-> [batch, time, model]"""
 
     def __init__(self, init: Initializer, *, in_dim: int) -> None:
         super().__init__()
@@ -275,7 +255,7 @@ class EncoderLayer(tf.Module):
         super().__init__()
         self.norm = LayerNorm(init / "norm", MODEL_DIM)
         self_attn_qkv_dim = 3 * MODEL_DIM
-        self.self_attn = SelfAttention(
+        self.self_attn = MultiHeadAttention(
             init / "self_attn", MODEL_DIM, self_attn_qkv_dim, MODEL_DIM, heads=HEADS_DIM
         )
         self.attended_dropout = Dropout(init.stream(), 0.1)
@@ -315,7 +295,7 @@ class DecoderLayer(tf.Module):
         super().__init__()
         self.norm = LayerNorm(init / "norm", MODEL_DIM)
         self_attn_qkv_dim = 3 * MODEL_DIM
-        self.self_attn = SelfAttention(
+        self.self_attn = MultiHeadAttention(
             init / "self_attn", MODEL_DIM, self_attn_qkv_dim, MODEL_DIM, heads=HEADS_DIM
         )
         self.attended_dropout = Dropout(init.stream(), 0.1)
@@ -346,7 +326,7 @@ class DecoderLayer(tf.Module):
         attended = x + self.attended_dropout(self_attn, training)
         cross_norm = self.cross_norm(attended)  # [batch, label_time, model]
         # [batch, label_time, model]
-        cross_attn = self.cross_attn(
+        cross_attn = self.cross_attn.attend_to(
             cross_norm,
             self.cross_attn.keys_of(memory),
             self.cross_attn.values_of(memory),
@@ -384,7 +364,7 @@ class DecoderLayer(tf.Module):
         attended = x + self.attended_dropout(self_attn, training)
         cross_norm = self.cross_norm(attended)  # [batch, beam, model]
         # [batch, beam, model]
-        cross_attn = self.cross_attn(
+        cross_attn = self.cross_attn.attend_to(
             cross_norm, cross_attn_keys, cross_attn_values, memory_lens
         )
         # [batch, beam, model]
@@ -506,10 +486,10 @@ class InputChecker:
     def __init__(self) -> None:
         self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
 
-    def tensor(
-        self, name: str, value: typing.Any, dtype: tf.DType, dims: dict[str, int | None]
+    def __call__(
+        self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
-        x = tf.convert_to_tensor(value)
+        x = tf.convert_to_tensor(x)
         if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
@@ -522,23 +502,10 @@ class InputChecker:
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
-    def lengths(self, dim: str, **candidates: typing.Any) -> tf.Tensor:
-        """The lengths of `dim`. One candidate is enough; several must agree."""
-        given = [name for name, value in candidates.items() if value is not None]
-        if not given:
-            raise ValueError(f"pass the lengths of {dim} as {' or '.join(candidates)}")
-        lens = self.tensor(given[0], candidates[given[0]], tf.int32, {"batch": None})
-        for name in given[1:]:
-            other = self.tensor(name, candidates[name], tf.int32, {"batch": None})
-            problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
-            lens = checked_input(lens, other == lens, problem)
-        problem = f"{given[0]} must be between 0 and the padded size of {dim}"
+    def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
+        lens = self(name, lens, tf.int32, batch=None)
+        problem = f"{name} must be between 0 and the padded size of {dim}"
         return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
-
-
-def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tensor:
-    problem = f"{name} must hold indices into {dim_name}, from 0 to {size - 1}"
-    return checked_input(x, (x >= 0) & (x < size), problem)
 
 
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
@@ -549,6 +516,11 @@ def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
 
 def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     return tf.where(padding_mask(x, lens, axis), x, tf.zeros([], x.dtype))
+
+
+def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tensor:
+    problem = f"{name} must hold indices into {dim_name}, from 0 to {size - 1}"
+    return checked_input(x, (x >= 0) & (x < size), problem)
 
 
 def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
@@ -735,7 +707,7 @@ def beam_search(step: typing.Callable, first_state: State, beam: Beam) -> Hypoth
     )
 
 
-def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+def save_npz(path: str, parameters: dict) -> None:
     """Writes one array per weight, atomically, in the format of `numpy.savez`."""
     with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
         with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
@@ -754,15 +726,12 @@ def read_npy(name: str, data: bytes) -> tf.Tensor:
     dtype = {"<f2": "float16", "<f4": "float32", "<f8": "float64"}.get(header["descr"])
     if dtype is None:
         raise ValueError(f"{name} holds {header['descr']}, not float16, 32 or 64")
-    x, shape = tf.io.decode_raw(data[end:], dtype), header["shape"]
-    if header["fortran_order"]:
-        return tf.transpose(tf.reshape(x, shape[::-1]))
-    return tf.reshape(x, shape)
+    order = -1 if header["fortran_order"] else 1
+    x = tf.reshape(tf.io.decode_raw(data[end:], dtype), header["shape"][::order])
+    return tf.transpose(x) if order < 0 else x
 
 
-def load_npz(
-    path: str, parameters: dict[str, tf.Variable], only: str | None = None
-) -> None:
+def load_npz(path: str, parameters: dict, only: str | None = None) -> None:
     """Loads all weights, or those under the path `only`; after an error, none."""
     prefix = f"{only}." if only else ""
     wanted = {name for name in parameters if f"{name}.".startswith(prefix)}
@@ -808,13 +777,11 @@ class Dropout(tf.Module):
         super().__init__()
         self.stream, self.rate = stream, rate
 
-    def __call__(
-        self, x: tf.Tensor, training: bool, noise_shape: list | None = None
-    ) -> tf.Tensor:
+    def __call__(self, x: tf.Tensor, training: bool, shape: tuple = ()) -> tf.Tensor:
         if not training or self.rate == 0:
             return x
-        noise = self.stream.uniform(noise_shape or tensor_shape(x))
-        return x * (tf.cast(noise >= self.rate, x.dtype) / (1 - self.rate))
+        kept = self.stream.uniform(shape or tensor_shape(x)) >= self.rate
+        return x * (tf.cast(kept, x.dtype) / (1 - self.rate))
 
 
 def sinusoids(positions: tf.Tensor, size: int, base: float = 10000.0) -> tf.Tensor:
@@ -837,56 +804,24 @@ class StepCounter:
         return state.prev("position")
 
 
-class Attention(tf.Module):
-    """Multi-head attention. Heads are [..., kv_heads, group, time, head_dim]."""
+class MultiHeadAttention(tf.Module):
+    """x [batch, time, in] -> [batch, time, out]. `dims` are in, qkv and out."""
 
     def __init__(
-        self,
-        init: Initializer,
-        in_dim: int,
-        qkv_dim: int,
-        out_dim: int | None,
-        heads: int,
-        kv_heads: int | None = None,
-        memory_dim: int | None = None,
-        key_bias: bool | None = None,
-        dropout: typing.Callable = lambda weights, training: weights,
-        **linear: typing.Any,
+        self, init: Initializer, *dims: int, heads: int, **options: typing.Any
     ) -> None:
         super().__init__()
-        self.heads, self.kv_heads, self.dropout = heads, kv_heads or heads, dropout
-        self.head_dim = qkv_dim // (heads + 2 * self.kv_heads)
-        size = heads * self.head_dim
-        kv_dims = memory_dim or in_dim, self.kv_heads * self.head_dim
-        key_linear = linear if key_bias is None else linear | {"bias": key_bias}
-        self.query = Linear(init / "query", in_dim, size, **linear)
-        self.key = Linear(init / "key", *kv_dims, **key_linear)
-        self.value = Linear(init / "value", *kv_dims, **linear)
-        self.output = out_dim and Linear(init / "output", size, out_dim, **linear)
-
-    def _split(self, x: tf.Tensor) -> tf.Tensor:
-        *outer, size = tensor_shape(x)
-        heads = [self.kv_heads, size // self.kv_heads // self.head_dim, self.head_dim]
-        return tf.einsum("...tkgd->...kgtd", tf.reshape(x, outer + heads))
-
-    def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(query * self.head_dim**-0.5, key, transpose_b=True)
-
-    def _attend(self, qkv: list, visible: tf.Tensor, training: bool) -> tf.Tensor:
-        """`visible` [..., queries, keys] says which keys each query sees."""
-        (query, key, value), visible = qkv, visible[..., None, None, :, :]
-        weights = tf.nn.softmax(
-            self._scores(query, key) + tf.where(visible, 0.0, -1e30)
-        )
-        y = self.dropout(weights, training) @ value
-        y *= tf.cast(tf.reduce_any(visible, -1, keepdims=True), y.dtype)
-        y = tf.einsum("...kgtd->...tkgd", y)
-        y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])
-        return self.output(y) if self.output else y
-
-
-class SelfAttention(Attention):
-    """x [batch, time, in] -> [batch, time, out]"""
+        self.heads, self.kv_heads = heads, options.pop("kv_heads", heads)
+        self.dropout = options.pop("dropout", lambda weights, training: weights)
+        self.head_dim = dims[1] // (heads + 2 * self.kv_heads)
+        in_dim, size, out_dim = dims[0], heads * self.head_dim, dims[2]
+        kv_dims = options.pop("memory_dim", in_dim), self.kv_heads * self.head_dim
+        key_bias = options.pop("key_bias", options.get("bias", True))
+        self.linear = functools.partial(Linear, **options)
+        self.query = self.linear(init / "query", in_dim, size)
+        self.key = self.linear(init / "key", *kv_dims, bias=key_bias)
+        self.value = self.linear(init / "value", *kv_dims)
+        self.output = self.linear(init / "output", size, out_dim) if out_dim else None
 
     def __call__(
         self, x: tf.Tensor, lens: tf.Tensor, training: bool = False
@@ -896,6 +831,23 @@ class SelfAttention(Attention):
 
     def _project(self, x: tf.Tensor, first: tf.Tensor | int = 0) -> list:
         return [self._split(part(x)) for part in (self.query, self.key, self.value)]
+
+    def _split(self, x: tf.Tensor) -> tf.Tensor:
+        heads = self.kv_heads, x.shape[-1] // self.kv_heads // self.head_dim
+        x = tf.reshape(x, [*tensor_shape(x)[:-1], *heads, self.head_dim])
+        return tf.einsum("...tkgd->...kgtd", x)  # [..., kv_heads, group, time, head]
+
+    def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(query * self.head_dim**-0.5, key, transpose_b=True)
+
+    def _attend(self, qkv: list, visible: tf.Tensor, training: bool) -> tf.Tensor:
+        (query, key, value), visible = qkv, visible[..., None, None, :, :]
+        scores = self._scores(query, key) + tf.where(visible, 0.0, -1e30)
+        y = self.dropout(tf.nn.softmax(scores), training) @ value
+        y *= tf.cast(tf.reduce_any(visible, -1, keepdims=True), y.dtype)
+        y = tf.einsum("...kgtd->...tkgd", y)
+        y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])
+        return self.output(y) if self.output else y
 
     def masked(
         self,
@@ -919,8 +871,8 @@ class SelfAttention(Attention):
         self,
         x: tf.Tensor,
         state: State,
-        mask: typing.Callable | None = None,
         training: bool = False,
+        mask: typing.Callable | None = None,
         grow: bool = False,
     ) -> tf.Tensor:
         """x [..., in] -> [..., out]
@@ -939,7 +891,7 @@ class SelfAttention(Attention):
         return self._attend([query, keys, values], visible, training)[..., 0, :]
 
 
-class CrossAttention(Attention):
+class CrossAttention(MultiHeadAttention):
     """x [batch, ..., in] -> [batch, ..., out], from a memory [batch, time, memory]"""
 
     def keys_of(self, memory: tf.Tensor) -> tf.Tensor:
@@ -948,7 +900,7 @@ class CrossAttention(Attention):
     def values_of(self, memory: tf.Tensor) -> tf.Tensor:
         return self._split(self.value(memory))
 
-    def __call__(
+    def attend_to(
         self,
         x: tf.Tensor,
         keys: tf.Tensor,

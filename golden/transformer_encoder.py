@@ -29,7 +29,7 @@ FF_DIM = 4 * MODEL_DIM
 
 
 class Model(tf.Module):
-    """labels [batch, time], tokens [batch, time] -> log_probs [batch, time, tags]"""
+    """tokens [batch, time] -> log_probs [batch, time, tags]"""
 
     def __init__(self, seed: int = 0) -> None:
         super().__init__()
@@ -49,17 +49,13 @@ class Model(tf.Module):
         tokens_lens: tf.Tensor | None = None,
         training: bool = False,
     ) -> dict[str, tf.Tensor]:
-        inputs = InputChecker()
-        tokens = inputs.tensor(
-            "tokens", tokens, tf.int32, {"batch": None, "time": None}
-        )
-        time_lens = inputs.lengths(
+        check = InputChecker()
+        tokens = check("tokens", tokens, tf.int32, batch=None, time=None)
+        time_lens = check.shared_lengths(
             "time", labels_lens=labels_lens, tokens_lens=tokens_lens
         )
-        # [batch, time]
-        tokens = check_indices(
-            "tokens", zero_padding(tokens, time_lens), "vocab", VOCAB_DIM
-        )
+        tokens = zero_padding(tokens, time_lens)  # [batch, time]
+        tokens = check_indices("tokens", tokens, "vocab", VOCAB_DIM)
         embedding = self.embedding(tokens)  # [batch, time, model]
         # [batch, time, model]
         positioned = math.sqrt(MODEL_DIM) * embedding + tf.broadcast_to(
@@ -86,24 +82,16 @@ class Model(tf.Module):
         tokens_lens: tf.Tensor | None = None,
         training: bool = False,
     ) -> dict[str, Loss]:
-        inputs = InputChecker()
-        labels = inputs.tensor(
-            "labels", labels, tf.int32, {"batch": None, "time": None}
-        )
-        tokens = inputs.tensor(
-            "tokens", tokens, tf.int32, {"batch": None, "time": None}
-        )
-        time_lens = inputs.lengths(
+        check = InputChecker()
+        labels = check("labels", labels, tf.int32, batch=None, time=None)
+        tokens = check("tokens", tokens, tf.int32, batch=None, time=None)
+        time_lens = check.shared_lengths(
             "time", labels_lens=labels_lens, tokens_lens=tokens_lens
         )
-        # [batch, time]
-        labels = check_indices(
-            "labels", zero_padding(labels, time_lens), "tags", TAGS_DIM
-        )
-        # [batch, time]
-        tokens = check_indices(
-            "tokens", zero_padding(tokens, time_lens), "vocab", VOCAB_DIM
-        )
+        labels = zero_padding(labels, time_lens)  # [batch, time]
+        labels = check_indices("labels", labels, "tags", TAGS_DIM)
+        tokens = zero_padding(tokens, time_lens)  # [batch, time]
+        tokens = check_indices("tokens", tokens, "vocab", VOCAB_DIM)
         embedding = self.embedding(tokens)  # [batch, time, model]
         # [batch, time, model]
         positioned = math.sqrt(MODEL_DIM) * embedding + tf.broadcast_to(
@@ -119,8 +107,7 @@ class Model(tf.Module):
         return {"ce": ce}
 
     def parameters(self) -> dict[str, tf.Variable]:
-        """All that a checkpoint holds, by path."""
-        return dict(self._parameters)
+        return dict(self._parameters)  # all that a checkpoint holds, by path
 
     def save_weights(self, path: str) -> None:
         save_npz(path, self._parameters)
@@ -290,10 +277,10 @@ class InputChecker:
     def __init__(self) -> None:
         self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
 
-    def tensor(
-        self, name: str, value: typing.Any, dtype: tf.DType, dims: dict[str, int | None]
+    def __call__(
+        self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
-        x = tf.convert_to_tensor(value)
+        x = tf.convert_to_tensor(x)
         if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
@@ -306,23 +293,21 @@ class InputChecker:
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
-    def lengths(self, dim: str, **candidates: typing.Any) -> tf.Tensor:
-        """The lengths of `dim`. One candidate is enough; several must agree."""
+    def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
+        lens = self(name, lens, tf.int32, batch=None)
+        problem = f"{name} must be between 0 and the padded size of {dim}"
+        return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+
+    def shared_lengths(self, dim: str, /, **candidates: tf.Tensor | None) -> tf.Tensor:
+        """The lengths of a dim that inputs share. One is enough; several must agree."""
         given = [name for name, value in candidates.items() if value is not None]
         if not given:
             raise ValueError(f"pass the lengths of {dim} as {' or '.join(candidates)}")
-        lens = self.tensor(given[0], candidates[given[0]], tf.int32, {"batch": None})
-        for name in given[1:]:
-            other = self.tensor(name, candidates[name], tf.int32, {"batch": None})
+        lens, *others = (self.lengths(name, candidates[name], dim) for name in given)
+        for name, other in zip(given[1:], others, strict=True):
             problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
             lens = checked_input(lens, other == lens, problem)
-        problem = f"{given[0]} must be between 0 and the padded size of {dim}"
-        return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
-
-
-def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tensor:
-    problem = f"{name} must hold indices into {dim_name}, from 0 to {size - 1}"
-    return checked_input(x, (x >= 0) & (x < size), problem)
+        return lens
 
 
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
@@ -333,6 +318,11 @@ def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
 
 def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     return tf.where(padding_mask(x, lens, axis), x, tf.zeros([], x.dtype))
+
+
+def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tensor:
+    problem = f"{name} must hold indices into {dim_name}, from 0 to {size - 1}"
+    return checked_input(x, (x >= 0) & (x < size), problem)
 
 
 def sinusoids(positions: tf.Tensor, size: int, base: float = 10000.0) -> tf.Tensor:
@@ -369,7 +359,7 @@ def label_cross_entropy(
     return (1 - smoothing) * loss + smoothing * uniform
 
 
-def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+def save_npz(path: str, parameters: dict) -> None:
     """Writes one array per weight, atomically, in the format of `numpy.savez`."""
     with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
         with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
@@ -388,15 +378,12 @@ def read_npy(name: str, data: bytes) -> tf.Tensor:
     dtype = {"<f2": "float16", "<f4": "float32", "<f8": "float64"}.get(header["descr"])
     if dtype is None:
         raise ValueError(f"{name} holds {header['descr']}, not float16, 32 or 64")
-    x, shape = tf.io.decode_raw(data[end:], dtype), header["shape"]
-    if header["fortran_order"]:
-        return tf.transpose(tf.reshape(x, shape[::-1]))
-    return tf.reshape(x, shape)
+    order = -1 if header["fortran_order"] else 1
+    x = tf.reshape(tf.io.decode_raw(data[end:], dtype), header["shape"][::order])
+    return tf.transpose(x) if order < 0 else x
 
 
-def load_npz(
-    path: str, parameters: dict[str, tf.Variable], only: str | None = None
-) -> None:
+def load_npz(path: str, parameters: dict, only: str | None = None) -> None:
     """Loads all weights, or those under the path `only`; after an error, none."""
     prefix = f"{only}." if only else ""
     wanted = {name for name in parameters if f"{name}.".startswith(prefix)}
@@ -470,10 +457,8 @@ class Dropout(tf.Module):
         super().__init__()
         self.stream, self.rate = stream, rate
 
-    def __call__(
-        self, x: tf.Tensor, training: bool, noise_shape: list | None = None
-    ) -> tf.Tensor:
+    def __call__(self, x: tf.Tensor, training: bool, shape: tuple = ()) -> tf.Tensor:
         if not training or self.rate == 0:
             return x
-        noise = self.stream.uniform(noise_shape or tensor_shape(x))
-        return x * (tf.cast(noise >= self.rate, x.dtype) / (1 - self.rate))
+        kept = self.stream.uniform(shape or tensor_shape(x)) >= self.rate
+        return x * (tf.cast(kept, x.dtype) / (1 - self.rate))

@@ -27,9 +27,9 @@ MISTAKES = [
 
 def check(x, labels, x_lens, labels_lens):
     inputs = InputChecker()
-    x = inputs.tensor("x", x, tf.float32, {"batch": None, "time": None, "mfcc": 3})
-    labels = inputs.tensor("labels", labels, tf.int32, {"time": None, "batch": None})
-    lens = inputs.lengths("time", x_lens=x_lens, labels_lens=labels_lens)
+    x = inputs("x", x, tf.float32, batch=None, time=None, mfcc=3)
+    labels = inputs("labels", labels, tf.int32, time=None, batch=None)
+    lens = inputs.shared_lengths("time", x_lens=x_lens, labels_lens=labels_lens)
     return x, check_indices("labels", labels, "vocab", 6), lens
 
 

@@ -10,6 +10,7 @@ from codegen.dims.dim import identifier
 from codegen.dims.formula import Atom, to_text
 from codegen.graph.nodes import Graph, Scope
 from codegen.graph.values import force
+from codegen.layers.rule import MadeDim
 from codegen.targets.python.code import Setting, class_of, literal
 from codegen.targets.python.names import Names
 
@@ -49,7 +50,7 @@ class Sizes:
             for made in (
                 node.facts.made if node.rule and node.scope.kind != "repeat" else ()
             ):
-                if made.chosen:
+                if _deserves_name(made):
                     self._homes[made.dim.path] = class_of(node.scope)
 
     def write(
@@ -94,11 +95,31 @@ class Sizes:
         is_named = dim.path in self._declared or self._homes.get(dim.path) is owner
         if dim.is_static and not is_named:
             text = to_text(dim.formula, lambda atom: atom[1].removeprefix(prefix))
+        elif dim.is_dynamic and not dim.path.startswith(prefix):
+            text = _outer_name(dim, owner)
         else:
             text = str(dim).removeprefix(prefix)
         if dim.is_static and owner.parent is not None:
             return text, _argument_name(dim, owner).removesuffix("_dim")
         return text, "time" if dim.is_dynamic else dim.kind
+
+
+def _outer_name(dim: Dim, owner: Scope) -> str:
+    """A module knows `subsample.conv1.time` as `time`, unless it gets two such dims."""
+    short = dim.path.rpartition(".")[2]
+    given = {d for node in owner.arguments.values() for d in node.type.dynamic_dims}
+    namesakes = [other for other in given if other.path.rpartition(".")[2] == short]
+    return short if namesakes == [dim] else dim.path
+
+
+def _deserves_name(made: MadeDim) -> bool:
+    """Whether a dim reads better by its name than by its arithmetic."""
+    is_rounded = (
+        made.dim.is_static
+        and "//" in made.dim.expression
+        and made.dim.formula[0][1] == 1
+    )
+    return made.dim.size != 1 and (made.chosen or is_rounded)
 
 
 def _argument_name(dim: Dim, owner: Scope) -> str:

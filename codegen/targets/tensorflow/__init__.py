@@ -67,9 +67,10 @@ def render(
     code, library = Code(), _library()
     members: dict[int, str] = {}
     streams = {node.serial: number for node, number in canonical.streams.items()}
+    programs = plan(graph, optimize)
     methods = [
         entry_point(graph, Lowering(code, program, members, streams, xla), name)
-        for name, program in plan(graph, optimize).items()
+        for name, program in programs.items()
     ]
     reserved = (
         library.names
@@ -86,7 +87,7 @@ def render(
         .get_template("network.py.jinja")
         .render(
             module=module,
-            summary=summary(graph.inputs, graph.outputs),
+            summary=summary(graph, programs["__call__"]),
             stream_order="" if in_order else literal(module.streams),
         )
     )

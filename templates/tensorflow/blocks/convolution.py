@@ -31,11 +31,9 @@ class Conv(tf.Module):
         self.weight, self.extent = init.weight("weight", shape, weight_init), shape[:-2]
         self.bias = init.weight("bias", shape[-1:], bias_init) if bias else None
 
-    def __call__(self, x: tf.Tensor, stride: list, padding: list) -> tf.Tensor:
+    def __call__(self, x: tf.Tensor, stride: list, pad: list) -> tf.Tensor:
         pads, crops = [], []
-        for extent, step, (left, right) in zip(
-            self.extent, stride, padding, strict=True
-        ):
+        for extent, step, (left, right) in zip(self.extent, stride, pad, strict=True):
             spare = max(extent - left - right, 0) // step + 1  # so that a window fits
             pads.append((left, right + spare * step))
             crops.append(slice(-spare))
@@ -127,12 +125,12 @@ class TransposedConv(tf.Module):
         self.weight = init.weight("weight", shape, weight_init)
         self.bias = init.weight("bias", shape[-1:], bias_init) if bias else None
 
-    def __call__(self, x: tf.Tensor, stride: list, padding: list) -> tf.Tensor:
+    def __call__(self, x: tf.Tensor, stride: list, pad: list) -> tf.Tensor:
         x = tf.pad(x, [(0, 0), *[(0, 1)] * len(stride), (0, 0)])  # no axis may be empty
         batch, *lengths, _ = tensor_shape(x)
         *sizes, _, out_dim = self.weight.shape
         shape, crops = [batch], [slice(None)]
-        for i, (left, right) in enumerate(padding):
+        for i, (left, right) in enumerate(pad):
             shape.append(lengths[i] * stride[i] + max(sizes[i] - stride[i], 0))
             crops.append(slice(left, -right - stride[i]))
         weight = tf.linalg.matrix_transpose(self.weight)

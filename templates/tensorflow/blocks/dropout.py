@@ -14,10 +14,8 @@ class Dropout(tf.Module):
         super().__init__()
         self.stream, self.rate = stream, rate
 
-    def __call__(
-        self, x: tf.Tensor, training: bool, noise_shape: list | None = None
-    ) -> tf.Tensor:
+    def __call__(self, x: tf.Tensor, training: bool, shape: tuple = ()) -> tf.Tensor:
         if not training or self.rate == 0:
             return x
-        noise = self.stream.uniform(noise_shape or tensor_shape(x))
-        return x * (tf.cast(noise >= self.rate, x.dtype) / (1 - self.rate))
+        kept = self.stream.uniform(shape or tensor_shape(x)) >= self.rate
+        return x * (tf.cast(kept, x.dtype) / (1 - self.rate))

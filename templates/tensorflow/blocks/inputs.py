@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import typing
-
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.padding import tensor_shape
@@ -15,10 +13,10 @@ class InputChecker:
     def __init__(self) -> None:
         self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
 
-    def tensor(
-        self, name: str, value: typing.Any, dtype: tf.DType, dims: dict[str, int | None]
+    def __call__(
+        self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
-        x = tf.convert_to_tensor(value)
+        x = tf.convert_to_tensor(x)
         if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
@@ -31,18 +29,21 @@ class InputChecker:
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
-    def lengths(self, dim: str, **candidates: typing.Any) -> tf.Tensor:
-        """The lengths of `dim`. One candidate is enough; several must agree."""
+    def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
+        lens = self(name, lens, tf.int32, batch=None)
+        problem = f"{name} must be between 0 and the padded size of {dim}"
+        return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+
+    def shared_lengths(self, dim: str, /, **candidates: tf.Tensor | None) -> tf.Tensor:
+        """The lengths of a dim that inputs share. One is enough; several must agree."""
         given = [name for name, value in candidates.items() if value is not None]
         if not given:
             raise ValueError(f"pass the lengths of {dim} as {' or '.join(candidates)}")
-        lens = self.tensor(given[0], candidates[given[0]], tf.int32, {"batch": None})
-        for name in given[1:]:
-            other = self.tensor(name, candidates[name], tf.int32, {"batch": None})
+        lens, *others = (self.lengths(name, candidates[name], dim) for name in given)
+        for name, other in zip(given[1:], others, strict=True):
             problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
             lens = checked_input(lens, other == lens, problem)
-        problem = f"{given[0]} must be between 0 and the padded size of {dim}"
-        return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        return lens
 
 
 def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tensor:

@@ -45,13 +45,16 @@ def _block(op: Op, name: str, dilation: str | None = None) -> str:
 
 
 def _listed(op: Op, option: str) -> str:
-    return op.setting(list(op.options[option]), option)
+    first, *others = values = op.options[option]
+    if others and isinstance(first, tuple) and set(others) == {first}:
+        return f"{op.setting([first], option)} * {len(values)}"
+    return op.setting(list(values), option)
 
 
 def _slide(op: Op, block: str) -> Value:
     x, axes = op.x, op.options["axes"]
     inner = (*axes, x.dims[-1])
-    settings = {name: _listed(op, name) for name in ("stride", "padding")}
+    settings = {"stride": _listed(op, "stride"), "pad": _listed(op, "padding")}
     return op.along(
         op.masked(x, axes),
         inner,

@@ -40,4 +40,4 @@ def dropout(op: Op) -> str:
         else None
     )
     block = op.block("Dropout", op.stream(), op.option("rate"))
-    return call(block, op.x, op.training, noise_shape=shape)
+    return call(block, op.x, op.training, shape=shape)

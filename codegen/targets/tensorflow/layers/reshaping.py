@@ -38,6 +38,10 @@ def merge_dims(op: Op) -> str:
     axes = op.options["axes"]
     place = op.dims.index(new_dim(op, *axes))
     x = op.x.transposed((*op.dims[:place], *axes, *op.dims[place + 1 :]))
+    if op.dims[place].is_static and place == len(op.dims) - 1:
+        x = op.let("parts", x)
+        outer = f"*tensor_shape({x})[:{place}]"
+        return call("tf.reshape", x, f"[{outer}, {op.size(op.dims[place])}]")
     return call("merge_axes", x, axis=place, count=len(axes) if axes[2:] else None)
 
 
