@@ -55,10 +55,10 @@ def job_hash(spec, **params):
 
 
 def test_ids_are_pinned(write):
-    assert job_hash(write()) == "PIN1"
-    assert job_hash(write(), vocab=FIRST, drop=SECOND) == "PIN2"
-    assert job_hash(write(), depth=FIRST) == "PIN3"
-    assert hash_of_produced(FIRST, {"vocab": 7}, "tensorflow") == "PIN4"
+    assert job_hash(write()) == "e83afc799b145789"
+    assert job_hash(write(), vocab=FIRST, drop=SECOND) == "4a784c2b70ab5112"
+    assert job_hash(write(), depth=FIRST) == "93a1b2b205463f26"
+    assert hash_of_produced(FIRST, {"vocab": 7}, "tensorflow") == "0f76eaf4f3701476"
 
 
 @pytest.mark.parametrize(

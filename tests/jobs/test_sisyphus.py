@@ -95,7 +95,7 @@ print(RenderNetworkJob("tagger.yaml", params={"tags": tk.Variable("/count") + 1}
 print(sorted({"tensorflow", "jinja2", "black"} & set(sys.modules)))
 """
     assert python(setup, "-c", program).splitlines() == [
-        "codegen/sisyphus/RenderNetworkJob.PIN5 model.py spec.yaml hash",
-        "codegen/sisyphus/RenderNetworkJob.PIN6",
+        "codegen/sisyphus/RenderNetworkJob.d3d6b642d00294c0 model.py spec.yaml hash",
+        "codegen/sisyphus/RenderNetworkJob.b3dba366650bb0de",
         "[]",
     ]
