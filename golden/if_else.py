@@ -166,6 +166,9 @@ def gather_rows(x: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
     return tf.gather(tf.reshape(x, tensor_shape(x)), indices)
 
 
+UNIQUE_ROW_LIMITS = itertools.count(2**30)
+
+
 class Rows:
     """The rows of a batch for which `cond` holds.
 
@@ -197,7 +200,11 @@ class Rows:
         return self.merge(values, Rows(~self.cond, self.in_place).take(default))
 
     def unpadded(self, x: tf.Tensor) -> tf.Tensor:
-        return gather_rows(x, self.indices) if self.in_place else x
+        """An output of the model, without the rows that are padding."""
+        if not self.in_place:
+            return x
+        # XLA corrupts two outputs of dynamic shape if it can tell that they are equal.
+        return gather_rows(x, tf.minimum(self.indices, next(UNIQUE_ROW_LIMITS)))
 
 
 def save_npz(path: str, parameters: dict) -> None:

@@ -43,6 +43,7 @@ def apply_rule(node: Node, graph: Graph) -> TensorType:
                 f"the result {result} would have the dim `{twice}` twice",
                 hint="declare another dim of that size, or use `copy_dim`",
             )
+    exits.check_one_batch(node, result)
     if len(result.dims) > states.MAX_RANK:
         raise Mistake(f"the result is past the limit of {states.MAX_RANK} dims")
     for value in options.values():

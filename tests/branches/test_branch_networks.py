@@ -54,7 +54,7 @@ def test_equals_numpy_with_rows_in_place_and_without_the_optimiser(case):
 
 
 def compiled_runs():
-    """XLA once got gradients wrong in loops, so one such case always runs."""
+    """Those that always run fail with rows of dynamic shape, or sparse gradients."""
     always = {("cond_in_a_loop", "xla"), ("nested", "graph")}
     for case in CASES:
         for mode in ("graph", "xla"):

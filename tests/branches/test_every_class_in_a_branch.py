@@ -11,20 +11,22 @@ from tests.conformance.entry import Input, all_entries
 from tests.support import build
 
 pytestmark = pytest.mark.slow
+# A `choice` may not stand in a branch.
+ENTRIES = [entry for entry in all_entries() if "choice" not in entry.covered_classes]
 
 
 def in_a_branch(entry):
     then = textwrap.indent(textwrap.dedent(entry.network), "    ")
-    results = "".join(f"\n{name}: kept.{name}" for name in entry.expected)
+    results = "".join(f"\n{name}: true_rows.{name}" for name in entry.expected)
     return replace(
         entry,
         inputs={**entry.inputs, "is_kept": Input("batch", "bool")},
-        network=f"kept:\n  class: if\n  cond: is_kept\n  then:\n{then}{results}",
+        network=f"true_rows:\n  class: if\n  cond: is_kept\n  then:\n{then}{results}",
     )
 
 
 @pytest.mark.parametrize("in_place", [False, True], ids=["split", "in_place"])
-@pytest.mark.parametrize("entry", all_entries(), ids=lambda entry: entry.name)
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
 def test_class_in_a_branch(entry, in_place):
     subject = harness.Subject(in_a_branch(entry))
     if in_place:
@@ -32,7 +34,7 @@ def test_class_in_a_branch(entry, in_place):
         for path, weight in subject.model.parameters().items():
             weight.assign(subject.weights[path])
     subject.weights = {
-        path.removeprefix("kept.then."): value
+        path.removeprefix("true_rows.then."): value
         for path, value in subject.weights.items()
     }
     for period in (2, None):

@@ -76,7 +76,7 @@ SIGNATURE = [
     tf.TensorSpec([None], tf.bool),
 ]
 each_mode = pytest.mark.parametrize(
-    "mode", ["eager", "graph", pytest.param("xla", marks=pytest.mark.slow)]
+    "mode", ["eager", pytest.param("graph", marks=pytest.mark.slow), "xla"]
 )
 
 
@@ -125,3 +125,61 @@ def test_dims_made_inside_leave_with_their_lengths(mode):
         assert_output(outputs, "long", counts)
         assert_output(outputs, "short", short)
         assert_output(outputs, "sums", [decayed(x) for x in short])
+
+
+@each_mode
+def test_statistics_losses_and_gradients_see_only_the_true_rows(mode):
+    model = build(HEAD + """
+    network:
+      kept: {class: if, cond: chosen, then: {output: last(x)}}
+      output: {class: batch_norm, from: kept + 1, momentum: 1}
+    losses:
+      norms: {class: loss, from: output * output}
+      logs: {class: loss, from: log(abs(kept)), mask: kept > 0}
+    """).Model()
+
+    def step(x, lens, chosen):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            losses = model.losses(x=x, x_lens=lens, chosen=chosen, training=True)
+        return losses, tape.gradient(losses["logs"].total, x)
+
+    chosen = np.array([True, False, False, True])
+    run = in_mode(mode, step, SIGNATURE, autograph=False)
+    losses, gradient = run(pad_batch(SEQUENCES), LENS, chosen)
+    ends = np.array([SEQUENCES[0][-1], SEQUENCES[3][-1]])
+    assert (losses["norms"].count, losses["logs"].count) == (6, (ends > 0).sum())
+    np.testing.assert_allclose(losses["logs"].total, np.log(ends[ends > 0]).sum(), 1e-5)
+    mean = model.parameters()["output.mean"]
+    np.testing.assert_allclose(mean, ends.mean(0) + 1, atol=1e-6)
+    expected = np.zeros(gradient.shape)
+    expected[chosen, LENS[chosen] - 1] = (ends > 0) / ends
+    np.testing.assert_allclose(gradient, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("in_place", [False, True], ids=["split", "in_place"])
+def test_search_runs_on_the_true_rows(in_place):
+    spec = HEAD + """
+    network:
+      kept: {class: if, cond: chosen, then: {output: x}}
+      output:
+        class: rec
+        axis: dim_of(kept, axis=time)
+        network:
+          output:
+            class: choice
+            from: log_softmax(rec_unstack(kept))
+            target: argmax(kept)
+    """
+    found = (
+        build(spec, xla=in_place)
+        .Model()
+        .search(
+            x=pad_batch(SEQUENCES),
+            x_lens=LENS,
+            chosen=[False, False, True, True],
+            beam_size=1,
+        )
+    )
+    best = {name: y.numpy()[:, 0] for name, y in found.items()}
+    assert_output(best, "output", [x.argmax(1) for x in SEQUENCES[2:]])

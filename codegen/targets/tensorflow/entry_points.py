@@ -61,10 +61,8 @@ def _outputs(lowering: Lowering, cursor: Cursor) -> dict[str, str]:
     results = {}
     for name, node in lowering.program.results.items():
         value = cursor.value(node).as_tensor()
-        batch = (
-            node.leaves.batch if lowering.program.is_search and node.leaves else None
-        )
-        rows = cursor.frame.rows_of(batch or node.type.batch)
+        searched = node.leaves if lowering.program.is_search else None
+        rows = cursor.frame.rows_of(searched.batch if searched else node.type.batch)
         if lowering.program.is_search:
             for part, suffix in (
                 ("labels", ""),

@@ -37,6 +37,7 @@ class Frame:
         step: The index of that loop's step, which stays below `max_steps`.
         active: Which rows count: those that have not ended in any loop around, and
             that belong to each branch around.
+        batches: For the batch of each `if` without `default`, the code of its rows.
         beam: In search, the step's hypotheses; `new_beam` is the code that starts them.
     """
 
@@ -54,6 +55,7 @@ class Frame:
     step: str | None = None
     max_steps: str | None = None
     active: Value | None = None
+    batches: dict[Dim, str] = field(default_factory=dict)
     beam: Variable | None = None
     new_beam: str = ""
     state_before_choice: Variable | None = None
@@ -73,6 +75,19 @@ class Frame:
             assert frame.parent is not None
             frame = frame.parent
         return frame
+
+    def rows_of(self, batch: Dim | None) -> str | None:
+        """The rows that an `if` without `default` has chosen, if it made this batch."""
+        if batch in self.batches:
+            return self.batches[batch]
+        return self.parent.rows_of(batch) if self.parent else None
+
+    def counted(self, batch: Dim | None) -> Value | None:
+        """Which rows of a batch count, unless all do."""
+        if batch is None or (self.active and batch in self.active.dims):
+            return self.active
+        rows = self.rows_of(batch)
+        return Value(f"{rows}.real()", (batch,), "bool") if rows else None
 
     def shown(self, dim: Dim) -> Dim:
         """A dim as comments name it: in a row-wise branch, the batch is `rows`."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.padding import tensor_shape
@@ -30,6 +32,10 @@ class Rows:
         self.in_place = in_place or bool(tf.__internal__.get_enclosing_xla_context())
         self.size = tf.size(cond if self.in_place else self.indices)
 
+    def real(self) -> tf.Tensor:
+        """False for the rows that are padding."""
+        return self.take(self.cond)
+
     def take(self, x: tf.Tensor) -> tf.Tensor:
         if self.in_place:
             return select_rows(self.cond, x, tf.zeros_like(x))
@@ -48,9 +54,12 @@ class Rows:
         """`default`, with `values` in these rows."""
         return self.merge(values, Rows(~self.cond, self.in_place).take(default))
 
-    def alone(self, values: tf.Tensor) -> tf.Tensor:
-        """`values` without the rows that are padding."""
-        return gather_rows(values, self.indices) if self.in_place else values
+    def unpadded(self, x: tf.Tensor) -> tf.Tensor:
+        """An output of the model, without the rows that are padding."""
+        if not self.in_place:
+            return x
+        # XLA corrupts two outputs of dynamic shape if it can tell that they are equal.
+        return gather_rows(x, tf.minimum(self.indices, next(UNIQUE_ROW_LIMITS)))
 
 
 class BeamRows(Rows):
@@ -77,6 +86,9 @@ class BeamRows(Rows):
     def _flat(self, x: tf.Tensor) -> tf.Tensor:
         batch, beam, *others = tensor_shape(x)
         return tf.reshape(x, [batch * beam, *others])
+
+
+UNIQUE_ROW_LIMITS = itertools.count(2**30)
 
 
 class RowsState:

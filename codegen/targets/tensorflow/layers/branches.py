@@ -35,9 +35,9 @@ def open_branches(op: Op) -> Value:
     batch = op.node.inputs[0].type.batch or outer.loop.row_dims[0]
     row_dims = (batch, BEAM) if outer.has_beam else (batch,)
     condition = op.broadcast(op.x, row_dims)
-    if outer.active is not None and outer.active.dims == row_dims and _drops_rows(op):
-        # Under XLA, the branch around this one still has rows that are not its own.
-        condition = condition.both(outer.active)
+    counted = outer.counted(batch)
+    if counted is not None and _drops_rows(op):
+        condition = condition.both(counted)  # under XLA, some rows are only padding
     condition = op.let("cond", condition)
     for side in sides:
         _open_rows(op, side, condition)
@@ -60,10 +60,11 @@ def _open_rows(op: Op, side: Region, condition: Value) -> None:
     frame.rows = str(rows)
     size = Value(f"{rows}.size", (), "int32")
     frame.sizes[batch.path] = inside.define((*path, "size"), size, True, False).code
-    active = outer.active
-    if active is None or batch not in active.dims:
-        active = Value(f"{rows}.cond", condition.dims, "bool")
-    frame.active = inside.cut_to_rows(frame, active, ("real",), shown=False)
+    if (counted := outer.counted(batch)) is not None:
+        frame.active = inside.cut_to_rows(frame, counted, ("real",), shown=False)
+    else:
+        real = Value(f"{rows}.real()", (batch,), "bool")
+        frame.active = inside.define((*path, "real"), real, shown=False)
     if outer.state is not None:
         frame.state = replace(
             outer.state, paths=[(*path, "state")], fixed=None, arguments={}
@@ -111,28 +112,22 @@ def _result(op: Op, merged: Node, side: Region, dims: tuple[Dim, ...]) -> Value:
 
 
 def _true_rows(op: Op, side: Region) -> Value:
-    """The result of an `if` without `default`, with the lengths of its own rows."""
+    """The result of an `if` without `default`: the branch's own, under a new batch dim."""
     inside, (rows, *dims) = _inside(op, side), op.dims
-    frame, source = inside.frame, op.node.facts.inputs[0]
+    frame, outer, source = inside.frame, op.frame, op.node.facts.inputs[0]
     batch = frame.row_dims[0]
-    for name, size in frame.sizes.items():
-        if name != batch.path:
-            op.frame.sizes[name] = size
-    if source.batch not in (None, batch):
-        # An `if` inside this one has dropped the rows already.
-        for dim in source.dynamic_dims:
-            op.set_lens(dim, inside.lens(dim))
-        return inside.value(op.node.inputs[0])
-    if rows.path not in op.frame.sizes:
-        op.set_size(rows, f"tf.size({frame.rows}.indices)")
-    inner = [dim.parent if dim.is_dynamic and dim.parent else dim for dim in dims]
-    for dim, parent in zip(dims, inner, strict=True):
-        if dim.is_dynamic and (dim, dim.path) not in op.frame.lens:
-            text = call(f"{frame.rows}.alone", inside.lens(parent))
-            path, lens = (*dim.path.split("."), "lens"), Value(text, (rows,), "int32")
-            op.set_lens(dim, op.define(path, lens, shown=False))
-    value = _result(op, op.node, side, (batch, *inner))
-    return Value(call(f"{frame.rows}.alone", value), op.dims)
+    outer.sizes |= {name: n for name, n in frame.sizes.items() if name != batch.path}
+    outer.batches |= frame.batches
+    if source.batch in (None, batch):
+        outer.sizes[rows.path] = frame.sizes[batch.path]
+        outer.batches[rows] = str(frame.rows)
+        inner = [dim.parent if dim.is_dynamic and dim.parent else dim for dim in dims]
+    else:
+        batch, inner = rows, dims  # an `if` inside this one has made the batch
+    for dim, original in zip(dims, inner, strict=True):
+        if dim.is_dynamic:
+            op.set_lens(dim, inside.lens(original)._replace(dims=(rows,)))
+    return _result(op, op.node, side, (batch, *inner))._replace(dims=op.dims)
 
 
 def _run_one(op: Op, control: Node, sides: list[Region]) -> None:

@@ -62,16 +62,24 @@ def _labels(op: Op) -> Value:
     return _target(op) if source.class_name == "input" else op.masked(_target(op))
 
 
+def _mask(op: Op) -> Value | None:
+    """What counts. Under XLA, the batch of an `if` has rows that do not."""
+    mask, rows = op.tensor("mask"), op.frame.counted(op.node.facts.inputs[0].batch)
+    if mask is None or rows is None:
+        return mask or rows
+    return op.broadcast(mask, [*rows.dims, *mask.without(*rows.dims)]).both(rows)
+
+
 def _summed(op: Op, x: Value) -> str:
     lens = [op.lens(dim) for dim in x.dims if dim.is_dynamic]
-    mask = op.tensor("mask")
+    mask = _mask(op)
     return _scaled(
         op, call("summed_loss", x, *lens, mask=mask and mask.aligned(x.dims))
     )
 
 
 def _aligned(op: Op, function: str, x: Value, **options: str) -> str:
-    labels, mask = _labels(op), op.tensor("mask")
+    labels, mask = _labels(op), _mask(op)
     lens = _lens(op, x.dims[0], x.dims[1])
     if mask is not None:
         # Without frames a row has no alignment, or an empty one that costs nothing.

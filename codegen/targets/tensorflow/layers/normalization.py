@@ -33,7 +33,7 @@ def group_norm(op: Op) -> Value:
 
 @lowers("batch_norm")
 def batch_norm(op: Op) -> Value:
-    x, active = op.let("input", _features_last(op)), op.frame.active
+    x, active = op.let("input", _features_last(op)), op.active_rows()
     masks = _masks(op, x, x.dims)
     if active is not None and set(active.dims) <= set(x.dims):
         masks.append(active.aligned(x.dims).operand())

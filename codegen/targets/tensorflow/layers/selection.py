@@ -37,7 +37,7 @@ def cast(op: Op) -> Value | str:
     if labels is None:
         return x
     # Tables are indexed by the padding too, so that must hold labels as well.
-    x, active = op.guarded(x, fill=0), op.frame.active
+    x, active = op.guarded(x, fill=0), op.active_rows()
     if active is not None and active.dims[0] not in x.dims:
         # A loop may go on after its last row has ended, and its step index with it.
         x = x.then(call("tf.where", call("tf.reduce_any", active), x, 0))
