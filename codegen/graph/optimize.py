@@ -28,11 +28,19 @@ _WITH_POLES = {
 def optimize(program: Program, enabled: bool = True) -> None:
     """Optimises each loop, inner ones first. Initial values always move out."""
     loops = [n.leaves for n in program.nodes if n.leaves and n is n.leaves.control]
-    for loop in sorted(loops, key=lambda loop: -len(list(loop.outwards()))):
-        _optimize_loop(program, loop, enabled)
+    loops.sort(key=lambda loop: -len(list(loop.outwards())))
+    notes = {loop: _optimize_loop(program, loop, enabled) for loop in loops}
+    for loop, (note, moved) in notes.items() if enabled else ():
+        anchors = (n for n in program.nodes if n in moved and _can_anchor(n, loop))
+        first = next(anchors, None)
+        if note and first:
+            program.notes.setdefault(first, []).append((loop.scope, note))
 
 
-def _optimize_loop(program: Program, loop: Region, enabled: bool) -> None:
+def _optimize_loop(
+    program: Program, loop: Region, enabled: bool
+) -> tuple[str, set[Node]]:
+    """Gives a comment on what it has moved, and those nodes."""
     inside = [node for node in program.nodes if loop.holds(node)]
     once = _hoist(loop, inside, enabled)
     inside = [node for node in inside if loop.holds(node)]
@@ -53,10 +61,7 @@ def _optimize_loop(program: Program, loop: Region, enabled: bool) -> None:
             program.left.setdefault(node, []).append(loop.dim)
             node.needs = [*node.needs, *loop.control.needs]  # for the loop's lengths
     program.reorder()
-    note = _note(loop, once, at_once, remains) if enabled else ""
-    first = next((n for n in program.nodes if n in moved and _is_shown(n)), None)
-    if note and first:
-        program.notes.setdefault(first, []).append((loop.scope, note))
+    return _note(loop, once, at_once, remains), set(moved)
 
 
 def _hoist(loop: Region, inside: list[Node], everything: bool) -> list[Node]:
@@ -81,6 +86,15 @@ def _is_invariant(node: Node, loop: Region) -> bool:
 
 def _is_shown(node: Node) -> bool:
     return node.type.constant is None
+
+
+def _can_anchor(node: Node, loop: Region) -> bool:
+    """Whether a loop's comment may stand before this node."""
+    if loop.parent is None or loop.parent.loop is None:
+        return _is_shown(node)
+    # An outer loop may have moved it on, and a mere name would leave the comment alone.
+    is_name = node.op in (COPY, BROADCAST) or node.class_name in INDEXED
+    return _is_shown(node) and not is_name
 
 
 def _note(

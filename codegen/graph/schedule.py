@@ -19,7 +19,10 @@ def schedule(loop: Region, inside: list[Node], exits: set[Node]) -> dict[Node, s
     fixed.update(node for node in inside if not _can_vectorize(node, loop))
     if loop.end is not None:
         # The lengths are known only when the loop has run, so nothing can come first.
-        fixed.update(n for n in inside if n is loop.end or not before[n])
+        for node in inside:
+            sources = filter(None, (*node.inputs, node.back))
+            if node is loop.end or not any(map(loop.holds, sources)):
+                fixed.add(node)
     while True:
         later = set(post_order(fixed, after.__getitem__))
         staying = later & set(post_order(fixed, before.__getitem__))

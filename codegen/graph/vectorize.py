@@ -64,7 +64,11 @@ class _Border:
         else:
             if rule.stepwise:
                 replace_dim(rule.options, self.loop.dim, self.steps)
+            whole = [source for source in node.inputs if source in self.whole]
+            given = set(node.inputs)
             lift(node, self.steps, self.loop.batch, self.whole)
+            for helper in set(node.inputs) - given if self.loop.end else ():
+                helper.needs = whole  # its size is known only once the loop has run
         node.facts.stepwise = False
 
     def keep_in(self, node: Node) -> None:

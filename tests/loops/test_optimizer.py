@@ -77,14 +77,19 @@ def loops(draw):
         lines += [f"f{n}: {text}", f"h{n}: {{class: copy, from: f{n}, {state}}}"]
         wide.append(f"h{n}")
     lines.append(f"output: {wide[-1]}")
+    head, peek = draw(st.sampled_from(HEADS)), draw(st.sampled_from(wide + narrow))
+    return entry_for(head, lines, peek)
+
+
+def entry_for(head, lines, peek):
     network = [
         "gain: {class: variable, shape: [feature]}",
         "loop:",
         "  class: rec",
-        *(f"  {option}" for option in draw(st.sampled_from(HEADS)).split(", ")),
+        *(f"  {option}" for option in head.split(", ")),
         "  network:",
         *(f"    {line}" for line in lines),
-        f"peek: loop.{draw(st.sampled_from(wide + narrow))}",
+        f"peek: loop.{peek}",
     ]
     return Entry(
         "generated",
@@ -130,6 +135,19 @@ def each_loop(count):
 @each_loop(20)
 def test_the_optimiser_changes_no_result(entry):
     check_same_results(entry)
+
+
+@pytest.mark.parametrize("read", ["prev:h0", "prev:h1"])
+def test_work_behind_a_loop_with_an_end_that_holds_another_loop(read):
+    inner = LAYERS[-1].replace("A", "prev:h1")
+    lines = [
+        f"f0: {inner}",
+        "h0: {class: copy, from: f0, initial: start}",
+        f"h1: {{class: linear, from: {read}, out_dim: feature}}",
+        "output: tanh(prev:h0)",
+        "half: 0.5",
+    ]
+    check_same_results(entry_for(HEADS[-1], lines, "half"))
 
 
 @each_loop(3)

@@ -5,6 +5,7 @@ import pytest
 from tests.conformance import harness
 from tests.loops.checks import check_batch, subject_for
 from tests.loops.samples import SAMPLES, TRANSFORMER
+from tests.support import in_mode
 
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda s: s.name)
 
@@ -14,9 +15,20 @@ def test_samples_equal_their_references(sample):
     subject = subject_for(sample, optimize=True)
     harness.check_weights_are_all_used(subject)
     harness.check_static_sizes(subject)
-    for mode in ("eager", "graph", "xla"):
+    for mode in ("eager", "graph"):
         check_batch(subject, mode)
     harness.check_empty_batches(subject, "graph")
+    rows = subject.batches.rows
+    call = in_mode("xla", lambda x: subject.model(**x), [subject.signature], False)
+    outputs = call(subject.batches.arguments(rows, spare=2))
+    result = harness.Result({k: y.numpy() for k, y in outputs.items()}, {}, {})
+    harness.check_outputs(subject, result, rows, "xla")
+
+
+@pytest.mark.slow
+@each_sample
+def test_gradients_under_xla(sample):
+    check_batch(subject_for(sample, optimize=True), "xla")
 
 
 @each_sample

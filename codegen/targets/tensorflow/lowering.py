@@ -67,11 +67,14 @@ class Lowering:
             if node.op is not INPUT:
                 frame = self.frames[node.region]
                 for scope, note in self.program.notes.get(node, ()):
-                    self._comment(frame, scope, note)
+                    self._comment(node, scope, note)
                 self._lower(Op(self, frame, node))
 
-    def _comment(self, frame: Frame, scope: Scope, text: str) -> None:
-        cursor = Cursor(self.code, frame, scope, scope.path)
+    def _comment(self, node: Node, scope: Scope, text: str) -> None:
+        """Writes a comment on the loop `scope` where `node` is about to stand."""
+        around = list(scope.outwards())[1:]
+        phase = tuple(p for p in self.program.phases.get(node, ()) if p[0] in around)
+        cursor = Cursor(self.code, self.frames[node.region], scope, scope.path, phase)
         for paragraph in text.splitlines():
             indent = "    " * paragraph.startswith(" ")
             wrapped = textwrap.wrap(paragraph, _COMMENT_WIDTH, subsequent_indent=indent)
