@@ -1,0 +1,1 @@
+"""Imports RETURNN networks and their checkpoints."""

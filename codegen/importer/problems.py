@@ -1,0 +1,5 @@
+"""How one part of the importer says that it cannot translate something."""
+
+
+class Unsupported(Exception):
+    """A layer has no translation. The text is the reason, for that one layer."""
