@@ -1,12 +1,11 @@
 """`netgen check`: are the generated files what their specs render to?"""
 
-import difflib
-import io
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from codegen import SpecError
+from codegen.commands.colour import TEXT_DIFF
 from codegen.commands.command import Command, CommandError, Status
 from codegen.commands.loading import add_set_argument
 from codegen.commands.output import report, write_file, write_stdout
@@ -16,6 +15,7 @@ from codegen.commands.render_options import (
     render_spec,
 )
 from codegen.commands.spec_files import find_specs, generated_path
+from codegen.commands.text_diff import unified_diff
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
@@ -64,7 +64,8 @@ def _check(spec: Path, arguments: Namespace) -> Status:
     if found is None:
         report(f"{path} is missing")
     else:
-        write_stdout(_unified_diff(path, found, expected))
+        titles = f"{path}\ton disk", f"{path}\trendered"
+        write_stdout(unified_diff(found, expected, *titles), TEXT_DIFF)
         report(f"{path} differs from what {spec} renders to")
     return Status.DIFFERENT
 
@@ -77,16 +78,6 @@ def _read_generated(path: Path) -> str | None:
         return None
     except OSError as error:
         raise CommandError(f"cannot read {path}: {error.strerror}") from error
-
-
-def _unified_diff(path: Path, found: str, expected: str) -> str:
-    # Unlike `splitlines`, `readlines` breaks only at LF, as `patch` does.
-    old, new = io.StringIO(found).readlines(), io.StringIO(expected).readlines()
-    lines = difflib.unified_diff(old, new, str(path), str(path), "on disk", "rendered")
-    return "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-        for line in lines
-    )
 
 
 CHECK = Command(

@@ -9,16 +9,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TextIO
 
+from codegen.commands.colour import MESSAGES, Style, coloured
 from codegen.commands.command import CommandError
 
 
 def report(message: object) -> None:
     """Prints a message to standard error."""
     with suppress(OSError):  # there is nowhere left to say that this failed
-        _write_stream(sys.stderr, f"{message}\n")
+        _write_stream(sys.stderr, coloured(f"{message}\n", MESSAGES, sys.stderr))
 
 
-def write_stdout(text: str) -> None:
+def write_stdout(text: str | bytes, style: Style = ()) -> None:
+    """`style` colours the text, if it goes to a terminal."""
+    if isinstance(text, str):
+        text = coloured(text, style, sys.stdout)
     try:
         _write_stream(sys.stdout, text)
     except BrokenPipeError:
@@ -27,7 +31,7 @@ def write_stdout(text: str) -> None:
         raise CommandError(f"cannot write standard output: {error.strerror}") from error
 
 
-def write_file(path: Path, text: str) -> None:
+def write_file(path: Path, text: str | bytes) -> None:
     """Replaces a file in one step, so that a failure leaves the old one as it was."""
     try:
         if path.exists() and not path.is_file():
@@ -50,7 +54,7 @@ def _replace(path: Path, data: bytes) -> None:
         draft.replace(path)
 
 
-def _write_stream(stream: TextIO | None, text: str) -> None:
+def _write_stream(stream: TextIO | None, text: str | bytes) -> None:
     if stream is None or stream.closed:
         raise OSError(errno.EBADF, os.strerror(errno.EBADF))
     remaining = _encode(text)
@@ -65,5 +69,7 @@ def _write_stream(stream: TextIO | None, text: str) -> None:
         raise
 
 
-def _encode(text: str) -> bytes:
+def _encode(text: str | bytes) -> bytes:
+    if isinstance(text, bytes):
+        return text
     return text.encode("utf-8", "backslashreplace")  # a file's name may be any bytes
