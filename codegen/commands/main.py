@@ -7,16 +7,24 @@ from typing import Any
 from codegen import SpecError
 from codegen.commands.check import CHECK
 from codegen.commands.command import CommandError, Status
+from codegen.commands.diff import DIFF
 from codegen.commands.dims import DIMS
+from codegen.commands.graph import GRAPH
 from codegen.commands.hash import HASH
 from codegen.commands.output import report, write_stdout
 from codegen.commands.render import RENDER
+from codegen.commands.schema import SCHEMA
+from codegen.commands.summary import SUMMARY
 
 COMMANDS = (
     RENDER,
     HASH,
     CHECK,
     DIMS,
+    DIFF,
+    SUMMARY,
+    GRAPH,
+    SCHEMA,
 )
 
 
