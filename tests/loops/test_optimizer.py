@@ -106,7 +106,6 @@ def entry_for(head, lines, peek):
 
 
 def check_same_results(entry):
-    note(entry.spec)
     fast, plain = (subject_for(entry, optimize) for optimize in (True, False))
     arguments = fast.batches.arguments(fast.batches.rows, spare=1)
     results = (subject.run("eager", arguments) for subject in (fast, plain))
@@ -120,16 +119,20 @@ def check_same_results(entry):
 
 
 def check_formatting(entry):
-    note(entry.spec)
     network = load_text(entry.spec)
     for optimize in (True, False):
         source = network.render(optimize=optimize)
         assert black.format_str(source, mode=black.Mode()) == source
 
 
+def noted(entry):
+    note(entry.spec)
+    return entry
+
+
 def each_loop(count):
     quick = settings(max_examples=count, phases=[Phase.generate])
-    return lambda test: quick(given(loops())(test))
+    return lambda test: quick(given(loops().map(noted))(test))
 
 
 @each_loop(20)
