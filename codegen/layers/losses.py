@@ -20,13 +20,14 @@ from codegen.layers.rule import Rule
 
 _SCALAR = TensorType(())
 _SCALE = Option(REAL, "A factor on `total`.", 1.0)
+BLANK = Option(INTEGER, "The blank's index. Negative: from the end.", -1)
 _ELEMENT_OPTIONS = {
     "scale": _SCALE,
     "mask": Option(TENSOR, "bool: what is false enters neither sum nor count.", None),
 }
 _ALIGNMENT_OPTIONS = {
     "target": Option(TENSOR, "The labels, `[batch, labels]`, without blanks."),
-    "blank": Option(INTEGER, "The blank's index. Negative: from the end.", -1),
+    "blank": BLANK,
     "scale": _SCALE,
     "mask": Option(TENSOR, "bool `[batch]`: the rows that count.", None),
 }
@@ -198,17 +199,24 @@ def _settle_alignment(rule: Rule, shape: str) -> tuple[list[Dim], Dim]:
     if target.batch != batch or len(target.dims) != 2:
         message = f"`target` must be [{batch}, labels], not {target}"
         raise Mistake(message, option="target")
-    size, blank = classes.static_size, rule.options["blank"]
-    if target.sparse is not None and target.sparse.static_size > size:
+    if target.sparse is not None and target.sparse.static_size > classes.static_size:
         raise Mistake(
             f"the labels index `{target.sparse.describe()}`, but the input has scores "
             f"only for `{classes.describe()}`",
             hint=f"give the input's layer `out_dim: {target.sparse} + 1`",
             option="target",
         )
+    settle_blank(rule, classes)
+    _settle_mask(rule, (batch,))
+    return [dim for dim in x.dims if dim not in (batch, classes)], target.layout[1]
+
+
+def settle_blank(rule: Rule, classes: Dim) -> int:
+    """The blank's index, counted from the start."""
+    size = classes.static_size
+    blank: int = rule.options["blank"]
     if not -size <= blank < size:
         message = f"`blank` is {blank}, which is outside `{classes.describe()}`"
         raise Mistake(message, option="blank")
     rule.options["blank"] = blank % size
-    _settle_mask(rule, (batch,))
-    return [dim for dim in x.dims if dim not in (batch, classes)], target.layout[1]
+    return blank % size
