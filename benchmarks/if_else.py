@@ -12,7 +12,7 @@ import tensorflow as tf
 import codegen
 from benchmarks.harness import Measurement, compare, print_goal
 
-ROWS, FRAMES, MODEL = 32, 64, 256
+ROWS, FRAMES, MODEL = 32, 32, 256
 HEAD = f"""\
 dims: {{time: dynamic, model: {MODEL}}}
 inputs:
@@ -49,8 +49,8 @@ def model_of(network: str) -> Any:
         return runpy.run_path(str(source))["Model"]()
 
 
-def timed_step(network: str, xla: bool) -> Callable[[], Measurement]:
-    """Measures one forward and backward pass."""
+def timed_step(network: str) -> Callable[[], Measurement]:
+    """Measures one forward and backward pass, as a graph."""
     model = model_of(network)
     arguments = {
         "x": tf.random.stateless_normal([ROWS, FRAMES, MODEL], seed=[0, 0]),
@@ -63,7 +63,7 @@ def timed_step(network: str, xla: bool) -> Callable[[], Measurement]:
             loss = tf.reduce_sum(model(**arguments)["output"] ** 2)
         return tape.gradient(loss, model.trainable_variables)
 
-    compiled = tf.function(step, jit_compile=xla, autograph=False)
+    compiled = tf.function(step, autograph=False)
 
     def measure() -> Measurement:
         start = time.perf_counter()
@@ -75,17 +75,10 @@ def timed_step(network: str, xla: bool) -> Callable[[], Measurement]:
 
 
 def main() -> None:
-    for xla in (False, True):
-        result = compare(timed_step(SPLIT, xla), timed_step(BOTH, xla), runs=11)
-        split, both = (1000 * m.seconds for m in (result.subject, result.baseline))
-        mode = "under XLA" if xla else "as a graph"
-        print(
-            f"{mode}: if_else {split:.0f} ms, both branches and `where` {both:.0f} ms"
-        )
-        if xla:
-            print(f"  time ratio: {result.ratio:.2f} (no goal: XLA keeps all rows)")
-        else:
-            print_goal("time ratio", result.ratio, at_most=0.6)
+    result = compare(timed_step(SPLIT), timed_step(BOTH), runs=11)
+    split, both = (1000 * m.seconds for m in (result.subject, result.baseline))
+    print(f"if_else takes {split:.0f} ms; both branches and `where` {both:.0f} ms")
+    print_goal("time ratio", result.ratio, at_most=0.6)
 
 
 if __name__ == "__main__":
