@@ -2,15 +2,29 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+WHISPER_INSTALLED := $(VENV)/.whisper-installed
+# Only the reference in the Whisper tests. A build for the CPU is enough.
+TORCH ?= torch==2.13.0
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 BENCHMARKS := $(filter-out __init__ harness,$(basename $(notdir $(sort $(wildcard benchmarks/*.py)))))
 
-.PHONY: demo test lint bench
+.PHONY: demo tutorial test test-slow test-whisper lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
+tutorial: $(INSTALLED)
+	$(BIN)/python examples/g2p/train.py
+
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2
+
+test-slow: $(INSTALLED)
+	$(BIN)/python -m pytest -n 2 -m slow --ignore tests/test_whisper.py
+
+# Needs the program espeak-ng, and downloads openai/whisper-tiny.
+test-whisper: $(WHISPER_INSTALLED)
+	$(BIN)/python -m pytest -m slow tests/test_whisper.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -22,5 +36,10 @@ bench: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[tensorflow,dev]"
+	$(INSTALL) --editable ".[tensorflow,tutorial,dev]"
+	touch $@
+
+$(WHISPER_INSTALLED): $(INSTALLED)
+	$(INSTALL) $(TORCH)
+	$(INSTALL) --editable ".[whisper]"
 	touch $@
