@@ -25,12 +25,14 @@ class Gru(tf.Module):
         in_dim: int,
         out_dim: int,
         *,
+        nonlinearity: typing.Callable = tf.tanh,
         bias: bool = True,
         weight_init: typing.Callable = glorot_uniform_init,
         recurrent_init: typing.Callable = glorot_uniform_init,
         bias_init: typing.Callable = zeros_init,
     ) -> None:
         super().__init__()
+        self.nonlinearity = nonlinearity
         gates = 3 * out_dim  # reset, update, candidate
         self.projection = Linear(
             init, in_dim, gates, bias=bias, weight_init=weight_init, bias_init=bias_init
@@ -67,4 +69,4 @@ class Gru(tf.Module):
         x_r, x_z, x_n = tf.split(inputs, 3, axis=-1)
         h_r, h_z, h_n = tf.split(recurrent, 3, axis=-1)
         r, z = tf.sigmoid(x_r + h_r), tf.sigmoid(x_z + h_z)
-        return z * h + (1 - z) * tf.tanh(x_n + r * h_n)
+        return z * h + (1 - z) * self.nonlinearity(x_n + r * h_n)

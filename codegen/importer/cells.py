@@ -1,0 +1,294 @@
+"""RETURNN's recurrent cells as our recurrent classes, with their weights."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from codegen.diagnostics import quoted_list
+from codegen.importer.problems import Unsupported
+from codegen.layers import CLASSES
+
+Array = Any  # NumPy is needed only to convert a checkpoint
+Arrays = Mapping[str, Array]
+
+# Gate orders, as letters: input, forget, candidate (g), output.
+_OUR_ORDER, _NATIVE_ORDER, _TENSORFLOW_ORDER = "ifgo", "gifo", "igfo"
+_ACTIVATIONS = {name: name for name in ("tanh", "relu", "sigmoid", "identity")}
+_ACTIVATIONS["linear"] = "identity"
+# Options that change neither the result nor the names of the variables.
+_NEUTRAL = {"dropout_seed", "dtype", "num_proj_shards", "num_unit_shards", "reuse"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell as a layer of ours.
+
+    Attributes:
+        options: All but `from`, `out_dim` and `direction`.
+        variable_names: The cell's RETURNN variables, relative to its layer's scope.
+        convert: Gives our weights by name, from those variables by name.
+        warnings: How training will differ from RETURNN's.
+    """
+
+    class_name: str
+    options: dict[str, Any]
+    out_size: int
+    variable_names: tuple[str, ...]
+    convert: Callable[[Arrays], dict[str, Array]]
+    warnings: tuple[str, ...] = ()
+
+
+class _Options:
+    """A cell's `unit_opts`. Reading one marks it as understood."""
+
+    def __init__(self, given: Mapping[str, Any], behavior_version: int) -> None:
+        self.unread = {key: x for key, x in given.items() if key not in _NEUTRAL}
+        self.behavior_version = behavior_version
+        self.warnings: list[str] = []
+
+    def number(self, name: str, default: float = 0.0) -> float:
+        value = self.unread.pop(name, None)
+        if not isinstance(value, int | float | None):
+            raise Unsupported(f"`{name}` in `unit_opts` must be a number")
+        return default if value is None else value
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        return bool(self.number(name, default))
+
+    def activation(self) -> str:
+        value = self.unread.pop("activation", None) or "tanh"
+        name = str(value.get("$python") if isinstance(value, dict) else value)
+        if name not in _ACTIVATIONS:
+            raise Unsupported(f"a cell cannot have the activation `{name}`")
+        return _ACTIVATIONS[name]
+
+    def lose(self, *names: str) -> None:
+        """Passes over options that only training would notice."""
+        for name in names:
+            if self.unread.pop(name, None) is not None:
+                self.warnings.append(f"`{name}` in `unit_opts` is left out")
+
+
+def translate_cell(
+    unit: str,
+    unit_opts: Mapping[str, Any] | None,
+    *,
+    n_out: int,
+    layer_class: str,
+    behavior_version: int = 0,
+) -> Cell:
+    """The cell `unit` of a `rec` or an `rnn_cell`. Raises `Unsupported`."""
+    name = str(unit).lower()
+    if name in ("lstmblock", "lstmblockfused", "cudnnlstm"):
+        name = "standardlstm" if layer_class == "rnn_cell" else "nativelstm2"
+    if name not in _CELLS:
+        raise Unsupported(f"the cell `{unit}` has no counterpart")
+    if not isinstance(unit_opts, Mapping | None):
+        raise Unsupported("`unit_opts` must be a mapping")
+    given = _Options(unit_opts or {}, behavior_version)
+    cell = _CELLS[name](given, n_out)
+    if given.unread:
+        names = quoted_list(given.unread)
+        raise Unsupported(f"the cell `{unit}` cannot be imported with {names}")
+    defaults = CLASSES[cell.class_name].defaults
+    return Cell(
+        cell.class_name,
+        {key: x for key, x in cell.options.items() if x != defaults[key]},
+        cell.out_size,
+        tuple(f"rec/{variable}" for variable in cell.variable_names),
+        lambda found: cell.convert({x: found[f"rec/{x}"] for x in cell.variable_names}),
+        tuple(given.warnings),
+    )
+
+
+def _native_lstm(given: _Options, size: int) -> Cell:
+    if given.number("forget_bias"):
+        raise Unsupported("a native LSTM takes no `forget_bias`, in RETURNN either")
+    given.lose("rec_weight_dropout_shape")
+    options = {"recurrent_weight_dropout": given.number("rec_weight_dropout")}
+    names = {"W": "weight", "W_re": "recurrent_weight", "b": "bias"}
+
+    def convert(found: Arrays) -> dict[str, Array]:
+        return {new: _reordered(found[x], _NATIVE_ORDER) for x, new in names.items()}
+
+    return Cell("lstm", options, size, tuple(names), convert)
+
+
+def _low_memory_lstm(given: _Options, size: int) -> Cell:
+    def convert(found: Arrays) -> dict[str, Array]:
+        kernel, bias = (_reordered(found[x], _NATIVE_ORDER) for x in ("W", "b"))
+        return {**_unstacked(kernel, size), "bias": bias}
+
+    return Cell("lstm", {}, size, ("W", "b"), convert)
+
+
+def _basic_lstm(given: _Options, size: int) -> Cell:
+    forget_bias = given.number("forget_bias", 1.0)
+    given.flag("state_is_tuple")
+    options = {"nonlinearity": given.activation()}
+    return _tensorflow_lstm("basic_lstm_cell", options, size, forget_bias)
+
+
+def _standard_lstm(given: _Options, size: int) -> Cell:
+    forget_bias = given.number("forget_bias", 1.0)
+    given.flag("state_is_tuple")
+    given.lose("initializer")
+    projected, clip = int(given.number("num_proj")), given.number("proj_clip")
+    options = {
+        "cell_dim": size if projected else None,
+        "peepholes": given.flag("use_peepholes"),
+        "nonlinearity": given.activation(),
+        "cell_clip": given.number("cell_clip") or None,
+        "hidden_clip": clip if projected and clip else None,
+    }
+    return _tensorflow_lstm("lstm_cell", options, projected or size, forget_bias)
+
+
+def _zoneout_lstm(given: _Options, size: int) -> Cell:
+    rate = given.number("zoneout_factor_output")
+    is_after = given.flag("use_zoneout_output", given.behavior_version >= 17)
+    options = {
+        "cell_zoneout": given.number("zoneout_factor_cell"),
+        "hidden_zoneout": rate,
+        "zoneout_result": is_after or not rate,
+    }
+    return _tensorflow_lstm("lstm_cell", options, size, forget_bias=1.0)
+
+
+def _tensorflow_lstm(
+    scope: str, options: dict[str, Any], size: int, forget_bias: float
+) -> Cell:
+    """TensorFlow adds `forget_bias` at each step; here it is part of the weight."""
+    peepholes = [f"{scope}/w_{g}_diag" for g in "ifo" if options.get("peepholes")]
+    projection = [f"{scope}/projection/kernel"] if options.get("cell_dim") else []
+
+    def convert(found: Arrays) -> dict[str, Array]:
+        weights = _unstacked(_reordered(found[f"{scope}/kernel"]), size)
+        weights["bias"] = _reordered(found[f"{scope}/bias"])
+        weights["bias"].reshape(4, -1)[_OUR_ORDER.index("f")] += forget_bias
+        if peepholes:
+            weights["peephole_weight"] = _joined([found[x][None] for x in peepholes], 0)
+        if projection:
+            weights["projection_weight"] = found[projection[0]]
+        return weights
+
+    names = (f"{scope}/kernel", f"{scope}/bias", *peepholes, *projection)
+    options = {**options, "forget_bias_init": forget_bias}
+    return Cell("lstm", options, size, names, convert)
+
+
+def _layer_norm_lstm(given: _Options, size: int) -> Cell:
+    placements = {
+        "separate": given.flag("global_norm", True),
+        "joint": given.flag("global_norm_joined"),
+        "per_gate": given.flag("per_gate_norm"),
+    }
+    norm, *others = [name for name, chosen in placements.items() if chosen] or ["none"]
+    is_stacked = given.flag("with_concat")
+    if others or (is_stacked and norm == "separate"):
+        raise Unsupported("these norms exclude one another, in RETURNN too")
+    cell_norm = "both" if given.flag("cell_norm_in_output", True) else "state"
+    options: dict[str, Any] = {
+        "gate_norm": norm,
+        "cell_norm": cell_norm if given.flag("cell_norm", True) else "none",
+        "hidden_norm": given.flag("hidden_norm"),
+        "nonlinearity": given.activation(),
+        "recurrent_dropout": given.number("dropout_h"),
+        "candidate_dropout": given.number("dropout"),
+        "forget_bias_init": max(given.number("forget_bias"), 0),
+    }
+    given.lose("norm_gain", "norm_shift", "is_training")
+
+    # Each of our vectors, and the variables that it is made of.
+    gates = {
+        "none": {"bias": ["bias_ff_re" if is_stacked else "bias_ff"]},
+        "separate": {
+            "bias": ["beta_input_below"],
+            "input_norm.scale": ["gamma_input_below"],
+            "recurrent_norm.scale": ["gamma_state_below"],
+        },
+        "joint": {"bias": ["beta_lstm_in"], "gate_norm.scale": ["gamma_lstm_in"]},
+        "per_gate": {
+            "bias": [f"beta_{gate}_gate" for gate in "ijfo"],
+            "gate_norm.scale": [f"gamma_{gate}_gate" for gate in "ijfo"],
+        },
+    }[norm]
+    states = {
+        f"{option}.{ours}": f"{theirs}_new_{state}"
+        for option, state in (("cell_norm", "c"), ("hidden_norm", "h"))
+        for ours, theirs in (("scale", "gamma"), ("bias", "beta"))
+        if options[option] not in ("none", False)
+    }
+    epsilon = given.number("variance_epsilon", 1e-12)
+    if states or norm != "none":
+        options["epsilon"] = epsilon
+    matrices = ["W_ff_re"] if is_stacked else ["W_ff", "W_re"]
+
+    def convert(found: Arrays) -> dict[str, Array]:
+        kernel = _reordered(_joined([found[name] for name in matrices], 0))
+        weights = _unstacked(kernel, size)
+        for name, parts in gates.items():
+            weights[name] = _reordered(_joined([found[part] for part in parts]))
+        return weights | {name: found[theirs] for name, theirs in states.items()}
+
+    names = (*matrices, *(x for parts in gates.values() for x in parts))
+    return Cell("lstm", options, size, (*names, *states.values()), convert)
+
+
+def _gru(given: _Options, size: int) -> Cell:
+    given.lose("kernel_initializer", "bias_initializer")
+    kernels, biases = (
+        [f"gru_cell/{part}/{kind}" for part in ("gates", "candidate")]
+        for kind in ("kernel", "bias")
+    )
+
+    def convert(found: Arrays) -> dict[str, Array]:
+        kernel, bias = (_joined([found[x] for x in xs]) for xs in (kernels, biases))
+        return {**_unstacked(kernel, size), "bias": bias}
+
+    options = {"reset_after": False, "nonlinearity": given.activation()}
+    return Cell("gru", options, size, (*kernels, *biases), convert)
+
+
+def _plain_rnn(given: _Options, size: int) -> Cell:
+    kernel, bias = "basic_rnn_cell/kernel", "basic_rnn_cell/bias"
+
+    def convert(found: Arrays) -> dict[str, Array]:
+        return {**_unstacked(found[kernel], size), "bias": found[bias]}
+
+    options = {"nonlinearity": given.activation()}
+    return Cell("rnn", options, size, (kernel, bias), convert)
+
+
+def _joined(arrays: list[Array], axis: int = -1) -> Array:
+    import numpy
+
+    return numpy.concatenate(arrays, axis)
+
+
+def _reordered(gates: Array, order: str = _TENSORFLOW_ORDER) -> Array:
+    """A copy with the four gates of the last axis in our order."""
+    size = gates.shape[-1] // 4
+    starts = [order.index(gate) * size for gate in _OUR_ORDER]
+    return _joined([gates[..., start : start + size] for start in starts])
+
+
+def _unstacked(kernel: Array, size: int) -> dict[str, Array]:
+    """The two weights in a matrix that multiplies the input and the state at once."""
+    return {"weight": kernel[:-size], "recurrent_weight": kernel[-size:]}
+
+
+_CELLS: dict[str, Callable[[_Options, int], Cell]] = {
+    **dict.fromkeys(
+        ["lstm", "lstmp", "nativelstm", "nativelstm2", "vanillalstm"], _native_lstm
+    ),
+    "nativelstmlowmem": _low_memory_lstm,
+    "basiclstm": _basic_lstm,
+    "standardlstm": _standard_lstm,
+    "zoneoutlstm": _zoneout_lstm,
+    "layernormvariantslstm": _layer_norm_lstm,
+    "gru": _gru,
+    "basicrnn": _plain_rnn,
+}
