@@ -150,7 +150,9 @@ def _common_paths(old: Layer, new: Layer) -> Iterator[tuple[Path, Path]]:
     if new.section in ("inputs", "network") and bool(old.scope) == bool(new.scope):
         yield old.path, new.path
     if old.scope and new.scope:
-        for names in zip(old.scope.arguments, new.scope.arguments, strict=False):
+        before, after = list(old.scope.arguments), list(new.scope.arguments)
+        is_renamed = set(before) != set(after)
+        for names in zip(before, after if is_renamed else before, strict=False):
             yield (*old.path, names[0]), (*new.path, names[1])
 
 

@@ -24,14 +24,17 @@ def to_dot(picture: Picture) -> str:
     lines = [*_SETTINGS, f"tooltip={_tooltip(picture.description or 'model')}"]
     lines += [line for box in picture.boxes for line in _box(box)]
     spine, heights = _spine(picture)
+    entering = [a for a in picture.arrows if a.enters_loop and a.source in heights]
     labelled = set()
     for arrow in sorted(picture.arrows, key=lambda arrow: arrow not in spine):
         # A tensor with several readers has its dims on the first arrow.
         has_label = (arrow.source, arrow.dims) not in labelled
         labelled.add((arrow.source, arrow.dims))
-        source, target = heights.get(arrow.source, 0), heights.get(arrow.target, 0)
         course: Course = "straight" if arrow in spine else "free"
-        if arrow.enters_loop and source >= target > 0 and not arrow.is_previous:
+        if (
+            entering == [arrow]
+            and heights[arrow.source] >= heights.get(arrow.target, 0) > 0
+        ):
             course = "level"  # so a loop stands beside what it reads, not on top of it
         lines.append(_arrow(arrow, course, has_label))
     return "\n  ".join(["digraph model {", *lines]) + "\n}\n"
@@ -46,8 +49,14 @@ def _spine(picture: Picture) -> tuple[set[Arrow], dict[Box, int]]:
         is_upward = not (arrow.is_previous or arrow.enters_loop)
         if is_upward and height > heights.get(arrow.target, 0):
             heights[arrow.target], into[arrow.target] = height, arrow
-    one_from_each = {arrow.source: arrow for arrow in reversed(into.values())}
-    return set(one_from_each.values()), heights
+    # Where the ways fork, the one that leads highest stays straight.
+    onward: dict[Box, Arrow] = {}
+    summits: dict[Box, int] = {}
+    for box in sorted(into, key=heights.__getitem__, reverse=True):
+        arrow, summit = into[box], summits.get(box, heights[box])
+        if summit > summits.get(arrow.source, 0):
+            onward[arrow.source], summits[arrow.source] = arrow, summit
+    return set(onward.values()), heights
 
 
 def _box(box: Box) -> Iterator[str]:
@@ -97,7 +106,7 @@ def _label(text: str, course: Course, is_result: bool) -> list[str]:
         return [f"label=<  {html.escape(text)}>"]
     along, across = 8, 6 + 2 * len(text)  # in points, to the middle of the text
     if course == "free":
-        end, across = "head", -across
+        end, along, across = "head", 24, -across
     elif course == "level":
         end, along, across = "head", -across, -22  # clear of the box that it leaves
     else:

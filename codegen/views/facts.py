@@ -116,6 +116,10 @@ class Facts:
         yield "class", Fact(layer.class_name, kind)
         sources = [argument.inputs[0] for argument in scope.arguments.values()]
         yield from self._sources(layer, sources, scope.parent)
+        if scope.kind == "subnetwork" and len(scope.arguments) > 1:
+            paths = (general_name(node.layer) for node in scope.arguments.values())
+            order = tuple(map(self._common.get, paths))
+            yield "inputs", Fact(f"[{', '.join(scope.arguments)}]", order)
         if layer.control:
             yield from self._options(layer.control, scope.parent)
         if scope.kind == "loop" and scope.region and scope.region.end:
@@ -155,13 +159,13 @@ class Facts:
     def _options(self, node: Node, reader: Scope) -> Iterator[tuple[str, Fact]]:
         for name, index in node.slots.items():
             yield name, self._tensor(node.inputs[index], reader)
-        written = written_options(node)
-        for name, meaning in _settled_options(node):
-            if name in node.given and name not in node.slots:
-                is_open = name not in written and node.given[name] is None
-                yield name, Fact(
-                    "default" if is_open else option_text(node, name), meaning
-                )
+        written, settled = written_options(node), dict(_settled_options(node))
+        for name, value in node.given.items():
+            meaning = settled.get(name, repr(None))
+            if meaning == repr(None) and value is not None:
+                meaning = tuple(settled.items())  # the rule has put it in other terms
+            is_open = name not in written and value is None
+            yield name, Fact("default" if is_open else option_text(node, name), meaning)
 
     def _tensor(self, node: Node, reader: Scope) -> Fact:
         return Fact(Expressions(reader).operand(node), self._operand(node, reader))

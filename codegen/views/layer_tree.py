@@ -96,6 +96,8 @@ class LayerTree:
         for node in self.nodes:
             if is_layer(node) and node.scope.kind != "losses":
                 self._add("network", node.layer, node, self._layer_around(node.scope))
+            elif is_argument(node):
+                self._layer_around(node.scope)
             elif node.op is MERGE and node.leaves:
                 self._merges.setdefault(node.leaves.control, []).append(node)
         for section, nodes in ("outputs", graph.outputs), ("losses", graph.losses):
@@ -127,14 +129,19 @@ class LayerTree:
         """Puts a layer that holds others where it is complete: after what it reads."""
         places = {node: place for place, node in enumerate(self.nodes)}
 
+        def last_place(layer: Layer) -> int:
+            member = layer.member
+            own = [member] if isinstance(member, Node) else member.arguments.values()
+            inner = map(last_place, layer.children)
+            return max([*(places.get(node, 0) for node in own), *inner])
+
         def place(layer: Layer) -> tuple[int, int]:
             section = SECTIONS.index(layer.section)
             if layer.section != "network":
                 return section, 0
             if layer.is_instance:
                 return section, int(layer.path[-1])
-            members = (inner.member for inner in layer.walk())
-            return section, max(places[m] for m in members if isinstance(m, Node))
+            return section, last_place(layer)
 
         self.top.sort(key=place)
         for layer in self.layer_of.values():

@@ -78,7 +78,7 @@ class Picture:
             layer = layers[0]
         box = self._box(name, _caption(layer) + times, _role(layer))
         box.description = one_line(layer.description)
-        if layer.scope is None or depth == self._depth:
+        if not layer.children or depth == self._depth:
             if layer.scope:
                 self._closed.add(box)
             for inner in (inner for same in layers for inner in same.walk()):
