@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
-from codegen.dims import BATCH, Dim
+from codegen.dims import BATCH, Dim, TensorType
 from codegen.dims import formula as formulas
-from codegen.dims.pending import Pending
 from codegen.graph.nodes import COPY, INPUT, PREV, Graph, Node
 from codegen.graph.order import post_order
 from codegen.graph.values import Lazy, force
@@ -44,7 +44,8 @@ def canonical_form(graph: Graph) -> CanonicalForm:
     for node in nodes:
         writer.add(node)
     for node in nodes:
-        writer.close(node)
+        if node.back or node.leaves:
+            writer.close(node)
     choices = {
         name: loop.choice for name, loop in graph.searches.items() if loop.choice
     }
@@ -64,6 +65,8 @@ def _in_canonical_order(graph: Graph) -> list[Node]:
     def before(node: Node) -> list[Node]:
         if node.type.constant is not None:
             return []
+        if not (node.region or node.leaves or node.needs or node.slots):
+            return node.inputs
         if later := _forward_edge(node):
             pending.append(later)
         region = node.leaves if _is_exit(node) else node.region
@@ -138,22 +141,32 @@ class _Writer:
         self._lengths: dict[str, tuple[int, int]] = {}
         self._seen: set[Dim] = {BATCH}
         self._closed: set[str] = set()
+        # Instances of a module share their facts and types, which go by identity here.
+        self._settings: dict[int, tuple[list[str], str]] = {}
+        self._outlines: dict[int, str] = {}
 
     def add(self, node: Node) -> None:
-        if node.type.constant is not None:
-            self.names[node] = _literal(node.type.constant)
+        x = node.type
+        if x.constant is not None:
+            self.names[node] = _literal(x.constant)
             return
         if node.op is COPY:
             self.names[node] = self.names[node.inputs[0]]
             return
+        is_new_type = id(x) not in self._outlines
         meaning = self._meaning(node)
         line = self._line_of.setdefault((meaning, _identity(node)), len(self.lines))
+        name = self.names[node] = f"%{line}"
         if line == len(self.lines):
-            self.lines.append(f"%{line} = {meaning}")
-        self.names[node] = f"%{line}"
-        dims = [node.leaves.dim] if node.leaves and _is_loop(node) else node.type.dims
+            self.lines.append(f"{name} = {meaning}")
+        if node.leaves and _is_loop(node):
+            self._note_lengths([node.leaves.dim], line)
+        elif is_new_type:
+            self._note_lengths(x.dims, line)
+
+    def _note_lengths(self, dims: Sequence[Dim], line: int) -> None:
         for axis, dim in enumerate(dims):
-            if not dim.is_static and dim not in self._seen:
+            if dim.size is None and dim not in self._seen:
                 self._seen.add(dim)
                 for atom in formulas.leaves(dim.formula):
                     self._lengths.setdefault(atom[1], (line, axis))
@@ -166,34 +179,44 @@ class _Writer:
             self.lines.append(f"{kind} {self.names[node]} = {self.names[later]}")
 
     def _meaning(self, node: Node) -> str:
-        parts = [_literal(node.name)] if node.op is INPUT else self._arguments(node)
-        words = [f"{node.class_name}({', '.join(parts)})"]
-        pairings = tuple(node.facts.pairings)
-        if any(pairing != tuple(range(len(pairing))) for pairing in pairings):
-            words += ["pairs", _literal(pairings)]
-        words += _weights(node)
+        facts, names = node.facts, self.names
+        if id(facts) not in self._settings:
+            self._settings[id(facts)] = (self._options(node), _pairs(node))
+        options, text = self._settings[id(facts)]
+        if node.slots:
+            operands = [
+                ("" if key.isdecimal() else f"{key}=") + names[node.inputs[index]]
+                for key, index in _operands(node).items()
+            ]
+        else:
+            operands = [names[source] for source in node.inputs]
+        if facts.weights:
+            text += _weights(node)
         if node.leaves and _is_exit(node):
-            words += ["of", self.names[node.leaves.control]]
+            text += f" of {names[node.leaves.control]}"
         if node.region:
-            side = "in" if node.region.side else "else"
-            words += [side, self.names[node.region.control]]
-        return " ".join([*words, ":", self._type(node)])
+            text += (
+                f" {'in' if node.region.side else 'else'} {names[node.region.control]}"
+            )
+        return f"{node.class_name}({', '.join(operands + options)}){text} : {self._type(node)}"
 
-    def _arguments(self, node: Node) -> list[str]:
+    def _options(self, node: Node) -> list[str]:
         assert node.op is not None
-        parts = [
-            ("" if key.isdecimal() else f"{key}=") + self.names[node.inputs[index]]
-            for key, index in _operands(node).items()
+        if node.op is INPUT or node.op is PREV:
+            return [_literal(node.name)] if node.op is INPUT else []
+        defaults, options = node.op.defaults, node.options | node.facts.hashed
+        changed = [
+            n
+            for n, value in options.items()
+            if n not in defaults or value != defaults[n]
         ]
-        defaults = node.op.defaults
-        options = {} if node.op is PREV else node.options | node.facts.hashed
-        for name, value in sorted(options.items()):
-            is_default = name in defaults and value == defaults[name]
+        return [
+            f"{name}={self._option(node, name, options[name])}"
+            for name in sorted(changed)
             # `bias: false` leaves `bias_init` no weight to initialise.
-            is_idle = options.get(name.removesuffix("_init")) is False
-            if not is_default and not (is_idle and isinstance(value, Initializer)):
-                parts.append(f"{name}={self._option(node, name, value)}")
-        return parts
+            if not isinstance(options[name], Initializer)
+            or options.get(name.removesuffix("_init")) is not False
+        ]
 
     def _option(self, node: Node, name: str, value: Any) -> str:
         if isinstance(value, Initializer):
@@ -215,9 +238,11 @@ class _Writer:
     def _type(self, node: Node) -> str:
         """Elsewhere than in an input or a state, lengths follow from the operation."""
         x = node.type
-        write = self._dim if node.op is INPUT or node.op is PREV else _outline
-        text = f"{x.dtype} [{', '.join(map(write, x.dims))}]"
-        return f"{text} sparse {x.sparse.size}" if x.sparse else text
+        if node.op is INPUT or node.op is PREV:
+            return _type_text(x, self._dim)
+        if id(x) not in self._outlines:
+            self._outlines[id(x)] = _type_text(x, _outline)
+        return self._outlines[id(x)]
 
     def _dim(self, dim: Dim) -> str:
         if dim.is_static or dim == BATCH:
@@ -239,19 +264,32 @@ class _Writer:
 
 def _identity(node: Node) -> Node | None:
     """What keeps a node apart from another one with the same line."""
-    keeps_statistics = any(not weight.trainable for weight in node.facts.weights)
-    if node.is_random or keeps_statistics or _is_loop(node):
+    if node.is_random or (node.leaves and _is_loop(node)):
         return node
+    for weight in node.facts.weights:
+        if not weight.trainable:  # it keeps statistics
+            return node
     return node.back.original() if node.back else None
 
 
-def _weights(node: Node) -> list[str]:
-    words = []
-    for path, weight, trains in sorted(named_weights(node), key=lambda w: w[0]):
+def _pairs(node: Node) -> str:
+    pairings = tuple(node.facts.pairings)
+    is_plain = all(pairing == tuple(range(len(pairing))) for pairing in pairings)
+    return "" if is_plain else f" pairs {_literal(pairings)}"
+
+
+def _weights(node: Node) -> str:
+    text = ""
+    for path, weight, trains in sorted(named_weights(node), key=itemgetter(0)):
         is_statistic = not weight.trainable and not node.frozen
         kind = "weight" if trains else "statistic" if is_statistic else "frozen"
-        words += [kind, path, _literal(weight.shape)]
-    return [*words, "transposed"] if node.tied else words
+        text += f" {kind} {path} {[dim.size for dim in weight.dims]}"
+    return f"{text} transposed" if node.tied else text
+
+
+def _type_text(x: TensorType, write: Callable[[Dim], str]) -> str:
+    text = f"{x.dtype} [{', '.join(map(write, x.dims))}]"
+    return f"{text} sparse {x.sparse.size}" if x.sparse else text
 
 
 def _outline(dim: Dim) -> str:
@@ -263,4 +301,5 @@ def _literal(value: Any) -> str:
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else f"{value:.17g}"
-    return value.text if isinstance(value, Pending) else json.dumps(value)
+    is_whole = isinstance(value, int) and not isinstance(value, bool)
+    return repr(value) if is_whole else json.dumps(value)

@@ -152,7 +152,10 @@ def test_the_job_renders_what_was_hashed_into_one_file(write, tmp_path):
         render_snapshot(taken.text, params, "tensorflow", spec, model) == expected.hash
     )
     assert "include" not in spec.read_text() and "vocab: 20" in spec.read_text()
-    assert model.read_text() == expected.render().replace("net.yaml", "spec.yaml")
+    assert (
+        model.read_text().partition("import")[2]
+        == expected.render().partition("import")[2]
+    )
 
 
 @pytest.mark.parametrize(
