@@ -1,0 +1,187 @@
+"""The functions of TensorFlow and RETURNN that an `eval` or an activation may call."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any
+
+from codegen.importer.axes import find_axes
+from codegen.importer.inputs import spec_dtype
+from codegen.importer.pairing import Pairing, partners
+from codegen.importer.problems import Mismatch
+from codegen.importer.tensors import NOT, SIGN, Axis, Value, call, number
+
+# Functions of one tensor that are classes of ours, by the names in TensorFlow.
+UNARY = (
+    {
+        name: name
+        for name in """abs ceil cos elu exp floor gelu log log1p log_sigmoid mish relu relu6
+    round rsqrt selu sigmoid sign sin softplus softsign sqrt square stop_gradient swish
+    tanh""".split()
+    }
+    | {"silu": "swish", "gelu3": "gelu", "neg": "negative"}
+)
+OPERATORS = {
+    **{"add": "+", "subtract": "-", "sub": "-", "multiply": "*", "mul": "*"},
+    **{"divide": "/", "truediv": "/", "div": "/", "floordiv": "//", "pow": "**"},
+    **{"mod": "%", "floormod": "%", "logical_and": "and", "logical_or": "or"},
+    **{"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="},
+    **{"greater": ">", "greater_equal": ">="},
+}
+REDUCTIONS = ("sum", "mean", "max", "min", "logsumexp", "any", "all")
+_LOGARITHMS = {"softmax": "log_softmax", "sigmoid": "log_sigmoid"}
+
+
+def tensor(value: Any) -> Value:
+    return value if isinstance(value, Value) else number(value)
+
+
+def safe_log(x: Value, eps: float = 1e-20, use_fake_grad: bool = True) -> Value:
+    """Exact after an activation that has an inverse, and otherwise clamped."""
+    activation, before = x.before or ("", "")
+    if activation in _LOGARITHMS:
+        return x.then(call(_LOGARITHMS[activation], before))
+    if activation == "exp":
+        return x.then(before)
+    return x.then(call("log", call("maximum", x, eps)))
+
+
+def unary(name: str, x: Any) -> Value:
+    x = tensor(x)
+    result = x.apply(name) if name in ("abs", "sign") else x.apply(name).floats()
+    is_undone = name in ("softmax", "sigmoid", "exp") and x.binding > SIGN
+    return result.but(before=(name, x.text)) if is_undone else result
+
+
+def softmax(name: str, x: Value, axis: Axis) -> Value:
+    chosen = x.unless_feature(axis)
+    return x.apply(name, axis=chosen) if chosen else unary(name, x)
+
+
+def reduced(mode: str, x: Value, axes: Sequence[Axis]) -> Value:
+    name = mode if mode.startswith("arg") else f"reduce_{mode}"
+    is_feature = list(axes) == x.static_axes[-1:]
+    result = x.apply(name, axis=None if is_feature else x.select_all(axes))
+    result = result.with_axes(axis for axis in x.axes if axis not in axes)
+    if mode.startswith("arg"):
+        return result.but(dtype="int32", sparse=axes[0] if axes[0].size else None)
+    return result.but(sparse=None)
+
+
+class Functions:
+    """Each function takes its arguments as TensorFlow's does.
+
+    Attributes:
+        frame: What numbered axes refer to: the axes of the layer's result.
+        kept: The axes that were reduced with `keepdims`.
+    """
+
+    def __init__(self, pairing: Pairing, frame: Value) -> None:
+        self._pairing, self.frame = pairing, frame
+        self.kept: list[Axis] = []
+        self.table: dict[str, Callable[..., Value]] = {
+            **{name: partial(unary, ours) for name, ours in UNARY.items()},
+            **{name: partial(self._binary, sign) for name, sign in OPERATORS.items()},
+            **{f"reduce_{mode}": partial(self._reduce, mode) for mode in REDUCTIONS},
+            **{name: partial(self._arg, name) for name in ("argmax", "argmin")},
+            **{name: partial(self._call, name) for name in ("maximum", "minimum")},
+            **{n: partial(self._softmax, n) for n in ("softmax", "log_softmax")},
+            **dict.fromkeys(["where", "where_bc"], self._where),
+            **dict.fromkeys(["identity", "convert_to_tensor"], tensor),
+            **dict.fromkeys(
+                ["clip_by_value", "clip_by_value_with_identity_grad"], self._clip
+            ),
+            "gelu": lambda x, approximate=False: unary(
+                "gelu_tanh" if approximate else "gelu", x
+            ),
+            "gelu2": lambda x: self._binary(
+                "*", x, unary("sigmoid", self._binary("*", 1.702, x))
+            ),
+            "leaky_relu": lambda x, alpha=0.2: x.apply("leaky_relu", slope=alpha),
+            "negative": lambda x: x.then(f"-{x.operand(SIGN + 1)}", SIGN),
+            "logical_not": lambda x: x.then(f"not {x.operand(NOT)}", NOT),
+            "reciprocal": lambda x: self._binary("/", 1, x),
+            "expm1": lambda x: self._binary("-", unary("exp", x), 1),
+            "squared_difference": lambda x, y: unary("square", self._binary("-", x, y)),
+            "add_n": lambda inputs: reduce(partial(self._binary, "+"), inputs),
+            "safe_log": safe_log,
+            "safe_exp": lambda x, eps=1e-20: unary(
+                "exp", x.apply("clip", min=math.log(eps), max=-math.log(eps))
+            ),
+            "cast": self._cast,
+            "to_float": partial(self._cast, dtype="float32"),
+            "to_int32": partial(self._cast, dtype="int32"),
+            "constant": lambda value, dtype=None: self._cast(tensor(value), dtype),
+            "zeros_like": partial(self._filled, 0),
+            "ones_like": partial(self._filled, 1),
+            "l2_normalize": self._l2_normalize,
+            "squeeze": self._squeeze,
+        }
+
+    def _axes(self, x: Value, axis: Any) -> list[Axis]:
+        """Those axes of `x` that RETURNN's tensor has at these positions."""
+        if axis is None:
+            return list(x.axes)
+        meant = find_axes(self.frame, axis)
+        found = partners(meant, x.axes)
+        if len(found) < len(meant):
+            raise Mismatch(f"{x.shape} has no axis {axis}")
+        return [found[each] for each in meant]
+
+    def _binary(self, sign: str, x: Any, y: Any) -> Value:
+        return self._pairing.operator(tensor(x), sign, tensor(y))
+
+    def _call(self, name: str, x: Any, y: Any) -> Value:
+        return self._pairing.function(name, tensor(x), tensor(y))
+
+    def _where(self, condition: Value, x: Any, y: Any) -> Value:
+        x, y = tensor(x), tensor(y)
+        result = self._pairing.function("where", condition, x, y)
+        return result.but(sparse=x.sparse or y.sparse)
+
+    def _clip(self, t: Value, clip_value_min: Any, clip_value_max: Any) -> Value:
+        if isinstance(clip_value_min, Value) or isinstance(clip_value_max, Value):
+            upper = self._call("minimum", t, clip_value_max)
+            return self._call("maximum", upper, clip_value_min)
+        return t.apply("clip", min=clip_value_min, max=clip_value_max)
+
+    def _cast(self, x: Value, dtype: Any) -> Value:
+        dtype = spec_dtype(dtype or x.dtype)
+        return x.apply("cast", dtype=dtype).but(dtype=dtype, sparse=None)
+
+    def _filled(self, value: int, x: Value, dtype: Any = None) -> Value:
+        zeros = self._binary("*", 0, self._cast(x, dtype) if dtype else x)
+        return self._binary("+", zeros, value) if value else zeros
+
+    def _softmax(self, name: str, logits: Value, axis: int = -1) -> Value:
+        return softmax(name, logits, *self._axes(logits, axis))
+
+    def _reduce(
+        self,
+        mode: str,
+        input_tensor: Value,
+        axis: Any = None,
+        keepdims: bool = False,
+        keep_dims: bool = False,
+    ) -> Value:
+        axes = self._axes(input_tensor, axis)
+        if keepdims or keep_dims:
+            self.kept += axes
+        return reduced(mode, input_tensor, axes)
+
+    def _arg(self, mode: str, x: Value, axis: int, output_type: Any = None) -> Value:
+        axes = self._axes(x, axis)
+        self.frame = self.frame.with_axes(a for a in self.frame.axes if a not in axes)
+        return reduced(mode, x, axes)
+
+    def _squeeze(self, x: Value, axis: Any) -> Value:
+        for each in self._axes(x, axis):
+            x = x.apply("squeeze", axis=x.select(each)).swap(each)
+        return x
+
+    def _l2_normalize(self, x: Value, axis: Any, epsilon: float = 1e-12) -> Value:
+        squares = reduced("sum", unary("square", x), self._axes(x, axis))
+        scale = unary("rsqrt", self._call("maximum", squares, epsilon))
+        return self._binary("*", x, scale)

@@ -1,0 +1,77 @@
+"""`extern_data` as the inputs of a spec."""
+
+from __future__ import annotations
+
+import keyword
+from collections.abc import Mapping
+from typing import Any
+
+from codegen.importer.dim_names import DimNames
+from codegen.importer.draft import reference
+from codegen.importer.names import valid_name
+from codegen.importer.problems import Unsupported
+from codegen.importer.tensors import BATCH, Axis, Value
+
+_RESERVED = {"training", "beam_size", "options", "state", "self", "tf", "_"}
+_DTYPES = {
+    **dict.fromkeys(["float16", "bfloat16", "float32", "float64"], "float32"),
+    **dict.fromkeys(["int8", "uint8", "int16", "uint16", "int32"], "int32"),
+    **dict.fromkeys(["uint32", "int64"], "int64"),
+    "bool": "bool",
+}
+
+
+def input_name(key: str) -> str:
+    name = valid_name(key)
+    is_taken = name in _RESERVED or keyword.iskeyword(name) or name.startswith("__")
+    return f"input_{name}" if is_taken else name
+
+
+def spec_dtype(dtype: Any) -> str:
+    if not isinstance(dtype, str) or dtype not in _DTYPES:
+        raise Unsupported(f"a spec has no dtype `{dtype}`")
+    return _DTYPES[dtype]
+
+
+def input_value(
+    key: str, data: Mapping[str, Any], dims: DimNames, is_main: bool
+) -> Value:
+    prefix = "" if is_main else f"{input_name(key)}_"
+    is_sparse, size = bool(data.get("sparse")), data.get("dim")
+    if {"dim_tags", "dims", "sparse_dim"} & data.keys():
+        raise Unsupported("it is given by `Dim` objects; give `shape` and `dim`")
+    shape = data.get("shape")
+    if shape is None:
+        has_time = data.get("time_dim_axis", 1) is not None
+        shape = [None] * has_time + [size] * (not is_sparse)
+    if not isinstance(shape, list) or not all(map(_is_size, [*shape, size])):
+        raise Unsupported("its `shape` and `dim` must hold positive whole numbers")
+    axes: list[Axis] = []
+    for place, length in enumerate(shape, 1):
+        is_feature = place == len(shape) and not is_sparse
+        stem = "time" if length is None else "feature" if is_feature else "axis"
+        axis = dims.declare(prefix + stem, length, axes)
+        axes.append(Axis(axis.name, length, tag=f"{stem}:var:extern_data:{key}"))
+    place = data.get("batch_dim_axis", 0)
+    if isinstance(place, int):
+        axes.insert(place, BATCH)
+    labels = dims.declare(f"{prefix}vocab", size) if is_sparse and size else None
+    dtype = spec_dtype(data.get("dtype", "int32" if is_sparse else "float32"))
+    value = Value(reference(input_name(key)), dtype=dtype, sparse=labels)
+    value = value.with_axes(axes)
+    place = data.get("time_dim_axis")
+    is_given = isinstance(place, int) and 0 <= place < len(axes)
+    return value.but(time=axes[place or 0]) if is_given else value
+
+
+def input_entry(x: Value) -> dict[str, Any]:
+    entry: dict[str, Any] = {"shape": [axis.name for axis in x.axes]}
+    if x.sparse:
+        entry["sparse"] = x.sparse.name
+    elif x.dtype != "float32":
+        entry["dtype"] = x.dtype
+    return entry
+
+
+def _is_size(size: Any) -> bool:
+    return size is None or (isinstance(size, int) and size > 0)

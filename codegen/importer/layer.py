@@ -1,0 +1,268 @@
+"""What the translation of one RETURNN layer works with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from codegen.importer.axes import find_axes
+from codegen.importer.dim_names import stem_of
+from codegen.importer.draft import Entry, path_in, reference
+from codegen.importer.initializers import translate_initializer
+from codegen.importer.names import unique
+from codegen.importer.pairing import Pairing
+from codegen.importer.problems import Mismatch, Unsupported
+from codegen.importer.scopes import Site, source_names
+from codegen.importer.tensors import ATOM, BATCH, Axis, Value
+from codegen.importer.variables import Conversion, Convert
+
+if TYPE_CHECKING:
+    from codegen.importer.walk import Walk
+
+Translator = Callable[["Layer"], Value]
+TRANSLATORS: dict[str, Translator] = {}
+REQUIRED: Any = object()
+
+
+def translates(*class_names: str) -> Callable[[Translator], Translator]:
+    """Registers the function that translates these RETURNN classes."""
+
+    def register(translator: Translator) -> Translator:
+        TRANSLATORS.update(dict.fromkeys(class_names, translator))
+        return translator
+
+    return register
+
+
+class Layer:
+    """A layer's options, its inputs, and the entries that it adds to the spec.
+
+    A translation starts over whenever it reads a layer that is not done. So it changes
+    nothing but this object, which `commit` hands to the walk.
+    """
+
+    def __init__(self, walk: Walk, site: Site) -> None:
+        self.walk, self.site, self.version = walk, site, walk.version
+        self.class_name = site.definition.get("class")
+        self.pairing = Pairing(walk.dims)
+        self.unread = {key for key in site.definition if not key.startswith("#")}
+        self.entries: dict[str, Entry] = {}
+        self.initial: Any = None
+        self._weighted: str | None = None
+
+    def get(self, name: str, default: Any = REQUIRED) -> Any:
+        """An option, which then counts as understood. None means its default."""
+        self.unread.discard(name)
+        value = self.site.definition.get(name)
+        if value is None and default is REQUIRED:
+            raise Unsupported(f"it lacks the option `{name}`")
+        if (python := python_in(value)) is not None:
+            raise Unsupported(f"its `{name}` is Python (`{python}`)")
+        return default if value is None else value
+
+    def number(self, name: str, default: Any = REQUIRED) -> Any:
+        value = self.get(name, default)
+        if value is not default and not isinstance(value, int | float):
+            raise Unsupported(f"its `{name}` must be a number")
+        return value
+
+    def ignore(self, *names: str) -> None:
+        """Passes over options that change no result."""
+        self.unread.difference_update(names)
+
+    def lose(self, *names: str) -> None:
+        """Passes over options that only training or search would notice."""
+        self.ignore(*names)
+        for name in names:
+            if self.site.definition.get(name):
+                self.warn(f"`{name}` has no counterpart, and is left out")
+
+    def warn(self, message: str) -> None:
+        self.walk.warn(self.site.path, message)
+
+    @property
+    def in_loop(self) -> bool:
+        return self.site.scope.loop is not None
+
+    def read(self, name: Any) -> Value:
+        return self.walk.read(name, self.site.scope)
+
+    def sources(self) -> list[Value]:
+        self.get("from", None)
+        return [self.read(name) for name in source_names(self.site.definition)]
+
+    def input(self) -> Value:
+        """The sources, concatenated, with the layer's `dropout`."""
+        if not (sources := self.sources()):
+            raise Unsupported("it has no input")
+        return self.dropped(self.pairing.concat(sources))
+
+    def dropped(self, x: Value) -> Value:
+        rate, axes = self.number("dropout", 0), self.get("dropout_axis", None)
+        shape = self.get("dropout_noise_shape", None)
+        if self.get("dropout_on_forward", False) and rate:
+            self.warn("`dropout_on_forward` is left out: dropout is for training only")
+        if not rate or x.sparse:
+            return x
+        varying = find_axes(x, axes) if axes is not None else _noisy_axes(x, shape)
+        varying = [axis for axis in x.axes if axis in varying and axis != BATCH]
+        is_all = len(varying) == len(x.axes) - (BATCH in x.axes)
+        x = x.apply(
+            "dropout", rate=rate, axes=None if is_all else x.select_all(varying)
+        )
+        # RETURNN draws one mask for all layers with equal inputs and rate.
+        path = self.site.scope.spec_path(x.text, f"{self.site.name}_input")
+        self.entries[path] = Entry(x.text, is_shared_part=True)
+        return x.then(reference(path))
+
+    def target(self, name: Any = None) -> Value:
+        """A target, as seen from outside all loops."""
+        name = name or self.site.definition.get("target")
+        name = name or self.walk.source.get("target", "classes")
+        name = name[0] if isinstance(name, list) else name
+        if not isinstance(name, str):
+            raise Unsupported("its `target` must be a name")
+        scope = self.site.scope
+        if name.startswith("layer:"):
+            found, _ = self.walk.find(name[6:], scope)
+        else:
+            found, _ = self.walk.find(f"data:{name}", self.walk.root)
+        if isinstance(found, Value):
+            return found
+        return self.walk.outside(self.walk.value(found), found.scope, self.walk.root)
+
+    def new_axis(self, size: Any, beside: Iterable[Axis], stem: str = "") -> Axis:
+        if not isinstance(size, int) or size < 1:
+            raise Mismatch(f"`{size}` is no size")
+        return self.walk.dims.declare(stem or stem_of(self.site.name), size, beside)
+
+    def out_axis(self, beside: Iterable[Axis]) -> Axis:
+        """The feature axis that `n_out`, `out_type` or the target asks for."""
+        size = self.get("n_out", None) or self.get("out_type", {}).get("dim")
+        self.get("out_dim", None)
+        definition = self.site.definition
+        if size is None and (definition.get("target") or definition.get("loss")):
+            target = self.target()
+            axis = target.sparse or target.feature
+            if definition.get("loss") == "ctc":
+                return Axis(f"{axis.name} + 1", axis.static_size + 1)
+            return axis
+        if size is None:
+            raise Unsupported("it has neither `n_out` nor a target")
+        return self.new_axis(size, beside)
+
+    def initializer(self, name: str, default: str) -> str | float | None:
+        """An initialiser option. A long one becomes a param, since it tends to recur."""
+        self.ignore(name)
+        given = self.site.definition.get(name)
+        try:
+            ours = default if given is None else translate_initializer(given)
+        except Unsupported:
+            self.warn(f"`{name}` cannot be read, so our default takes its place")
+            return None
+        if isinstance(ours, str) and "(" in ours:
+            params = self.walk.params
+            if ours not in params:
+                taken = {*params.values(), *self.walk.root.definitions}
+                params[ours] = unique(f"{ours.partition('(')[0]}_init", taken)
+            return params[ours]
+        return None if ours == default else ours
+
+    def emit(self, role: str, body: str | dict[str, Any]) -> str:
+        """Adds an entry, and gives the reference to it.
+
+        It is named after the layer and the role, or after the layer alone if it turns
+        out to be its result. Options that are None are left out.
+        """
+        if isinstance(body, dict):
+            body = {
+                key: value.text if isinstance(value, Value) else value
+                for key, value in body.items()
+                if value is not None
+            }
+        self.entries[self.part_path(role)] = Entry(body)
+        return reference(self.part_path(role))
+
+    def part_path(self, role: str) -> str:
+        name = self.site.name
+        return self.site.scope.spec_path((name, role), f"{name}_{role}")
+
+    def named(self, role: str, x: Value) -> Value:
+        """`x` as a plain name, for an expression that needs it more than once."""
+        if path_in(x.text.removeprefix("prev:")):
+            return x
+        return x.but(text=self.emit(role, x.text), binding=ATOM)
+
+    def emit_weighted(self, role: str, body: dict[str, Any], convert: Convert) -> str:
+        """Adds an entry with weights, which `convert` makes of the layer's variables."""
+        is_frozen = self.site.is_frozen
+        body = {**body, "trainable": False if is_frozen else None}
+        owner = None if self._weighted else self._owner()
+        if owner:
+            body = {k: v for k, v in body.items() if not k.endswith("_init")}
+            body |= {"weights_of": owner, "trainable": None}
+        text = self.emit(role, body)
+        entry = self.entries[self.part_path(role)]
+        entry.conversion = Conversion(self.site.variables, convert)
+        entry.decay = 0 if is_frozen else self.number("L2", 0)
+        self._weighted = self._weighted or self.part_path(role)
+        return text
+
+    def _owner(self) -> str | None:
+        """The entry whose weights `reuse_params` names."""
+        name = self.get("reuse_params", None)
+        if isinstance(name, dict):
+            parts = [name, *name.get("map", {}).values()]
+            parts = [p.get("reuse_layer") if isinstance(p, dict) else p for p in parts]
+            if len(names := set(parts) - {None}) != 1:
+                raise Unsupported("its `reuse_params` must name one layer")
+            (name,) = names
+        if name is None:
+            return None
+        site, _ = self.walk.find(name, self.site.scope)
+        if isinstance(site, Site):
+            self.walk.value(site)
+            if site in self.walk.weighted:
+                return self.walk.weighted[site]
+        raise Mismatch(f"`{name}` has no weights to reuse")
+
+    def commit(self, result: Value) -> Value:
+        """Hands the entries to the walk, and gives the result under the layer's name."""
+        own, last = self.site.spec_path, path_in(result.text) or ""
+        is_own_part = last in self.entries and not self.entries[last].is_shared_part
+        is_nested = last == f"{own}.output"
+        if is_own_part:
+            self.entries[own] = self.entries.pop(last)
+        elif not is_nested:
+            self.entries[own] = Entry(result.text)
+        if self.initial is not None:
+            body = self.entries[own].body
+            body = body if isinstance(body, dict) else {"class": "eval", "expr": body}
+            self.entries[own].body = {**body, "initial": self.initial}
+        if self._weighted:
+            path = own if is_own_part and self._weighted == last else self._weighted
+            self.walk.weighted[self.site] = reference(path)
+        self.walk.entries.update(self.entries)
+        return result if is_nested else result.but(text=reference(own), binding=ATOM)
+
+
+def python_in(value: Any) -> str | None:
+    """The name of a Python object that an option holds."""
+    if isinstance(value, dict) and "$python" in value:
+        return str(value["$python"])
+    items = value.values() if isinstance(value, dict) else value
+    found = map(python_in, items) if isinstance(value, dict | list) else ()
+    return next((name for name in found if name is not None), None)
+
+
+def _noisy_axes(x: Value, shape: Any) -> list[Axis]:
+    """The axes along which `dropout_noise_shape` lets the mask vary."""
+    if isinstance(shape, list):
+        return [axis for axis, size in zip(x.axes, shape, strict=False) if size != 1]
+    sizes = dict(shape or {})
+    varies = {axis: axis == x.optional_feature for axis in x.axes}
+    if "*" in sizes:
+        varies = dict.fromkeys(x.axes, sizes.pop("*") != 1)
+    for description, size in sizes.items():
+        varies |= dict.fromkeys(find_axes(x, description), size != 1)
+    return [axis for axis in x.axes if varies[axis]]

@@ -1,0 +1,112 @@
+"""RETURNN's nested net dicts, and where their layers go in the spec."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from codegen.importer.names import unique, valid_name
+from codegen.importer.tensors import Axis
+
+
+class Scope:
+    """One net dict: the whole network, a loop's `unit`, or a `subnetwork`.
+
+    Attributes:
+        axis: For a loop, the axis that it runs along.
+        variables: The beginning of the names of its layers' variables.
+    """
+
+    def __init__(
+        self,
+        definitions: Mapping[str, Any],
+        owner: Site | None = None,
+        axis: Axis | None = None,
+        reserved: Iterable[str] = (),
+    ) -> None:
+        self.definitions = {k: v for k, v in definitions.items() if k[:1] != "#"}
+        self.owner, self.axis = owner, axis
+        self.parent = owner.scope if owner else None
+        self.variables: str = ""
+        if owner:
+            self.variables = owner.variables + ("/rec/" if axis else "/")
+        self._taken = set(reserved)
+        self._names: dict[object, str] = {}
+        # Names that need no change get theirs first.
+        for name in sorted(self.definitions, key=lambda name: valid_name(name) != name):
+            self.spec_path(name, name)
+
+    @property
+    def loop(self) -> Scope | None:
+        """The innermost loop that it is in, or is."""
+        return self if self.axis else self.parent and self.parent.loop
+
+    def spec_path(self, key: object, wanted: str) -> str:
+        """The path of a layer in the spec. One key always gives the same."""
+        if key not in self._names:
+            self._names[key] = unique(valid_name(wanted), self._taken)
+            self._taken.add(self._names[key])
+        prefix = f"{self.owner.spec_path}." if self.owner else ""
+        return prefix + self._names[key]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A layer of a net dict."""
+
+    scope: Scope
+    name: str
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        definition = self.scope.definitions[self.name]
+        return definition if isinstance(definition, dict) else {}
+
+    @property
+    def path(self) -> str:
+        """As RETURNN writes it: `output/att`."""
+        owner = self.scope.owner
+        return f"{owner.path}/{self.name}" if owner else self.name
+
+    @property
+    def spec_path(self) -> str:
+        return self.scope.spec_path(self.name, self.name)
+
+    @property
+    def variables(self) -> str:
+        """The name scope of its variables."""
+        name = self.definition.get("name_scope")
+        if not isinstance(name, str):
+            name = re.sub(r"[:()]", "__", self.name)
+            name = f".{name}" if name.startswith(("_", "-")) else name
+        full = name if name.startswith("/") else self.scope.variables + name
+        return full.strip("/")
+
+    @property
+    def is_frozen(self) -> bool:
+        owner = self.scope.owner
+        is_inherited = owner is not None and owner.is_frozen
+        return is_inherited or not self.definition.get("trainable", True)
+
+
+def inner_network(definition: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The net dict inside a loop or a subnetwork."""
+    key = {"rec": "unit", "subnetwork": "subnetwork"}.get(str(definition.get("class")))
+    network = definition.get(key or "")
+    return network if isinstance(network, dict) and "$python" not in network else None
+
+
+def source_names(definition: Mapping[str, Any]) -> list[Any]:
+    """What a layer's `from` names, or means if it is left out."""
+    has_none = definition.get("class") in _WITHOUT_SOURCES
+    names = definition.get("from", [] if has_none else ["data"])
+    names = names if isinstance(names, list) else [names]
+    return [name for name in names if name not in ("none", None)]
+
+
+_WITHOUT_SOURCES = (
+    *(":i", "constant", "variable", "switch", "range", "train_flag", "source"),
+    "generic_attention",
+)

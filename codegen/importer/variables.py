@@ -1,0 +1,52 @@
+"""How the variables of a RETURNN layer become the weights of one of ours."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Array = Any  # NumPy is needed only to convert a checkpoint
+
+
+class MissingVariable(KeyError):
+    """The checkpoint lacks a variable. The argument is its full name."""
+
+
+class Variables(Mapping[str, Array]):
+    """The variables of a checkpoint, by their names within one layer's scope.
+
+    A name that starts with `/` is a full one.
+    """
+
+    def __init__(
+        self, scope: str, names: Collection[str], read: Callable[[str], Array]
+    ) -> None:
+        self._prefix, self._names, self._read = f"{scope}/", names, read
+
+    def __getitem__(self, name: str) -> Array:
+        full = name[1:] if name.startswith("/") else (self._prefix + name).lstrip("/")
+        if full not in self._names:
+            raise MissingVariable(full)
+        return self._read(full)
+
+    def __iter__(self) -> Iterator[str]:
+        inside = (name for name in self._names if name.startswith(self._prefix))
+        return (name.removeprefix(self._prefix) for name in inside)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+Convert = Callable[[Variables], dict[str, Array]]
+
+
+@dataclass(frozen=True)
+class Conversion:
+    scope: str
+    convert: Convert
+
+
+def renamed(**theirs: str | None) -> Convert:
+    """For weights that differ only in name. One that is None does not exist."""
+    return lambda found: {ours: found[name] for ours, name in theirs.items() if name}

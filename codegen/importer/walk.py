@@ -1,0 +1,242 @@
+"""One pass over a net dict: translates the layers that some roots need, each once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from codegen.diagnostics import did_you_mean
+from codegen.importer import classes
+from codegen.importer.dim_names import DimNames, stem_of
+from codegen.importer.draft import Entry, reference
+from codegen.importer.inputs import input_name, input_value
+from codegen.importer.layer import Layer
+from codegen.importer.problems import Mismatch, Unsupported
+from codegen.importer.scopes import Scope, Site, inner_network, source_names
+from codegen.importer.tensors import BATCH, Axis, Value
+
+T = TypeVar("T")
+
+
+@dataclass
+class Knowledge:
+    """What one pass hands to the next. Layers are named by their RETURNN paths.
+
+    Attributes:
+        states: The last known type of each layer that a `prev:` reads.
+        opened_cells: The LSTMs whose inner state is read.
+    """
+
+    dims: DimNames = field(default_factory=DimNames)
+    states: dict[str, Value] = field(default_factory=dict)
+    opened_cells: set[str] = field(default_factory=set)
+
+
+class _NeedsFirst(Exception):
+    """Starts a layer over once another is done. Recursion would limit the depth."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+
+
+class Walk:
+    """The state of a pass.
+
+    Attributes:
+        problems: Why a layer cannot be imported.
+        spoilt: For each layer, the problems that it depends on.
+        weighted: The reference to the entry that holds a layer's weights.
+        warnings: The layers that each warning is about.
+    """
+
+    def __init__(self, source: Mapping[str, Any], knowledge: Knowledge) -> None:
+        self.source, self.knowledge, self.dims = source, knowledge, knowledge.dims
+        self.version = int(source.get("behavior_version") or 0)
+        keys = list(source["extern_data"])
+        self.main_input = source.get("default_input", "data")
+        if self.main_input not in keys:
+            self.main_input = keys[0]
+        self.root = Scope(source["network"], reserved=map(input_name, keys))
+        self.values: dict[Site, Value] = {}
+        self.entries: dict[str, Entry] = {}
+        self.params: dict[str, str] = {}
+        self.weighted: dict[Site, str] = {}
+        self.problems: dict[str, str] = {}
+        self.spoilt: dict[Site, set[str]] = {}
+        self.warnings: dict[str, dict[str, None]] = {}
+        self.states: dict[Site, None] = {}
+        self.inputs: dict[str, Value] = {}
+        self.bad_inputs: dict[str, str] = {}
+        self._scopes: dict[Site, Scope] = {}
+        self._read: list[Site] = []
+        for key in sorted(keys, key=lambda key: key != self.main_input):
+            data, is_main = source["extern_data"][key], key == self.main_input
+            try:
+                self.inputs[key] = input_value(key, data, self.dims, is_main)
+                self.dims.keep_apart(self.inputs[key].axes)
+            except Unsupported as problem:
+                self.bad_inputs[key] = str(problem)
+
+    def warn(self, path: str, message: str) -> None:
+        self.warnings.setdefault(message, {})[path] = None
+
+    def settle(self, action: Callable[[], T]) -> tuple[T, set[str]]:
+        """The result of a function that reads layers, and the problems on its way."""
+        while True:
+            self._read = []
+            try:
+                result = action()
+                break
+            except _NeedsFirst as need:
+                self._build(need.site)
+        read = self._read
+        while waiting := [site for site in self.states if site not in self.values]:
+            self._build(waiting[0])
+        # A state is built after those that read it, so its problems come separately.
+        return result, self._problems_of([*read, *self.states])
+
+    def read(self, name: Any, scope: Scope) -> Value:
+        """What a layer of `scope` means by this name."""
+        found, is_previous = self.find(name, scope)
+        if isinstance(found, Value):
+            return found
+        value = self._previous(found) if is_previous else self.value(found)
+        return self.outside(value, found.scope, scope)
+
+    def value(self, site: Site) -> Value:
+        if site not in self.values:
+            raise _NeedsFirst(site)
+        self._read.append(site)
+        return self.values[site]
+
+    def outside(self, value: Value, inner: Scope, reader: Scope) -> Value:
+        """A value as it is seen from `reader`: each loop that it leaves stacks it."""
+        around = list(_outwards(reader))
+        for scope in _outwards(inner):
+            if scope.axis and scope not in around:
+                batch = [BATCH] * (BATCH not in value.axes)
+                value = value.but(axes=(scope.axis, *batch, *value.axes))
+                value = value.but(time=scope.axis)
+        return value
+
+    def find(self, name: Any, scope: Scope) -> tuple[Site | Value, bool]:
+        """The layer or input that a name means, and whether at the previous step."""
+        if not isinstance(name, str):
+            raise Unsupported(f"`{name}` is not the name of a layer")
+        is_previous = False
+        while name not in scope.definitions:
+            head, _, rest = name.partition("/")
+            if name.startswith("base:") and scope.parent:
+                name, scope = name[5:], scope.parent
+            elif name.startswith("prev:"):
+                name, is_previous = name[5:], True
+            elif rest and head in scope.definitions:
+                if inner_network(Site(scope, head).definition) is None:
+                    definition = Site(scope, head).definition
+                    scope.definitions[name] = {**definition, "#part": rest}
+                else:
+                    name, scope = rest, self.open(Site(scope, head))
+            elif name == ":i":
+                scope.definitions[name] = {"class": ":i"}
+            elif name != "data" and not name.startswith("data:"):
+                hint = did_you_mean(name, scope.definitions)
+                raise Unsupported(
+                    f"there is no layer `{name}`" + f"; {hint}" * bool(hint)
+                )
+            elif scope.axis:
+                scope.definitions[name] = {"class": "#frame", "from": f"base:{name}"}
+            elif scope.parent:
+                scope = scope.parent
+            else:
+                return self._input(name[5:] or self.main_input), False
+        return Site(scope, name), is_previous
+
+    def open(self, site: Site) -> Scope:
+        """The scope inside a loop or a subnetwork."""
+        if site not in self._scopes:
+            self._scopes[site] = classes.open_scope(Layer(self, site))
+        return self._scopes[site]
+
+    def _input(self, key: str) -> Site | Value:
+        for name in self.root.definitions:
+            if Site(self.root, name).definition.get("register_as_extern_data") == key:
+                return Site(self.root, name)
+        if key in self.bad_inputs:
+            raise Unsupported(f"the input `{key}` is refused: {self.bad_inputs[key]}")
+        if key not in self.inputs:
+            raise Unsupported(f"`extern_data` has no `{key}`")
+        return self.inputs[key]
+
+    def _previous(self, site: Site) -> Value:
+        if site.scope.loop is None:
+            raise Unsupported(f"`prev:{site.name}` stands outside any loop")
+        self.states[site] = None
+        known = self.knowledge.states.get(site.path) or self._guess(site)
+        batch = [BATCH] * (BATCH not in known.axes)
+        known = known.but(axes=(*batch, *known.axes))
+        return known.then(f"prev:{reference(site.spec_path)}")
+
+    def _guess(self, site: Site) -> Value:
+        """A stand-in for a layer that is not translated yet, or cannot be."""
+        definition, x = site.definition, Value(reference(site.spec_path), (BATCH,))
+        out_type = definition.get("out_type")
+        out_type = out_type if isinstance(out_type, dict) else {}
+        size = definition.get("n_out", out_type.get("dim"))
+        if definition.get("class") == "choice" or out_type.get("sparse"):
+            return x.but(dtype="int32", sparse=Axis("1", 1))
+        if isinstance(size, int) and size > 0:
+            return x.with_axes((BATCH, self.dims.declare(stem_of(site.name), size)))
+        return x.but(dtype="int32")
+
+    def _build(self, first: Site) -> None:
+        stack = {first: None}
+        while stack:
+            site, self._read = next(reversed(stack)), []
+            try:
+                self._translate(site)
+                stack.popitem()
+            except _NeedsFirst as need:
+                if need.site in stack:
+                    self._refuse(need.site, "it depends on itself")
+                stack[need.site] = None
+
+    def _translate(self, site: Site) -> None:
+        if site in self.values:
+            return
+        layer = Layer(self, site)
+        try:
+            value = classes.translate(layer)
+        except Unsupported as problem:
+            self._visit_inputs(site)  # they may have problems of their own
+            is_consequence = isinstance(problem, Mismatch)
+            is_consequence &= bool(self._problems_of(self._read))
+            self._refuse(site, None if is_consequence else str(problem))
+        else:
+            self.values[site] = layer.commit(value)
+            self.spoilt[site] = self._problems_of(self._read)
+            self.dims.keep_apart(value.axes)
+
+    def _refuse(self, site: Site, reason: str | None) -> None:
+        self.values[site] = self._guess(site)
+        self.spoilt[site] = self._problems_of(self._read)
+        if reason:
+            self.problems[site.path] = reason
+            self.spoilt[site].add(site.path)
+
+    def _visit_inputs(self, site: Site) -> None:
+        options = [value for key, value in site.definition.items() if key != "class"]
+        for name in [*source_names(site.definition), *options]:
+            with suppress(Unsupported):
+                if name != site.name:
+                    self.read(name, site.scope)
+
+    def _problems_of(self, sites: list[Site]) -> set[str]:
+        return set().union(*(self.spoilt[site] for site in sites))
+
+
+def _outwards(scope: Scope | None) -> Iterator[Scope]:
+    while scope is not None:
+        yield scope
+        scope = scope.parent
