@@ -13,6 +13,7 @@ from codegen.commands.graph import GRAPH
 from codegen.commands.hash import HASH
 from codegen.commands.output import report, write_stdout
 from codegen.commands.render import RENDER
+from codegen.commands.run import RUN
 from codegen.commands.schema import SCHEMA
 from codegen.commands.summary import SUMMARY
 
@@ -25,6 +26,7 @@ COMMANDS = (
     SUMMARY,
     GRAPH,
     SCHEMA,
+    RUN,
 )
 
 

@@ -21,11 +21,18 @@ def add_render_options(parser: ArgumentParser) -> None:
         action="store_false",
         help="skip the optimiser; the model and its hash stay the same",
     )
+    parser.add_argument(
+        "--xla",
+        action="store_true",
+        help="use the forms that compile under XLA; results and hash stay the same",
+    )
 
 
 def render_spec(spec: str, arguments: Namespace) -> str:
     network = load_spec(spec, arguments.overrides)
-    return network.render(arguments.target, optimize=arguments.optimize)
+    return network.render(
+        arguments.target, optimize=arguments.optimize, xla=arguments.xla
+    )
 
 
 def render_flags(arguments: Namespace) -> list[str]:
@@ -37,4 +44,6 @@ def render_flags(arguments: Namespace) -> list[str]:
         flags += ["--target", arguments.target]
     if not arguments.optimize:
         flags.append("--no-optimize")
+    if arguments.xla:
+        flags.append("--xla")
     return flags

@@ -1,0 +1,119 @@
+"""`netgen run`: renders a model, and runs it once."""
+
+import importlib.util
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from codegen.commands.command import Command, CommandError, Status
+from codegen.commands.loading import add_spec_arguments, load_spec
+from codegen.commands.output import write_file, write_stdout
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    add_spec_arguments(parser)
+    batch = parser.add_mutually_exclusive_group()
+    batch.add_argument(
+        "--inputs",
+        metavar="FILE",
+        type=Path,
+        help="an .npz file with the inputs and their lengths (default: a random batch)",
+    )
+    batch.add_argument(
+        "--length",
+        metavar="N",
+        type=_parse_positive,
+        default=20,
+        help="the padded length of the random batch (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--weights",
+        metavar="FILE",
+        type=Path,
+        help="an .npz file from save_weights (default: the initial weights)",
+    )
+    parser.add_argument(
+        "--beam-size",
+        metavar="N",
+        type=_parse_positive,
+        help="search with this beam, instead of calling the model",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        type=Path,
+        help="save the results as an .npz file, instead of describing them",
+    )
+
+
+def _parse_positive(argument: str) -> int:
+    if not argument.isdecimal() or not 0 < int(argument) < 2**31:
+        raise ArgumentTypeError(f"expected a positive 32-bit number, got `{argument}`")
+    return int(argument)
+
+
+def _run(arguments: Namespace) -> Status:
+    from codegen.graph.searches import called_outputs
+
+    network = load_spec(arguments.spec, arguments.overrides)
+    graph, beam_size = network._graph, arguments.beam_size
+    if beam_size and not graph.searches:
+        raise CommandError(
+            "--beam-size needs a loop with a `choice`, and there is none"
+        )
+    if not beam_size and not called_outputs(graph):
+        hint = ": give --beam-size to search" if graph.searches else ""
+        raise CommandError(f"a call of this model has no outputs{hint}")
+    if importlib.util.find_spec("tensorflow") is None:
+        raise CommandError(
+            "`run` needs TensorFlow; to install it: pip install 'tensorflow>=2.20'"
+        )
+    _check_output(arguments)
+
+    from codegen.running import arrays, batches, model, results
+
+    # TensorFlow takes seconds to import, so whatever can fail without it comes first.
+    try:
+        if arguments.inputs:
+            batch = batches.read_batch(graph, arguments.inputs)
+        else:
+            batch = batches.random_batch(graph, arguments.length)
+        if arguments.weights:
+            arrays.read_arrays(arguments.weights)
+        source, folder = network.render(), Path(arguments.spec).parent
+        found = model.run_once(source, folder, batch, arguments.weights, beam_size)
+        if arguments.output:
+            write_file(arguments.output, arrays.as_npz(found))
+        else:
+            describe = results.describe_search if beam_size else results.describe_call
+            write_stdout(describe(graph, found))
+    except (arrays.RunError, MemoryError) as error:
+        raise CommandError(str(error) or "out of memory") from error
+    return Status.FINE
+
+
+def _check_output(arguments: Namespace) -> None:
+    if arguments.output is None:
+        return
+    read = {
+        "spec": Path(arguments.spec),
+        "inputs": arguments.inputs,
+        "weights": arguments.weights,
+    }
+    for role, path in read.items():
+        if path and os.path.realpath(path) == os.path.realpath(arguments.output):
+            raise CommandError(f"{path} holds the {role}: give -o another file")
+
+
+RUN = Command(
+    name="run",
+    summary="run a spec's model once, on a random batch or on your own",
+    examples=(
+        "netgen run model.yaml",
+        "netgen run model.yaml --weights w.npz --inputs batch.npz -o results.npz",
+        "netgen run model.yaml --weights w.npz --inputs batch.npz --beam-size 12",
+    ),
+    add_arguments=_add_arguments,
+    run=_run,
+)

@@ -1,0 +1,50 @@
+"""Arrays by name, in `.npz` files."""
+
+import io
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class RunError(Exception):
+    """A run fails because of what it was given."""
+
+
+def read_arrays(path: Path) -> Arrays:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {
+                name.removesuffix(".npy"): _read_member(path, archive, name)
+                for name in archive.namelist()
+            }
+    except OSError as error:
+        raise RunError(f"cannot read {path}: {error.strerror or error}") from error
+    except zipfile.BadZipFile as error:
+        raise RunError(f"{path} is not an .npz file, as numpy.savez writes") from error
+
+
+def _read_member(path: Path, archive: zipfile.ZipFile, member: str) -> NDArray[Any]:
+    name = member.removesuffix(".npy")
+    try:
+        with archive.open(member) as file:
+            x: NDArray[Any] = np.lib.format.read_array(file, allow_pickle=False)
+    except Exception as error:  # each decompressor and parser has errors of its own
+        raise RunError(f"{path}: `{name}` is no array of numbers: {error}") from error
+    if x.dtype.kind not in "biuf":
+        raise RunError(f"{path}: `{name}` holds {x.dtype}, not real numbers")
+    return x
+
+
+def as_npz(arrays: Arrays) -> bytes:
+    # Not `numpy.savez`, which would take an output called `file` for its own argument.
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, x in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, x, allow_pickle=False)
+    return data.getvalue()

@@ -1,0 +1,37 @@
+"""The results of a run as text: each one's dims, and below it its lengths."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from numpy.typing import NDArray
+
+from codegen.graph import Graph
+from codegen.graph.interface import lens_names
+from codegen.graph.searches import called_outputs
+from codegen.running.arrays import Arrays
+
+
+def describe_call(graph: Graph, results: Arrays) -> str:
+    lines = []
+    for name, node in called_outputs(graph).items():
+        lines.append(_heading(name, results[name], map(str, node.type.layout)))
+        for lens in lens_names(name, node.type).values():
+            lines.append(f"  {lens}: {results[lens].tolist()}\n")
+    return "".join(lines)
+
+
+def describe_search(graph: Graph, results: Arrays) -> str:
+    lines = []
+    for name in graph.searches:
+        scores = results[f"{name}_scores"].astype(float).round(2)
+        lines += [
+            _heading(name, results[name], ("batch", "beam", "steps")),
+            f"  {name}_lens: {results[f'{name}_lens'].tolist()}\n",
+            f"  {name}_scores: {scores.tolist()}\n",
+        ]
+    return "".join(lines)
+
+
+def _heading(name: str, x: NDArray[Any], dims: Iterable[str]) -> str:
+    sizes = (f"{dim}={size}" for dim, size in zip(dims, x.shape, strict=True))
+    return f"{name}: {x.dtype} [{', '.join(sizes)}]\n"
