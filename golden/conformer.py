@@ -101,8 +101,8 @@ class Model(tf.Module):
     def save_weights(self, path: str) -> None:
         save_npz(path, self._parameters)
 
-    def load_weights(self, path: str, only: str | None = None) -> None:
-        """Loads all weights, or with `only="encoder"` those under that path."""
+    def load_weights(self, path: str, only: str | list[str] | None = None) -> None:
+        """Loads all weights, or those under the path or paths `only`, as "encoder"."""
         load_npz(path, self._parameters, only)
 
 
@@ -121,13 +121,13 @@ class Subsampling(tf.Module):
         conv0_time_lens = (x_lens + 1) // 2
         # [batch, conv0.time, conv0.mel, channels]
         conv0 = tf.nn.relu(
-            self.conv0(zero_padding(image, x_lens), stride=[2, 2], pad=([(1, 1)]) * 2)
+            self.conv0(zero_padding(image, x_lens), stride=[2, 2], pad=[(1, 1)] * 2)
         )
         conv1_time_lens = (conv0_time_lens + 1) // 2
         # [batch, conv1.time, conv1.mel, channels]
         conv1 = tf.nn.relu(
             self.conv1(
-                zero_padding(conv0, conv0_time_lens), stride=[2, 2], pad=([(1, 1)]) * 2
+                zero_padding(conv0, conv0_time_lens), stride=[2, 2], pad=[(1, 1)] * 2
             )
         )
         # [batch, conv1.time, flat.merged]
@@ -176,14 +176,14 @@ class FeedForward(tf.Module):
         self.hidden = Linear(init / "hidden", MODEL_DIM, FF_DIM)
         self.project_dropout = Dropout(init.stream(), 0.1)
         self.project = Linear(init / "project", FF_DIM, MODEL_DIM)
-        self.output = Dropout(init.stream(), 0.1)
+        self.output_dropout = Dropout(init.stream(), 0.1)
 
     def __call__(self, x: tf.Tensor, training: bool) -> tf.Tensor:
         norm = self.norm(x)  # [batch, time, model]
         hidden = tf.nn.silu(self.hidden(norm))  # [batch, time, ff]
         # [batch, time, model]
         project = self.project(self.project_dropout(hidden, training))
-        return self.output(project, training)  # [batch, time, model]
+        return self.output_dropout(project, training)  # [batch, time, model]
 
 
 class Convolution(tf.Module):
@@ -197,7 +197,7 @@ class Convolution(tf.Module):
         self.depthwise = DepthwiseConv(init / "depthwise", [32, 1, MODEL_DIM])
         self.batch_norm = BatchNorm(init / "batch_norm", MODEL_DIM)
         self.project = Linear(init / "project", MODEL_DIM, MODEL_DIM)
-        self.output = Dropout(init.stream(), 0.1)
+        self.output_dropout = Dropout(init.stream(), 0.1)
 
     def __call__(self, x: tf.Tensor, x_lens: tf.Tensor, training: bool) -> tf.Tensor:
         norm = self.norm(x)  # [batch, time, model]
@@ -211,7 +211,7 @@ class Convolution(tf.Module):
             depthwise, padding_mask(depthwise, x_lens), training
         )
         project = self.project(tf.nn.silu(batch_norm))  # [batch, time, model]
-        return self.output(project, training)  # [batch, time, model]
+        return self.output_dropout(project, training)  # [batch, time, model]
 
 
 class Initializer:
@@ -233,16 +233,16 @@ class Initializer:
         """The weight at this path. Layers share it by asking for the same path."""
         path = self.prefix + name
         if path not in self.parameters:
-            value = fn(shape, self._seed_for(path))
+            options["name"] = path.lstrip("_") if path.isascii() else None  # TF's rule
             options["trainable"] = self.trainable and options.get("trainable", True)
-            self.parameters[path] = tf.Variable(value, **options)
+            self.parameters[path] = tf.Variable(fn(shape, self._seed(path)), **options)
         return self.parameters[path]
 
     def stream(self) -> tf.random.Generator:
         """The next random stream. Each replica draws its own numbers from it."""
-        return tf.random.Generator.from_seed(self._seed_for(next(self._stream_numbers)))
+        return tf.random.Generator.from_seed(self._seed(next(self._stream_numbers)))
 
-    def _seed_for(self, key: str | int) -> tuple[int, ...]:
+    def _seed(self, key: str | int) -> tuple[int, ...]:
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
         return struct.unpack_from("<2q", digest)
 
@@ -366,10 +366,10 @@ def ctc_loss(
 
 def save_npz(path: str, parameters: dict) -> None:
     """Writes one array per weight, atomically, in the format of `numpy.savez`."""
-    with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
+    parent = os.path.realpath(os.path.dirname(path), strict=True)  # it must exist
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
         with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
-            for name, weight in parameters.items():
-                x = weight.numpy()
+            for name, x in ((n, weight.numpy()) for n, weight in parameters.items()):
                 fields = dict(descr=x.dtype.str, fortran_order=False, shape=x.shape)
                 header = f"{fields!s:117}\n".encode()  # padded, to align the data
                 magic = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header))
@@ -388,18 +388,18 @@ def read_npy(name: str, data: bytes) -> tf.Tensor:
     return tf.transpose(x) if order < 0 else x
 
 
-def load_npz(path: str, parameters: dict, only: str | None = None) -> None:
-    """Loads all weights, or those under the path `only`; after an error, none."""
-    prefix = f"{only}." if only else ""
-    wanted = {name for name in parameters if f"{name}.".startswith(prefix)}
-    with zipfile.ZipFile(path) as archive:
-        found = {n.removesuffix(".npy") for n in archive.namelist()}
-        found = {name for name in found if f"{name}.".startswith(prefix)}
-        arrays = {n: read_npy(n, archive.read(f"{n}.npy")) for n in wanted & found}
+def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -> None:
+    """Loads all weights, or those under the paths `only`; after an error, none."""
+    roots = [only] if isinstance(only, str) else list(only or ())
+    starts = "" if only is None else tuple(f"{root}." for root in roots)
+    wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    with zipfile.ZipFile(path) as npz:
+        found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
+        arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}
     problems = [f"{name} is missing" for name in wanted - found]
     problems += [f"{name} is not in the model" for name in found - wanted]
-    if only and not wanted:
-        problems.append(f"the model has no weights under {only}")
+    empty = [r for r in roots if not any(f"{n}.".startswith(f"{r}.") for n in wanted)]
+    problems += [f"the model has no weights under {root}" for root in empty]
     for name, x in arrays.items():
         if x.shape != parameters[name].shape:
             problems.append(f"{name} has shape {x.shape}, not {parameters[name].shape}")

@@ -116,8 +116,8 @@ class Model(tf.Module):
     def save_weights(self, path: str) -> None:
         save_npz(path, self._parameters)
 
-    def load_weights(self, path: str, only: str | None = None) -> None:
-        """Loads all weights, or with `only="encoder"` those under that path."""
+    def load_weights(self, path: str, only: str | list[str] | None = None) -> None:
+        """Loads all weights, or those under the path or paths `only`, as "encoder"."""
         load_npz(path, self._parameters, only)
 
 
@@ -140,12 +140,12 @@ class Initializer:
         """The weight at this path. Layers share it by asking for the same path."""
         path = self.prefix + name
         if path not in self.parameters:
-            value = fn(shape, self._seed_for(path))
+            options["name"] = path.lstrip("_") if path.isascii() else None  # TF's rule
             options["trainable"] = self.trainable and options.get("trainable", True)
-            self.parameters[path] = tf.Variable(value, **options)
+            self.parameters[path] = tf.Variable(fn(shape, self._seed(path)), **options)
         return self.parameters[path]
 
-    def _seed_for(self, key: str | int) -> tuple[int, ...]:
+    def _seed(self, key: str | int) -> tuple[int, ...]:
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
         return struct.unpack_from("<2q", digest)
 
@@ -356,10 +356,10 @@ def last_frame(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
 
 def save_npz(path: str, parameters: dict) -> None:
     """Writes one array per weight, atomically, in the format of `numpy.savez`."""
-    with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
+    parent = os.path.realpath(os.path.dirname(path), strict=True)  # it must exist
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
         with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
-            for name, weight in parameters.items():
-                x = weight.numpy()
+            for name, x in ((n, weight.numpy()) for n, weight in parameters.items()):
                 fields = dict(descr=x.dtype.str, fortran_order=False, shape=x.shape)
                 header = f"{fields!s:117}\n".encode()  # padded, to align the data
                 magic = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header))
@@ -378,18 +378,18 @@ def read_npy(name: str, data: bytes) -> tf.Tensor:
     return tf.transpose(x) if order < 0 else x
 
 
-def load_npz(path: str, parameters: dict, only: str | None = None) -> None:
-    """Loads all weights, or those under the path `only`; after an error, none."""
-    prefix = f"{only}." if only else ""
-    wanted = {name for name in parameters if f"{name}.".startswith(prefix)}
-    with zipfile.ZipFile(path) as archive:
-        found = {n.removesuffix(".npy") for n in archive.namelist()}
-        found = {name for name in found if f"{name}.".startswith(prefix)}
-        arrays = {n: read_npy(n, archive.read(f"{n}.npy")) for n in wanted & found}
+def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -> None:
+    """Loads all weights, or those under the paths `only`; after an error, none."""
+    roots = [only] if isinstance(only, str) else list(only or ())
+    starts = "" if only is None else tuple(f"{root}." for root in roots)
+    wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    with zipfile.ZipFile(path) as npz:
+        found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
+        arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}
     problems = [f"{name} is missing" for name in wanted - found]
     problems += [f"{name} is not in the model" for name in found - wanted]
-    if only and not wanted:
-        problems.append(f"the model has no weights under {only}")
+    empty = [r for r in roots if not any(f"{n}.".startswith(f"{r}.") for n in wanted)]
+    problems += [f"the model has no weights under {root}" for root in empty]
     for name, x in arrays.items():
         if x.shape != parameters[name].shape:
             problems.append(f"{name} has shape {x.shape}, not {parameters[name].shape}")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks import initializers
 from codegen.templates.tensorflow.blocks.initializers import normal_init
@@ -108,3 +109,12 @@ def test_a_stream_depends_on_seed_and_number_alone():
     assert zero != one
     assert draws(reordered / "c", reordered) == [one, zero]
     assert draws(Initializer(1)) != [zero]
+
+
+def test_variables_are_named_by_path_where_a_saved_model_allows_it(tmp_path):
+    init, module = Initializer(0), tf.Module()
+    paths = ("encoder.0", "_hidden", "größe")
+    module.weights = [(init / p).weight("bias", [1], normal_init) for p in paths]
+    names = [weight.name for weight in module.weights]
+    assert names == ["encoder.0.bias:0", "hidden.bias:0", "Variable:0"]
+    tf.saved_model.save(module, str(tmp_path))

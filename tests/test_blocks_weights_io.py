@@ -81,6 +81,8 @@ def test_a_pickled_array_is_refused(path, weights):
     [
         ("encoder", ["encoder.0.weight", "encoder.bias"]),
         ("encoder.bias", ["encoder.bias"]),
+        (["encoder.0", "encoder.bias"], ["encoder.0.weight", "encoder.bias"]),
+        ([], []),
     ],
 )
 def test_a_part_is_loaded_and_the_rest_ignored(path, weights, only, expected):
@@ -89,7 +91,14 @@ def test_a_part_is_loaded_and_the_rest_ignored(path, weights, only, expected):
     assert loaded(weights) == expected
 
 
-def test_a_part_that_does_not_exist_is_an_error(path, weights):
+def test_a_missing_folder_is_named(tmp_path, weights):
+    with pytest.raises(FileNotFoundError) as error:
+        save_npz(tmp_path / "missing" / "weights.npz", weights)
+    assert error.value.filename == str(tmp_path.resolve() / "missing")
+
+
+@pytest.mark.parametrize("only", ["enc", ["encoder", "enc"]])
+def test_a_part_that_does_not_exist_is_an_error(path, weights, only):
     np.savez(path, **ARRAYS)
     with pytest.raises(ValueError, match="no weights under enc$"):
-        load_npz(path, weights, only="enc")
+        load_npz(path, weights, only=only)

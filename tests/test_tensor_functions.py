@@ -51,7 +51,7 @@ def test_a_number_that_is_no_label_names_the_layer():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        ("tensorflow:reduce_sum", r"must return float32 \[.*\], not float32 \(\)"),
+        ("tensorflow:reduce_sum", r"must return float32 \[.*\], not float32 \[\]"),
         ("tensorflow:math.is_nan", "must return float32 .*, not bool"),
         ("tensorflow:transpose", "tensorflow:transpose must (return|keep)"),
     ],

@@ -9,7 +9,7 @@ from codegen.graph.interface import check_interface
 from codegen.graph.nodes import Graph
 from codegen.graph.report import Report
 from codegen.graph.resolve import resolve
-from codegen.graph.usage import unused_layers
+from codegen.graph.usage import usage_warnings
 from codegen.graph.weights import find_decayed_weights, share_weights
 from codegen.spec.collector import collector_paused
 from codegen.spec.syntax import Spec
@@ -31,5 +31,5 @@ def build_graph(spec: Spec) -> Graph:
     check_dim_names(graph, report)
     find_decayed_weights(graph, report)
     report.raise_if_any()
-    graph.warnings = unused_layers(graph)
+    graph.warnings = usage_warnings(graph)
     return graph

@@ -70,5 +70,5 @@ def _place_weights(
         if isinstance(owner, Node):
             message = f"`{owner.name}` has no layers inside it"
             raise Mistake(message, position=entry.value.position)
-        owner = at(entry.value.position, member_of, owner, part)
+        owner = at(entry.value.position, member_of, owner, part, scope)
     graph.sharers[member] = owner

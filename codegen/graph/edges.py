@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from codegen.diagnostics import Mistake, Position, did_you_mean, quoted_list
+from codegen.diagnostics import Mistake, Position, quoted_list
+from codegen.graph.foreign_names import class_hint
 from codegen.graph.lookup import Lookup, find_first, unknown_layer
 from codegen.graph.nodes import COPY, NUMBER, Graph, Node, Path, Scope
 from codegen.graph.options import read_option, unknown_option
@@ -19,6 +21,7 @@ from codegen.layers.declaration import Option
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
 from codegen.layers.kinds import TENSOR, Word, describe
 from codegen.layers.structure import COMMON_OPTIONS
+from codegen.layers.user_code import KEYWORDS
 from codegen.spec import limits
 from codegen.spec.syntax import (
     Call,
@@ -26,6 +29,7 @@ from codegen.spec.syntax import (
     Entry,
     Expr,
     ListExpr,
+    MappingExpr,
     Name,
     Operation,
     Unparsed,
@@ -95,7 +99,7 @@ class Edges:
             first = find_first(expr, scope)
             if first is not None:
                 try:
-                    return self.lookup.node(expr, first)
+                    return self.lookup.node(expr, first, scope)
                 except Mistake as mistake:
                     self._report.add(mistake, expr.position, scope)
                     return self._graph.add(scope, layer, expr.position)
@@ -152,6 +156,8 @@ class Edges:
                 mistake.hint = "call its last layer `output`, or list the `outputs`"
             raise mistake
         value = scope.environment.evaluate(expr)
+        if isinstance(value, Word) and isinstance(expr, Name):
+            raise _param_as_layer(str(expr), value.text)
         if not isinstance(value, int | float | Lazy):
             raise Mistake(f"expected a layer or a number, not {describe(value)}")
         node.op = NUMBER
@@ -174,9 +180,7 @@ class Edges:
                 hint=f"give it a layer of its own, with `class: {name}`",
             )
         if op is None:
-            raise Mistake(
-                f"unknown function `{name}`", hint=did_you_mean(name, CLASSES)
-            )
+            raise Mistake(f"unknown function `{name}`", hint=class_hint(name, CLASSES))
         entries, arguments = dict(call.keywords), call.arguments
         for option, argument in zip(op.positional, call.arguments, strict=False):
             if option in entries:
@@ -252,6 +256,9 @@ class Edges:
 
     def read(self, node: Node, entry: Entry, option: Option, scope: Scope) -> None:
         find_node = partial(self.node_for, scope=scope, layer=node.layer)
+        if option.kind is KEYWORDS and isinstance(entry.value, MappingExpr):
+            as_call = Call(entry.value.position, "dict", (), entry.value.entries)
+            entry = replace(entry, value=as_call)
         value = read_option(entry, option, scope.environment, find_node)
         self._set(node, entry.name, value)
 
@@ -282,6 +289,15 @@ def sources_of(entry: Entry | None, scope: Scope) -> list[Source]:
     if isinstance(entry.value, ListExpr):
         items = entry.value.items
     return [(item, scope) for item in items]
+
+
+def _param_as_layer(param: str, text: str) -> Mistake:
+    repeat, _, index = text.rpartition(".")
+    hint = "name the layer itself here"
+    if repeat and index.isdecimal():
+        hint = f"set `{param}: {index}`, and write `{repeat}.{param}` here"
+    message = f"the param `{param}` holds `{text}`, but a param cannot name a layer"
+    return Mistake(message, hint=hint)
 
 
 def _is_setting(argument: Expr, scope: Scope) -> bool:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from codegen.diagnostics import Mistake, did_you_mean, quoted_list
+from codegen.graph.arithmetic import Lazy
 from codegen.graph.nodes import MERGE, PREV, STACK, Graph, Node, Path, Scope
 from codegen.graph.report import Consequence
+from codegen.layers.kinds import describe
 from codegen.spec.syntax import Constant, Entry, Expr, MappingExpr, Name
 
 Member = Node | Scope
@@ -57,19 +59,46 @@ def unknown_layer(name: Name, scope: Scope) -> Mistake:
     )
 
 
-def member_of(scope: Scope, part: str | None) -> Member:
-    """A layer of a scope; without a name, its result."""
+def member_of(scope: Scope, part: str | None, reader: Scope) -> Member:
+    """A layer of a scope; without a name, its result. `reader` is where it is named."""
     if part is None and scope.kind == "repeat":
         part = str(len(scope.members) - 1)
+    elif part and scope.kind == "repeat" and reader.environment.entry_of_param(part):
+        return _instance_at(scope, part, reader.environment.get(part))
     if (part or "output") in scope.members:
         return scope.members[part or "output"]
     names = sorted(scope.members.keys() - scope.arguments.keys())
     hint = did_you_mean(part or "output", names) if scope.kind != "repeat" else None
     if scope.kind == "repeat":
-        hint = f"its instances are `{scope.name}.0` to `{scope.name}.{len(names) - 1}`"
+        hint = _instances(scope)
     elif not hint and names:
         hint = f"name one of its layers: {quoted_list(names[:8])}"
     raise Mistake(f"`{scope.name}` has no layer `{part or 'output'}`", hint=hint)
+
+
+def _instance_at(repeat: Scope, param: str, value: object) -> Member:
+    """`encoder.tap`, where the param `tap` has this value."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if type(value) is not int:
+        found = "a value of `dim_of`" if isinstance(value, Lazy) else describe(value)
+        raise Mistake(
+            f"as an index, the param `{param}` must be a whole number, not {found}",
+            hint=_instances(repeat),
+        )
+    if str(value) not in repeat.members:
+        raise Mistake(
+            f"the param `{param}` is {value}, and `{repeat.name}` has no such instance",
+            hint=_instances(repeat),
+        )
+    return repeat.members[str(value)]
+
+
+def _instances(repeat: Scope) -> str:
+    name, last = repeat.name, len(repeat.members) - 1
+    if last == 0:
+        return f"its only instance is `{name}.0`"
+    return f"its instances are `{name}.0` to `{name}.{last}`"
 
 
 class Lookup:
@@ -83,12 +112,14 @@ class Lookup:
         self.broken: set[Node] = set()
         self._made: dict[tuple[object, ...], Node] = {}
 
-    def node(self, name: Name, first: Member) -> Node:
+    def node(self, name: Name, first: Member, reader: Scope) -> Node:
         trail: Trail = []
-        node = self._descend(first, name.parts[1:], trail)
+        node = self._descend(first, name.parts[1:], trail, reader)
         return self._previous(name, node, trail) if name.prev else node
 
-    def _descend(self, member: Member, parts: Sequence[str], trail: Trail) -> Node:
+    def _descend(
+        self, member: Member, parts: Sequence[str], trail: Trail, reader: Scope
+    ) -> Node:
         if isinstance(member, Node):
             if parts and member in self.broken:
                 raise Consequence()
@@ -99,18 +130,20 @@ class Lookup:
         if member.kind == "branches" or tuple(parts) in ((), ("output",)):
             trail.append(member)
         if member.kind == "branches":
-            return self._merge(member, parts, trail)
-        inner = member_of(member, parts[0] if parts else None)
+            return self._merge(member, parts, trail, reader)
+        inner = member_of(member, parts[0] if parts else None, reader)
         if member.kind != "loop":
-            return self._descend(inner, parts[1:], trail)
-        node = self._descend(inner, parts[1:], [])
+            return self._descend(inner, parts[1:], trail, reader)
+        node = self._descend(inner, parts[1:], [], reader)
         if (node,) not in self._made:
             self._exit(member, member, parts, [node]).op = STACK
         return self._made[node,]
 
-    def _merge(self, scope: Scope, parts: Sequence[str], trail: Trail) -> Node:
+    def _merge(
+        self, scope: Scope, parts: Sequence[str], trail: Trail, reader: Scope
+    ) -> Node:
         sides = [side for side in scope.members.values() if isinstance(side, Scope)]
-        nodes = [self._descend(side, parts, trail) for side in sides]
+        nodes = [self._descend(side, parts, trail, reader) for side in sides]
         if tuple(nodes) not in self._made:
             assert scope.spec and scope.parent
             default = scope.spec.options.get("default")

@@ -7,14 +7,15 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Literal
 
-from codegen.diagnostics import Mistake, did_you_mean, quoted_list
+from codegen.diagnostics import Mistake, quoted_list
 from codegen.graph.common_options import common_option, place_weights
 from codegen.graph.edges import Edges, Source, built_in, sources_of
+from codegen.graph.foreign_names import class_hint
 from codegen.graph.nodes import DONE, INPUT, PREV, Graph, Node, Region, Scope, ScopeKind
 from codegen.graph.options import unknown_option
 from codegen.graph.placement import NETWORKS, check_placement
 from codegen.graph.report import Consequence, Report
-from codegen.graph.values import Environment
+from codegen.graph.values import Environment, refuse_open_sizes
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import Option
 from codegen.layers.kinds import NEW_DIM
@@ -83,6 +84,7 @@ class _Resolver:
                 self._check_name(root, name, node)
                 if given.shape is None:
                     raise Consequence()
+                refuse_open_sizes(given.shape, root.environment)
                 node.given = {"dtype": given.dtype, "sparse": None}
                 shape = Entry(
                     "shape", given.position, ListExpr(given.position, given.shape)
@@ -146,7 +148,7 @@ class _Resolver:
         module = self.spec.modules.get(class_name)
         op = None if module else built_in(class_name)
         if module is None and op is None:
-            hint = did_you_mean(class_name, [*CLASSES, *self.spec.modules])
+            hint = class_hint(class_name, [*CLASSES, *self.spec.modules])
             message = f"unknown class `{class_name}`"
             if class_name != layer.class_name:
                 message += f", the value of the param `{layer.class_name}`"

@@ -1,16 +1,27 @@
-"""Warns of layers that nothing uses."""
+"""Warns of layers and overrides that nothing uses."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 from codegen.diagnostics import Diagnostic, in_file_order
+from codegen.graph.idle_overrides import idle_overrides
 from codegen.graph.nodes import DONE, Graph, Node, Path, Scope
 from codegen.graph.order import post_order
 
 
-def unused_layers(graph: Graph) -> list[Diagnostic]:
-    """A warning for each layer that no instance of its module uses."""
+def usage_warnings(graph: Graph) -> list[Diagnostic]:
+    used = _used_paths(graph)
+    members = (
+        member
+        for scope in (graph.root, *graph.scopes)
+        for member in scope.members.values()
+        if _path(member) in used
+    )
+    return [*idle_overrides(graph, members), *_unused_layers(graph, used)]
+
+
+def _used_paths(graph: Graph) -> set[Path]:
     owners = {
         _path(owner) for sharer, owner in graph.sharers.items() if _is_named(sharer)
     }
@@ -25,6 +36,11 @@ def unused_layers(graph: Graph) -> list[Diagnostic]:
             and not _is_output(node, graph)
         ):
             used.update(_prefixes(node.layer))
+    return used
+
+
+def _unused_layers(graph: Graph, used: set[Path]) -> list[Diagnostic]:
+    """A warning for each layer that no instance of its module uses."""
     members = [
         member
         for scope in (graph.root, *graph.scopes)

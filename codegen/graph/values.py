@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from codegen.graph.nodes import Node, Path
 from codegen.graph.report import Consequence, Report
 from codegen.layers import CLASSES
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
-from codegen.layers.kinds import AXIS, NEW_DIM, Invocation, Word
+from codegen.layers.kinds import AXIS, NEW_DIM, Invocation, Word, describe
 from codegen.layers.rule import Rule
 from codegen.spec import limits
 from codegen.spec.syntax import (
@@ -175,6 +175,11 @@ class Environment:
         if isinstance(value, Word) and did_you_mean(value.text, ["dynamic"]):
             message = f"unknown dim `{value.text}`"
             raise Mistake(message, hint="did you mean `dynamic`?")
+        if not self.parent and _means_any_size(value):
+            raise Mistake(
+                f"expected a size or `dynamic`, not {describe(value)}",
+                hint=f"write `{entry.name}: dynamic` for one length per batch entry",
+            )
         dim = NEW_DIM.convert(value)
         if isinstance(dim, int):
             return static_dim(path, dim, entry.position)
@@ -299,6 +304,25 @@ class _UnknownName(Mistake):
     @hint.setter
     def hint(self, value: str | None) -> None:
         pass
+
+
+def refuse_open_sizes(shape: Iterable[Expr], environment: Environment) -> None:
+    """For an input's `shape: [batch, null, mel]`."""
+    for size in shape:
+        value = environment.evaluate(size) if isinstance(size, Constant | Name) else 1
+        if _means_any_size(value):
+            raise Mistake(
+                f"expected a dim or a size, not {describe(value)}",
+                hint="declare `time: dynamic` in `dims`, and write `time` here",
+                position=size.position,
+            )
+
+
+def _means_any_size(value: Any) -> bool:
+    """Whether it is how another framework writes an axis whose size varies."""
+    if isinstance(value, Word):
+        return value.text in ("None", "none", "?")
+    return value is None or (type(value) is int and value == -1)
 
 
 def as_mistake(expr: Unparsed) -> Mistake:

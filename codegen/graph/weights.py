@@ -177,16 +177,18 @@ def _share(node: Node, member: Member) -> None:
         node.op and owner.op and node.op.family == owner.op.family == "attention"
     ):
         raise Mistake(
-            f"a `{node.class_name}` cannot share the weights of a `{owner.class_name}`"
+            f"this `{node.class_name}` cannot share the weights of "
+            f"the `{owner.class_name}` layer `{owner.name}`"
         )
     if mine != theirs:
         raise Mistake(
             f"`{node.name}` needs {_shapes(mine)}{', transposed' * is_tied}, "
             f"but `{owner.name}` has {_shapes(theirs)}"
         )
-    if node.frozen and not owner.frozen and not is_tied:
+    if node.frozen and not owner.frozen:
+        shared = "`weight` is that" if is_tied else "weights are those"
         raise Mistake(
-            f"`{node.name}` is frozen, but its weights are those of `{owner.name}`",
+            f"`{node.name}` is frozen, but its {shared} of `{owner.name}`, which trains",
             hint=f"set `trainable: false` on `{owner.name}`",
         )
     # Whichever of the two is built first must make the same weights.

@@ -3,14 +3,46 @@
 from __future__ import annotations
 
 import keyword
+from typing import Any
 
 from codegen.diagnostics import Mistake
-from codegen.dims import TensorType
+from codegen.dims import Dim, TensorType
 from codegen.layers.declaration import Option, layer
-from codegen.layers.kinds import BOOLEAN, DTYPE, TEXT
+from codegen.layers.kinds import BOOLEAN, DTYPE, TEXT, Invocation, Kind, Word, describe
 from codegen.layers.reshaping import name_dims
 from codegen.layers.rule import Rule
 from codegen.layers.sources import SHAPE
+
+
+class Keywords(Kind):
+    """Constant keyword arguments, as pairs in the order of their names."""
+
+    description = "a mapping of names to numbers, texts, booleans, `null` or lists"
+
+    def convert(self, value: Any) -> tuple[tuple[str, Any], ...] | None:
+        if not isinstance(value, Invocation) or value.function != "dict":
+            raise Mistake(
+                f"expected {self.description}, not {describe(value)}",
+                hint="write `{name: value}`, or in a call `dict(name=value)`",
+            )
+        for name in value.keywords:
+            if not _is_plain_name(name):
+                message = f"`{name}` cannot be the name of a keyword argument"
+                raise Mistake(message, hint="it must be a plain name, and no keyword")
+        names = sorted(value.keywords)
+        return tuple((n, self._constant(value.keywords[n])) for n in names) or None
+
+    def _constant(self, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return [self._constant(item) for item in value]
+        if isinstance(value, Invocation):
+            raise Mistake(f"a keyword argument cannot be {describe(value)}")
+        if isinstance(value, Dim):
+            return value.static_size
+        return value.text if isinstance(value, Word) else value
+
+
+KEYWORDS = Keywords()
 
 
 @layer(
@@ -25,6 +57,13 @@ from codegen.layers.sources import SHAPE
             "`f(x, x_lens, y)`.",
             False,
         ),
+        "kwargs": Option(
+            KEYWORDS,
+            "Constant keyword arguments: `{eps: 1e-5, mode: reflect}`, or in a call "
+            "`dict(eps=1e-5)`. A param gives its value, a static dim its size, and "
+            "any other word is text.",
+            None,
+        ),
         "version": Option(TEXT, "Change it whenever the function changes.", None),
     },
     arity=None,
@@ -37,8 +76,10 @@ def python(rule: Rule) -> TensorType:
     The tensors and the result are laid out like outputs: batch, dynamic dims, static
     dims. Their padding is zero, and that of the result is ignored. In search, each
     hypothesis is a row of the batch. A result of another shape or dtype is an error.
-    The hash holds `function` and `version`, but not the function's body.
+    The hash holds `function`, `kwargs` and `version`, but not the function's body.
     """
+    if kwargs := rule.options["kwargs"]:
+        rule.hashed["kwargs"] = tuple((name, _typed(value)) for name, value in kwargs)
     _check_name(rule.options["function"])
     first, shape = rule.inputs[0], rule.options["shape"]
     dims = name_dims(rule, "shape", first.dims if shape is None else shape)
@@ -54,13 +95,24 @@ def python(rule: Rule) -> TensorType:
     return result
 
 
+def _typed(value: Any) -> tuple[str, Any]:
+    """Elsewhere `1` and `1.0` hash alike, but a function can tell them apart."""
+    if isinstance(value, list):
+        return "list", tuple(map(_typed, value))
+    return type(value).__name__, value
+
+
+def _is_plain_name(word: str) -> bool:
+    is_name = word.isascii() and word.isidentifier() and not keyword.iskeyword(word)
+    # Inside a class, Python would mangle a name with two leading underscores.
+    return is_name and not word.startswith("__")
+
+
 def _check_name(function: str) -> None:
     """The name goes into the generated file as it is, so it must be nothing more."""
     module, _, name = function.partition(":")
     for word in (*module.split("."), *name.split(".")):
-        is_plain = word.isascii() and word.isidentifier()
-        # Inside a class, Python would mangle a name with two leading underscores.
-        if not is_plain or keyword.iskeyword(word) or word.startswith("__"):
+        if not _is_plain_name(word):
             raise Mistake(
                 f"expected a function as `package.module:name`, not {function!r}",
                 hint="each part is a plain name: no keyword, call or leading `__`",

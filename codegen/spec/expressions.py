@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator
 
 from codegen.diagnostics import Diagnostic, Position
@@ -28,6 +29,7 @@ _PRECEDENCE = {
     **dict.fromkeys(["*", "/", "//", "%"], _PRODUCT),
     "**": _POWER,
 }
+_INDEX = re.compile(r"[.\[](-?\w+)")
 _HINT_FOR_TOKEN = {
     "^": "write `**` for a power",
     "@": "write `dot(a, b, reduce=DIM)` for a matrix product",
@@ -239,6 +241,10 @@ class _Parser:
         if token.kind == "name" and not ("_" + token.text[0]).isidentifier():
             return self._stray_character(token)
         hint = _HINT_FOR_TOKEN.get(token.text)
+        if token.text == ",":
+            hint = words.list_hint(self._text)
+        elif token.text in (".", "["):
+            hint = _index_hint(self._text, token.offset)
         if token.text == ":" and self._text.endswith(("prev", "base"), 0, token.offset):
             hint = words.PREFIX_HINT
         return self._error(token, f"expected {expected}, found {_show(token)}", hint)
@@ -267,6 +273,23 @@ class _Parser:
 def _is_keyword(first: Token, argument: Expr) -> bool:
     is_bare_name = isinstance(argument, Name) and str(argument).isidentifier()
     return first.kind == "name" and is_bare_name
+
+
+def _index_hint(text: str, offset: int) -> str | None:
+    """For `encoder.-1` and `encoder[2]`."""
+    names = [t for t in tokenize(text[:offset]) if t.kind != "end"][-1:]
+    index = _INDEX.match(text, offset)
+    if not names or names[0].kind != "name" or index is None:
+        return None
+    name = names[0].text
+    if index[1].startswith("-"):
+        return (
+            f"`{name}` alone is the last instance of a `repeat`; "
+            f"the others count from `{name}.0`"
+        )
+    return (
+        f"an instance of a `repeat` is `{name}.{index[1]}`; `gather` indexes a tensor"
+    )
 
 
 def _show(token: Token) -> str:

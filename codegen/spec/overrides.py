@@ -37,7 +37,18 @@ def with_overrides(spec: Spec, overrides: Mapping[str, object]) -> Spec:
             refusals += error.diagnostics
     if refusals:
         raise SpecError([*spec.problems, *refusals])
-    return replace(spec, params=params, dims=dims)
+    texts = {words.normalised(key): _as_text(value) for key, value in overrides.items()}
+    return replace(
+        spec, params=params, dims=dims, overrides={**spec.overrides, **texts}
+    )
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_as_text, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "null" if value is None else str(value)
 
 
 def _unknown(name: str, position: Position, known: list[str]) -> Diagnostic:

@@ -1,7 +1,7 @@
 """Valid YAML that does not say what its writer meant.
 
-Each slip is reported once, and its pieces are joined into one damaged scalar, so that
-they cause no further errors.
+Each slip is reported once. It is then mended, or its pieces are joined into one damaged
+scalar, so that it causes no further errors.
 """
 
 from __future__ import annotations
@@ -25,6 +25,8 @@ def join_cut_values(
     kept: list[tuple[Node, Node]] = []
     pieces: dict[int, list[Scalar]] = {}
     for key, value in pairs:
+        if _is_plain(key) and _is_nothing(value) and not _has_colon(key):
+            key, value = _split_at_colon(key, problems) or (key, value)
         previous = kept[-1][1] if kept and _is_nothing(value) else None
         if _is_plain(previous) and _is_plain(key) and not _has_colon(key):
             pieces.setdefault(len(kept) - 1, [previous]).append(key)
@@ -67,6 +69,20 @@ def join_spaced_prefix(item: Node, problems: list[Diagnostic]) -> Node:
     return value._replace(position=position, text=text, damage=problems[-1])
 
 
+def _split_at_colon(
+    key: Scalar, problems: list[Diagnostic]
+) -> tuple[Scalar, Scalar] | None:
+    """`{out_dim:hidden}` has the key `out_dim:hidden`. Gives the pair that was meant."""
+    match = words.UNSPACED_KEY.fullmatch(key.text)
+    if match is None:
+        return None
+    name, text = match.groups()
+    colon = key.position._replace(column=key.position.column + len(name))
+    problems.append(Diagnostic(colon, words.SPACE_MESSAGE, f"write `{name}: {text}`"))
+    value = key._replace(position=colon._replace(column=colon.column + 1), text=text)
+    return key._replace(text=name), value
+
+
 def _join(pieces: Sequence[Scalar], where: str, problems: list[Diagnostic]) -> Scalar:
     text = ", ".join(piece.text for piece in pieces)
     hint = f'quote it: "{text}"'
@@ -76,6 +92,8 @@ def _join(pieces: Sequence[Scalar], where: str, problems: list[Diagnostic]) -> S
         hint += f", or make it a list: [{text}]"
     message = f"inside `{where}` a comma ends the value, so this is cut after "
     message += f"`{pieces[0].text}`"
+    if text.startswith("(") and (as_list := words.list_hint(text)):
+        message, hint = "a list needs square brackets", as_list
     problems.append(Diagnostic(pieces[0].position, message, hint))
     return pieces[0]._replace(text=text, damage=problems[-1])
 

@@ -138,3 +138,4 @@ class Spec:
     losses: Mapping[str, LayerSpec]
     description: str = ""
     problems: tuple[Diagnostic, ...] = ()  # mistakes that left the rest readable
+    overrides: Mapping[str, str] = field(default_factory=dict)  # as `--set` takes them

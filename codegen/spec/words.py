@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import unicodedata
 from collections.abc import Mapping
 
@@ -20,6 +21,9 @@ RESERVED_WORDS = OPERATOR_WORDS.union(CONSTANT_WORDS)
 TYPOGRAPHIC_QUOTES = frozenset("‘’‚“”„«»")
 PLAIN_QUOTES_HINT = "replace the typographic quotes with plain ones, \" or '"
 PREFIX_HINT = "write `prev:name` and `base:name` without a space after the colon"
+SPACE_MESSAGE = "a key needs a space after its colon"
+# `out_dim:hidden`, which YAML reads as one text.
+UNSPACED_KEY = re.compile(r"(?!prev:|base:)(\w+):(\S.*)")
 
 
 def normalised(name: str) -> str:
@@ -29,3 +33,22 @@ def normalised(name: str) -> str:
 
 def is_name(text: str) -> bool:
     return text.isidentifier() and text not in RESERVED_WORDS
+
+
+def list_hint(text: str) -> str | None:
+    """For a text with Python's tuples, such as `(2, 2)`: the same with lists."""
+    result = list(text)
+    openers: list[int] = []
+    with_comma = set()
+    for index, character in enumerate(text):
+        if character in "([":
+            openers.append(index)
+        elif character == "," and openers:
+            with_comma.add(openers[-1])
+        elif character in ")]" and openers:
+            start = openers.pop()
+            is_call = start > 0 and ("_" + text[start - 1]).isidentifier()
+            if start in with_comma and not is_call:
+                result[start], result[index] = "[]"
+    listed = "".join(result)
+    return f"write `{listed}`" if listed != text else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 
 import yaml
 
@@ -11,6 +12,7 @@ from codegen.spec import limits, words
 
 TOO_DEEP = f"the file passes the nesting limit of {limits.MAX_NESTING}"
 _SPACED_PREFIX = re.compile(r"\b(?:prev|base)$")
+_BRACKETS_AND_TEXTS = re.compile(r"""[][{}]|"[^"\n]*"|'[^'\n]*'|\s#.*""")
 _PYTHON_NET_DICT = re.compile(r"network\s*=\s*(?:\{|dict\()")
 
 
@@ -28,6 +30,11 @@ def explain(error: yaml.MarkedYAMLError, source: Source) -> Diagnostic:
     if after.startswith(":") and (prefix := _SPACED_PREFIX.search(before)):
         message = f"the space after `{prefix[0]}:` makes this a YAML mapping"
         return Diagnostic(position, message, words.PREFIX_HINT)
+    context = _position(error.context_mark or error.problem_mark, source)
+    if problem := _unspaced_key(position, context, in_flow):
+        return problem
+    if in_flow and (problem := _unclosed_bracket(context)):
+        return problem
     if in_flow and before.count("(") > before.count(")"):
         message = "inside `{...}` or `[...]` a comma or a bracket ends the value"
         return Diagnostic(position, message, 'quote it: "f(x, axes=[a, b])"')
@@ -36,10 +43,62 @@ def explain(error: yaml.MarkedYAMLError, source: Source) -> Diagnostic:
         hint = words.PLAIN_QUOTES_HINT
     elif after.startswith(":"):
         hint = "check the indentation, and quote a text that holds `: `"
+    elif "parsing a block" in (error.context or "") and not before.strip():
+        return _misplaced_line(position)
     notes = []
     if error.context and error.context_mark:
         notes.append(f"{error.context} at {_position(error.context_mark, source)}")
     return Diagnostic(position, f"invalid YAML: {error.problem}", hint, tuple(notes))
+
+
+def _unspaced_key(
+    position: Position, context: Position, in_flow: bool
+) -> Diagnostic | None:
+    """Outside brackets, YAML notices `out_dim:hidden` only on the next line."""
+    source = position.source
+    if in_flow:
+        line = "".join(source.lines[position.line - 1 : position.line])
+        before = line[: position.column - 1].rstrip(string.ascii_letters + "_")
+        places = [(position.line, len(before))]
+    else:
+        numbers = (context.line, position.line, position.line - 1)
+        lines = {n: source.lines[n - 1] for n in numbers if 0 < n <= len(source.lines)}
+        places = [(number, _indent(text)) for number, text in lines.items()]
+    for number, offset in places:
+        line = "".join(source.lines[number - 1 : number])
+        if match := words.UNSPACED_KEY.match(line, offset):
+            colon = Position(source, number, match.end(1) + 1)
+            return Diagnostic(colon, words.SPACE_MESSAGE, f"write `{match[1]}: ...`")
+    return None
+
+
+def _unclosed_bracket(opener: Position) -> Diagnostic | None:
+    """YAML notices it lines later, at whatever cannot stand inside brackets."""
+    rest = "\n".join(opener.source.lines[opener.line - 1 :])[opener.column - 1 :]
+    closer = {"{": "}", "[": "]"}.get(rest[:1])
+    if closer is None:
+        return None
+    depth = 0
+    for token in _BRACKETS_AND_TEXTS.findall(rest):
+        depth += (token == rest[0]) - (token == closer)
+        if depth == 0:
+            return None
+    hint = f"add `{closer}` after its last entry"
+    return Diagnostic(opener, f"this `{rest[0]}` is never closed", hint)
+
+
+def _misplaced_line(position: Position) -> Diagnostic:
+    above = position.source.lines[: position.line - 1]
+    filled = [line for line in above if line.strip()[:1] not in ("", "#")]
+    hint = "the entries of one mapping or list start in the same column"
+    if filled:
+        hint += f"; this line is indented by {position.column - 1}"
+        hint += f", and the one above by {_indent(filled[-1])}"
+    return Diagnostic(position, "the indentation does not fit the lines above", hint)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def refuse_python_net_dict(source: Source) -> None:

@@ -16,11 +16,15 @@ def dims_comment(shapes: Sequence[Shape | None]) -> str:
     if len({len(shape) for shape in known}) > 1:
         last = dims_comment([shape[-1:] for shape in known]) if all(known) else "[]"
         return "[...]" if last == "[]" else f"[..., {last[1:]}"
-    names = [
-        column[0][0] if len({name for name, _ in column}) == 1 else column[0][1]
-        for column in zip(*known, strict=True)
-    ]
-    return f"[{', '.join(names)}]"
+    return f"[{', '.join(map(_common_name, zip(*known, strict=True)))}]"
+
+
+def _common_name(instances: Sequence[tuple[str, ...]]) -> str:
+    """The most exact name of an axis on which all instances agree."""
+    for names in zip(*instances, strict=False):
+        if len(set(names)) == 1:
+            return names[0]
+    return instances[0][-1]
 
 
 def summary(methods: list[Method]) -> str:

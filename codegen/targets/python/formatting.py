@@ -6,6 +6,7 @@ that do not fit; a test checks that it leaves each whole output unchanged.
 
 from __future__ import annotations
 
+import ast
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,8 @@ from functools import lru_cache
 LINE_LENGTH = 88
 INDENT = "    "
 _DIGIT = re.compile("[0-9]")
+_LONELY_NUMBER = re.compile(r"\)\.\w+\(\n *[-0-9.e]+\n *\)$")
+_CHAIN = re.compile(r"(\w+) = (.*\))(\.\w+\([-0-9.e]+\))")
 
 
 def statement(code: str, depth: int) -> str:
@@ -63,6 +66,10 @@ def _body_lines(
             for text in textwrap.wrap(comment, LINE_LENGTH - len(indent) - 2)
         )
         text = statement(code, depth + level)
+        if _LONELY_NUMBER.search(text):
+            text = "\n".join(
+                statement(part, depth + level) for part in _unchained(code)
+            )
         if (
             dims
             and text.isascii()
@@ -75,6 +82,15 @@ def _body_lines(
         elif dims:
             yield f"{indent}# {dims}"
         yield text
+
+
+def _unchained(code: str) -> list[str]:
+    """`y = f(x).g(1)` as two statements, where black would give the `1` its own line."""
+    match = _CHAIN.fullmatch(code)
+    if match is None or not isinstance(ast.parse(match[2], mode="eval").body, ast.Call):
+        return [code]
+    name, first, second = match.groups()
+    return [f"{name} = {first}", f"{name} = {name}{second}"]
 
 
 def docstring(paragraphs: Iterable[str], depth: int) -> str:

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from codegen.dims import Dim
 from codegen.graph.nodes import Path, Scope
 from codegen.targets.python.code import (
     ATOM,
@@ -29,7 +30,8 @@ from codegen.targets.python.repeats import Folder, index_mark, plain_indices
 from codegen.targets.python.settings import Hole, Sizes
 
 _LONGEST_PART = 150  # characters, marks included; a longer part gets its own line
-Shape = tuple[tuple[str, str], ...]
+_TEXT = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""")
+Shape = tuple[tuple[str, ...], ...]  # each dim's names, the most exact first
 
 
 class Line(NamedTuple):
@@ -118,11 +120,9 @@ class MethodWriter:
             )
         if isinstance(reference, Setting):
             text = self.sizes.write(reference, self.owner, None)
-            is_safe = (
-                " " not in text
-                or text[0] in "(["
-                or stands_alone(match.string, *match.span())
-            )
+            # Any other value is a literal, but a dim may be written as its arithmetic.
+            is_formula = isinstance(reference.value, Dim) and " " in text
+            is_safe = not is_formula or stands_alone(match.string, *match.span())
             return text if is_safe else f"({text})"
         return match[0]
 
@@ -262,7 +262,7 @@ class MethodWriter:
             if self.owner.parent is None:
                 text = self.globals.unhidden(statement.text)
             else:
-                text = self.vocabulary.activations.sub(_as_hole, statement.text)
+                text = self._with_open_activations(statement.text)
             text = plain_indices(MARK.sub(self._name_of, text))
             shape = None
             if statement.body is None and statement.targets:
@@ -284,6 +284,13 @@ class MethodWriter:
             lines.append(Line(depth, text, shape, comment))
             lines += self._lines(statement.body or [], depth + 1)
         return lines
+
+    def _with_open_activations(self, code: str) -> str:
+        pieces = _TEXT.split(code)  # every second one is a text, which stays as it is
+        pieces[::2] = [
+            self.vocabulary.activations.sub(_as_hole, p) for p in pieces[::2]
+        ]
+        return "".join(pieces)
 
     def _name_of(self, match: re.Match[str]) -> str:
         variable = self.code.references[int(match[1])]

@@ -89,8 +89,8 @@ class Sizes:
 
         return to_text(dim.formula, leaf)
 
-    def shown(self, dim: Dim, owner: Scope) -> tuple[str, str]:
-        """A dim in a comment, and what to show instead if instances differ in it."""
+    def shown(self, dim: Dim, owner: Scope) -> tuple[str, ...]:
+        """A dim in a comment, then vaguer names, for when instances differ in it."""
         prefix = owner.name + "." if owner.path else ""
         is_named = dim.path in self._declared or self._homes.get(dim.path) is owner
         if dim.is_static and not is_named:
@@ -100,8 +100,19 @@ class Sizes:
         else:
             text = str(dim).removeprefix(prefix)
         if dim.is_static and owner.parent is not None:
-            return text, _argument_name(dim, owner).removesuffix("_dim")
+            return text, *_static_roles(dim, owner)
         return text, "time" if dim.is_dynamic else dim.kind
+
+
+def _static_roles(dim: Dim, owner: Scope) -> tuple[str, str]:
+    """Of an input's static dims, only the feature dim is named after that input."""
+    role = _argument_name(dim, owner).removesuffix("_dim")
+    given = [node.type.layout for node in owner.arguments.values()]
+    if any(dim in dims for dims in given) and (dim,) not in (d[-1:] for d in given):
+        return dim.path.rpartition(".")[2] or "axis", "axis"
+    if role == "feature" and dim.path.startswith(owner.name + "."):
+        return dim.path.removeprefix(owner.name + "."), role
+    return role, role
 
 
 def _outer_name(dim: Dim, owner: Scope) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from functools import cache
 from pathlib import PurePath
 
@@ -99,6 +100,7 @@ def render(
         .get_template("module.py.jinja")
         .render(
             spec_name=literal(PurePath(graph.spec.position.source.name).name)[1:-1],
+            overrides=_overrides(graph),
             description=graph.spec.description,
             imports=library.imports("\n".join([network, *blocks, *hidden])),
             aliases=sorted(module.aliases.items()),
@@ -112,6 +114,12 @@ def render(
             blocks=blocks,
         )
     )
+
+
+def _overrides(graph: Graph) -> list[str]:
+    """The arguments of `--set`, as a shell takes them, and each safe in a comment."""
+    flags = (shlex.quote(f"{n}={v}") for n, v in sorted(graph.spec.overrides.items()))
+    return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in f) for f in flags]
 
 
 def _check_input_names(graph: Graph) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from codegen.dims import BEAM, Dim
 from codegen.dims.tensor_type import layout
-from codegen.graph.nodes import Node
+from codegen.graph.nodes import INPUT, Node
 from codegen.layers.initializers import GLOROT_UNIFORM, Initializer
 from codegen.spec.syntax import Name
 from codegen.targets.python.code import (
@@ -115,6 +115,16 @@ class Op(Cursor):
         if self.node.loop is None:
             return super().broadcast(value, dims)
         return broadcast_in_step(self, value, dims)
+
+    def masked(
+        self, value: Value, dims: Sequence[Dim] | None = None, fill: object = 0
+    ) -> Value:
+        # Inputs are zeroed already. A module or a repeat has one text for any input.
+        if fill == 0 and self.scope.kind == "root":
+            sources = (source.original() for source in self.node.inputs)
+            if value in [self.frame.values.get(s) for s in sources if s.op is INPUT]:
+                return value
+        return super().masked(value, dims, fill)
 
     def lens_or_none(self, dim: Dim) -> str:
         return str(self.lens(dim)) if dim.is_dynamic else "None"
@@ -286,6 +296,8 @@ class Op(Cursor):
         node, marks = self.node, self.lowering.members
         if node.serial not in marks:
             path = (*node.layer, node.call) if node.call else node.layer
+            if path[-1] == "output" and not node.facts.weights:
+                path = (*path, node.class_name)  # `self.output` reads like a projection
             member = Member(
                 self.scope, path, call(name, *arguments, **keywords), self._streams
             )

@@ -36,15 +36,15 @@ class Initializer:
         """The weight at this path. Layers share it by asking for the same path."""
         path = self.prefix + name
         if path not in self.parameters:
-            value = fn(shape, self._seed_for(path))
+            options["name"] = path.lstrip("_") if path.isascii() else None  # TF's rule
             options["trainable"] = self.trainable and options.get("trainable", True)
-            self.parameters[path] = tf.Variable(value, **options)
+            self.parameters[path] = tf.Variable(fn(shape, self._seed(path)), **options)
         return self.parameters[path]
 
     def stream(self) -> tf.random.Generator:
         """The next random stream. Each replica draws its own numbers from it."""
-        return tf.random.Generator.from_seed(self._seed_for(next(self._stream_numbers)))
+        return tf.random.Generator.from_seed(self._seed(next(self._stream_numbers)))
 
-    def _seed_for(self, key: str | int) -> tuple[int, ...]:
+    def _seed(self, key: str | int) -> tuple[int, ...]:
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
         return struct.unpack_from("<2q", digest)

@@ -6,21 +6,24 @@ import typing
 
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.inputs import checked_input
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
-
 
 def checked_result(
     function: str, value: typing.Any, dtype: tf.DType, shape: list
 ) -> tf.Tensor:
     """What `function` returned, if it has the dtype and shape that the spec declares."""
-    y = tf.convert_to_tensor(value)
-    known = [None if tf.is_tensor(size) else size for size in shape]
+    sizes = [tf.get_static_value(size) for size in shape]
+    known = [None if size is None else int(size) for size in sizes]
+    problem = f"{function} must return {dtype.name} {known}, not"
+    try:
+        y = tf.convert_to_tensor(value)
+    except (TypeError, ValueError):
+        found = "None" if value is None else f"this {type(value).__name__}"
+        raise ValueError(f"{problem} {found}") from None
     if y.dtype != dtype or not y.shape.is_compatible_with(known):
-        found = f"{y.dtype.name} {y.shape}"
-        raise ValueError(f"{function} must return {dtype.name} {known}, not {found}")
-    y = tf.ensure_shape(y, known)
-    problem = f"{function} must keep the batch size and the padded size of each dim"
-    for size, expected in zip(tensor_shape(y), shape, strict=True):
-        y = checked_input(y, size == expected, problem)
-    return y
+        found = "of unknown rank" if y.shape.rank is None else y.shape.as_list()
+        raise ValueError(f"{problem} {y.dtype.name} {found}")
+    y, expected = tf.ensure_shape(y, known), tf.cast(shape, tf.int32)
+    fits = tf.reduce_all(tf.shape(y) == expected)  # for sizes that a graph leaves open
+    report = [f"{function} must return the shape", expected, "not", tf.shape(y)]
+    with tf.control_dependencies([tf.Assert(fits, report, summarize=len(shape))]):
+        return tf.identity(y)

@@ -30,6 +30,7 @@ ENTRIES = [
               from: scale
               function: tensorflow:linalg.diag
               shape: [batch, feature, 3]
+              kwargs: {{padding_value: 0}}
         """,
         expected={
             "mixed": lambda x, scale: (x.T + 1 + (x + 1).sum(1) * scale) * scale,
@@ -40,6 +41,7 @@ ENTRIES = [
             "shape": ("feature, 3]", "feature, 4]"),
             "dtype": ("feature, 3]", "feature, 3]\n    dtype: int32"),
             "lengths": ("lengths: true", "lengths: false"),
+            "kwargs": ("padding_value: 0", "padding_value: 1"),
             "version": ("version: 1", "version: 2"),
         },
     ),

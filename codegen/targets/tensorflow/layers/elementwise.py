@@ -45,9 +45,21 @@ def aligned_operands(op: Op, guarded: int | None = None) -> list[Value]:
 def infix(op: Op) -> Value:
     symbol, level = _INFIX[op.node.class_name]
     left, right = aligned_operands(op, 1 if symbol in ("/", "//", "%") else None)
+    if symbol in ("+", "-", "*"):
+        left, right = _compact(op, 0) or left, _compact(op, 1) or right
     # Python would read `a < b == c` as a chain.
     text = f"{left.operand(level + (level == _COMPARISON))} {symbol} {right.operand(level + 1)}"
     return Value(text, op.dims, precedence=level)
+
+
+def _compact(op: Op, place: int) -> Value | None:
+    """An operand as it was before its broadcast, if the other one has all the dims."""
+    source, other = op.node.inputs[place], op.node.inputs[1 - place]
+    compact = op.frame.values.get((source, "compact"))
+    if compact is None or (other, "compact") in op.frame.values:
+        return None
+    has_all = source.type.layout == op.operands[1 - place].dims == op.dims
+    return compact.aligned(op.dims) if has_all else None
 
 
 @lowers("negative", "logical_not")

@@ -46,6 +46,11 @@ def _positions(op: Op) -> Value:
 def _spread(op: Op, positions: Value, text: str) -> Value:
     """The vectors of these positions, with all dims of the result."""
     vectors = Value(text, (*positions.dims, op.dims[-1]))
+    if op.node.region is None and not op.phase:
+        # For an operator, which broadcasts by itself. Whichever is unused is dropped.
+        is_part = not op.node.is_result
+        path = (*op.path, op.node.class_name) if is_part else op.path
+        op.frame.values[op.node, "compact"] = op.define(path, vectors, is_part)
     if len(vectors.dims) == len(op.dims) or op.x.dims != op.dims:
         return op.broadcast(vectors, op.dims)
     shape = call("tf.shape", op.x)

@@ -26,6 +26,8 @@ def python(op: Op) -> Value:
         for dim in x.dims:
             if dim.is_dynamic and op.options["lengths"]:
                 arguments.append(_one_row_each(op, op.lens(dim), rows))
+    for name, value in op.options["kwargs"] or ():
+        arguments.append(f"{name}={op.setting(value, name)}")
     shape = [" * ".join(map(op.size, rows))] if rows else []
     shape += map(op.size, op.dims[len(rows) :])
     text = call(function.replace(":", "."), *arguments)
