@@ -11,7 +11,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from codegen.dims import BATCH, Dim, TensorType
 from codegen.dims import formula as formulas
@@ -21,6 +21,14 @@ from codegen.graph.values import Lazy, force
 from codegen.graph.weights import named_weights
 from codegen.layers.initializers import Initializer
 from codegen.layers.kinds import NewDim
+
+# By whether a weight is trainable, and whether its layer is frozen.
+_KINDS = {
+    (True, False): "weight",
+    (False, False): "statistic",
+    (True, True): "frozen",
+    (False, True): "frozen",
+}
 
 
 @dataclass(frozen=True)
@@ -132,6 +140,21 @@ def _number_streams(nodes: list[Node]) -> dict[Node, int]:
     return {node: number for number, node in enumerate(random)}
 
 
+class _Form(NamedTuple):
+    """What a node's line owes to its facts alone.
+
+    Attributes:
+        weights: The name of each, whether it is trainable, and its shape.
+        is_unique: It is random, a loop or keeps statistics: an equal line is another.
+    """
+
+    options: list[str]
+    pairs: str
+    weights: list[tuple[str, bool, str]]
+    type: str
+    is_unique: bool
+
+
 class _Writer:
     def __init__(self) -> None:
         self.lines: list[str] = []
@@ -141,9 +164,8 @@ class _Writer:
         self._lengths: dict[str, tuple[int, int]] = {}
         self._seen: set[Dim] = {BATCH}
         self._closed: set[str] = set()
-        # Instances of a module share their facts and types, which go by identity here.
-        self._settings: dict[int, tuple[list[str], str]] = {}
-        self._outlines: dict[int, str] = {}
+        # Instances of a module share their facts, which go by identity here.
+        self._forms: dict[int, _Form] = {}
 
     def add(self, node: Node) -> None:
         x = node.type
@@ -153,15 +175,19 @@ class _Writer:
         if node.op is COPY:
             self.names[node] = self.names[node.inputs[0]]
             return
-        is_new_type = id(x) not in self._outlines
-        meaning = self._meaning(node)
-        line = self._line_of.setdefault((meaning, _identity(node)), len(self.lines))
+        form = self._forms.get(id(node.rule))
+        is_new = form is None
+        if form is None:
+            form = self._forms[id(node.rule)] = self._form(node)
+        meaning = self._meaning(node, form)
+        identity = node if form.is_unique else node.back and node.back.original()
+        line = self._line_of.setdefault((meaning, identity), len(self.lines))
         name = self.names[node] = f"%{line}"
         if line == len(self.lines):
             self.lines.append(f"{name} = {meaning}")
         if node.leaves and _is_loop(node):
             self._note_lengths([node.leaves.dim], line)
-        elif is_new_type:
+        elif is_new:
             self._note_lengths(x.dims, line)
 
     def _note_lengths(self, dims: Sequence[Dim], line: int) -> None:
@@ -178,11 +204,18 @@ class _Writer:
             kind = "end" if _is_loop(node) else "next"
             self.lines.append(f"{kind} {self.names[node]} = {self.names[later]}")
 
-    def _meaning(self, node: Node) -> str:
-        facts, names = node.facts, self.names
-        if id(facts) not in self._settings:
-            self._settings[id(facts)] = (self._options(node), _pairs(node))
-        options, text = self._settings[id(facts)]
+    def _form(self, node: Node) -> _Form:
+        weights = node.facts.weights
+        return _Form(
+            self._options(node),
+            _pairs(node),
+            sorted((w.name, w.trainable, str(list(w.shape))) for w in weights),
+            self._type(node),
+            node.is_random or _is_loop(node) or not all(w.trainable for w in weights),
+        )
+
+    def _meaning(self, node: Node, form: _Form) -> str:
+        names, text = self.names, form.pairs
         if node.slots:
             operands = [
                 ("" if key.isdecimal() else f"{key}=") + names[node.inputs[index]]
@@ -190,15 +223,19 @@ class _Writer:
             ]
         else:
             operands = [names[source] for source in node.inputs]
-        if facts.weights:
-            text += _weights(node)
+        if node.tied:
+            text += _tied_weights(node)
+        elif form.weights:
+            folder = ".".join(node.weights_path)
+            for name, trainable, shape in form.weights:
+                text += f" {_KINDS[trainable, node.frozen]} {folder}.{name} {shape}"
         if node.leaves and _is_exit(node):
             text += f" of {names[node.leaves.control]}"
         if node.region:
             text += (
                 f" {'in' if node.region.side else 'else'} {names[node.region.control]}"
             )
-        return f"{node.class_name}({', '.join(operands + options)}){text} : {self._type(node)}"
+        return f"{node.class_name}({', '.join(operands + form.options)}){text} : {form.type}"
 
     def _options(self, node: Node) -> list[str]:
         assert node.op is not None
@@ -237,12 +274,8 @@ class _Writer:
 
     def _type(self, node: Node) -> str:
         """Elsewhere than in an input or a state, lengths follow from the operation."""
-        x = node.type
-        if node.op is INPUT or node.op is PREV:
-            return _type_text(x, self._dim)
-        if id(x) not in self._outlines:
-            self._outlines[id(x)] = _type_text(x, _outline)
-        return self._outlines[id(x)]
+        is_given = node.op is INPUT or node.op is PREV
+        return _type_text(node.type, self._dim if is_given else _outline)
 
     def _dim(self, dim: Dim) -> str:
         if dim.is_static or dim == BATCH:
@@ -262,29 +295,17 @@ class _Writer:
         return formulas.of_atom(("length", self._lengths[atom[1]]))
 
 
-def _identity(node: Node) -> Node | None:
-    """What keeps a node apart from another one with the same line."""
-    if node.is_random or (node.leaves and _is_loop(node)):
-        return node
-    for weight in node.facts.weights:
-        if not weight.trainable:  # it keeps statistics
-            return node
-    return node.back.original() if node.back else None
-
-
 def _pairs(node: Node) -> str:
     pairings = tuple(node.facts.pairings)
     is_plain = all(pairing == tuple(range(len(pairing))) for pairing in pairings)
     return "" if is_plain else f" pairs {_literal(pairings)}"
 
 
-def _weights(node: Node) -> str:
+def _tied_weights(node: Node) -> str:
     text = ""
     for path, weight, trains in sorted(named_weights(node), key=itemgetter(0)):
-        is_statistic = not weight.trainable and not node.frozen
-        kind = "weight" if trains else "statistic" if is_statistic else "frozen"
-        text += f" {kind} {path} {[dim.size for dim in weight.dims]}"
-    return f"{text} transposed" if node.tied else text
+        text += f" {_KINDS[True, not trains]} {path} {list(weight.shape)}"
+    return f"{text} transposed"
 
 
 def _type_text(x: TensorType, write: Callable[[Dim], str]) -> str:

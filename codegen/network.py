@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from codegen.diagnostics import Diagnostic
-from codegen.graph import Graph, build_graph
+from codegen.graph import Graph, build_graph, usage_warnings
 from codegen.hashing import CanonicalForm, canonical_form
 from codegen.spec import parse_spec, read_spec
 from codegen.targets import render
@@ -29,9 +29,9 @@ class Network:
         """The model hash: equal for two specs whose models are interchangeable."""
         return self._canonical.digest
 
-    @property
+    @cached_property
     def warnings(self) -> tuple[Diagnostic, ...]:
-        return tuple(self._graph.warnings)
+        return tuple(usage_warnings(self._graph))
 
     def render(
         self, target: str = "tensorflow", *, optimize: bool = True, xla: bool = False

@@ -14,7 +14,7 @@ from codegen.graph.weights import find_decayed_weights, share_weights
 from codegen.spec.collector import collector_paused
 from codegen.spec.syntax import Spec
 
-__all__ = ["Graph", "build_graph"]
+__all__ = ["Graph", "build_graph", "usage_warnings"]
 
 
 @collector_paused()
@@ -31,5 +31,4 @@ def build_graph(spec: Spec) -> Graph:
     check_dim_names(graph, report)
     find_decayed_weights(graph, report)
     report.raise_if_any()
-    graph.warnings = usage_warnings(graph)
     return graph

@@ -13,6 +13,8 @@ from codegen.graph.values import Lazy, at
 from codegen.layers.structure import COMMON_OPTIONS
 from codegen.spec.syntax import LayerSpec, Name
 
+_PLACING = frozenset(("shared", "trainable", "checkpoint_name", "weights_of"))
+
 
 def common_option(layer: LayerSpec, option: str, scope: Scope) -> Any:
     """An option that shapes the graph, and so cannot wait for inference."""
@@ -32,7 +34,7 @@ def place_weights(graph: Graph, report: Report) -> None:
         for name, member in scope.members.items():
             member.weights_path = (*scope.weights_path, name)
             member.frozen = scope.frozen
-            if member.spec is None:
+            if member.spec is None or _PLACING.isdisjoint(member.spec.options):
                 continue
             try:
                 if scope.kind != "repeat":

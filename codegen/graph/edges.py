@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -55,6 +55,7 @@ class Edges:
         self.lookup = Lookup(graph, self.node_for)
         self._queue: deque[tuple[Node, Callable[[], None]]] = deque()
         self._built: dict[Source, Node] = {}
+        self._options: dict[Hashable, dict[str, Any]] = {}
         self._running = False
 
     def run(self) -> None:
@@ -96,6 +97,9 @@ class Edges:
     def node_for(self, expr: Expr, scope: Scope, layer: Path) -> Node:
         """The node of an expression that is a part of a layer."""
         if self._running and isinstance(expr, Name):
+            near = scope.members.get(expr.parts[0])
+            if isinstance(near, Node) and expr.is_plain and scope.kind != "losses":
+                return near
             first = find_first(expr, scope)
             if first is not None:
                 try:
@@ -219,8 +223,8 @@ class Edges:
             joined = self._part_of(node, sources[0][0].position, "concat")
             joined.op, joined.inputs = CLASSES["concat"], node.inputs
             joined.given, node.inputs = dict(joined.op.defaults), [joined]
-        for name, option in op.options.items():
-            if option.kind is TENSOR and name in entries:
+        for name in op.tensor_options:
+            if name in entries:
                 node.slots[name] = len(node.inputs)
                 node.inputs.append(
                     self.node_for(entries[name].value, scope, node.layer)
@@ -233,8 +237,21 @@ class Edges:
             self._activate(node, CLASSES[activation])
 
     def _read(self, node: Node, op: LayerClass, entries: Mapping[str, Entry]) -> None:
+        """Gives a node its options. Like instances of a module read them once."""
+        node.entries = entries
+        key = (op.name, node.scope.environment.likeness, *entries.values())
+        if key in self._options:
+            node.given = dict(self._options[key])
+            return
+        self._read_anew(node, op, entries)
+        if not node.needs:  # `dim_of(x)` means this instance's `x`
+            self._options[key] = dict(node.given)
+
+    def _read_anew(
+        self, node: Node, op: LayerClass, entries: Mapping[str, Entry]
+    ) -> None:
         scope, is_sound = node.scope.lexical, True
-        node.entries, node.given = entries, dict(op.defaults)
+        node.given = dict(op.defaults)
         for name, entry in entries.items():
             try:
                 if name not in op.options and name not in COMMON_OPTIONS:
@@ -270,8 +287,8 @@ class Edges:
     def _activate(self, node: Node, function: LayerClass) -> None:
         """Makes `activation: f` the same graph as `f(...)`."""
         inner = self._part_of(node, node.position, node.call)
-        for field in ("op", "inputs", "slots", "needs", "entries", "given"):
-            setattr(inner, field, getattr(node, field))
+        inner.op, inner.inputs, inner.slots = node.op, node.inputs, node.slots
+        inner.needs, inner.entries, inner.given = node.needs, node.entries, node.given
         node.op, node.inputs, node.given = function, [inner], dict(function.defaults)
         node.slots, node.needs, node.entries = {}, [], {}
 

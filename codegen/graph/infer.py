@@ -16,7 +16,7 @@ from codegen.graph import states
 from codegen.graph.nodes import DONE, PREV, Graph, Node
 from codegen.graph.order import post_order
 from codegen.graph.report import Report
-from codegen.graph.rules import apply_rule
+from codegen.graph.rules import SharedRules
 from codegen.graph.searches import check_loops
 
 
@@ -34,7 +34,7 @@ def infer(graph: Graph, report: Report) -> Counter[Node]:
     inference = _Inference(graph, report)
     inference.run()
     check_loops(graph, report)
-    return inference.visits
+    return Counter(inference.visits)
 
 
 def _dependencies(node: Node) -> list[Node]:
@@ -43,7 +43,9 @@ def _dependencies(node: Node) -> list[Node]:
 
 def _read_by(node: Node) -> list[Node]:
     """The nodes whose types its own type follows from."""
-    return _dependencies(node) if node.op is not DONE else []
+    if not node.needs:
+        return node.inputs
+    return node.inputs + node.needs if node.op is not DONE else []
 
 
 def _loops_together(nodes: list[Node]) -> list[Node]:
@@ -51,9 +53,8 @@ def _loops_together(nodes: list[Node]) -> list[Node]:
     waiting: dict[Node, list[Node]] = defaultdict(list)
     ordered: list[Node] = []
     for node in nodes:
-        around = node.region.outwards() if node.region else ()
-        loops = [region for region in around if region.kind == "loop"]
-        if loops:
+        if node.region and node.loop:
+            loops = [r for r in node.region.outwards() if r.kind == "loop"]
             waiting[loops[-1].done].append(node)
         else:
             ordered += waiting.pop(node, ())
@@ -81,7 +82,8 @@ def _report_cycle(cycle: list[Node], report: Report) -> None:
 class _Inference:
     def __init__(self, graph: Graph, report: Report) -> None:
         self.graph, self.report = graph, report
-        self.visits: Counter[Node] = Counter()
+        self.rules = SharedRules(graph)
+        self.visits: list[Node] = []
         self.failures: dict[Node, Mistake] = {}
         self.index: dict[Node, int] = {}
         self.readers: dict[Node, list[Node]] = defaultdict(list)
@@ -109,14 +111,15 @@ class _Inference:
         node.inferred = None
 
     def _visit(self, node: Node) -> None:
-        self.visits[node] += 1
+        self.visits.append(node)
         if self.failures:
             self.failures.pop(node, None)
-        if node.op is None or any(other.inferred is None for other in _read_by(node)):
-            node.inferred = None
-            return
+        for other in _read_by(node):
+            if other.inferred is None:
+                node.inferred = None
+                return
         try:
-            node.inferred = apply_rule(node, self.graph)
+            node.inferred = self.rules.apply(node) if node.op else None
         except Mistake as mistake:
             self.failures[node] = mistake
             node.inferred = UNKNOWN_TYPE
@@ -163,7 +166,7 @@ class _Inference:
             node = nodes[index]
             before = node.inferred
             if node.op is PREV and before is not None:
-                self.visits[node] += 1
+                self.visits.append(node)
                 if node.back and node.back.inferred is not None:
                     self._grow(node, states.as_state(node, node.back.inferred))
                 continue

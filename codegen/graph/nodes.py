@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from codegen.diagnostics import Diagnostic, Position
+from codegen.diagnostics import Position
 from codegen.dims import BATCH, Dim, TensorType
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.rule import Rule
@@ -252,7 +252,6 @@ class Graph:
     losses: dict[str, Node] = field(default_factory=dict)
     searches: dict[str, Region] = field(default_factory=dict)
     sharers: dict[Node | Scope, Node | Scope] = field(default_factory=dict)
-    warnings: list[Diagnostic] = field(default_factory=list)
 
     @property
     def roots(self) -> list[Node]:

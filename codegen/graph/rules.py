@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from codegen.diagnostics import Mistake
 from codegen.dims import BATCH, UNKNOWN, Dim, TensorType, as_dim
@@ -14,6 +14,39 @@ from codegen.graph.values import Lazy, fold, force
 from codegen.layers import LayerClass
 from codegen.layers.kinds import describe
 from codegen.layers.rule import Rule
+
+
+class SharedRules:
+    """Applies a rule once for all nodes with the very same options and input dims.
+
+    So the instances of a module share most of their facts: copy those to change them.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._found: dict[Hashable, tuple[Rule, TensorType]] = {}
+        self._types: dict[Hashable, TensorType] = {}
+
+    def apply(self, node: Node) -> TensorType:
+        if node.region or node.leaves or node.needs or node.op is INPUT:
+            return apply_rule(node, self._graph)
+        # By identity, since equal dims may have different paths.
+        key = (
+            id(node.op),
+            *node.given,
+            *node.slots,
+            *map(id, node.given.values()),
+            *[id(source.inferred) for source in node.inputs],
+        )
+        if key in self._found:
+            node.rule, result = self._found[key]
+            return result
+        result = apply_rule(node, self._graph)
+        outline = (*map(id, result.dims), id(result.sparse), repr(result.constant))
+        result = self._types.setdefault((*outline, result.dtype), result)
+        if not node.facts.made:  # those dims bear this node's path
+            self._found[key] = (node.facts, result)
+        return result
 
 
 def apply_rule(node: Node, graph: Graph) -> TensorType:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from codegen.diagnostics import Mistake, Position, did_you_mean, quoted_list
@@ -76,6 +76,16 @@ class Environment:
         if not parent and "batch" not in params and "batch" not in dims:
             self._values["batch"] = BATCH
         self._in_progress: list[str] = []
+
+    @cached_property
+    def likeness(self) -> Hashable:
+        """Equal for instances in which an option has one value. After `check_all`."""
+        if not self.parent or self.dims:  # an instance's dims bear its path
+            return self
+        return tuple(
+            (name, repr(value) if isinstance(value, int | float) else id(value))
+            for name, value in self._values.items()
+        )
 
     def override(self, entry: Entry, value: Any) -> None:
         """Sets a module's param or dim to what an instance gives."""

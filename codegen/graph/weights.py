@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from codegen.diagnostics import Mistake, did_you_mean
 from codegen.graph.nodes import Graph, Node, Path, Scope
@@ -53,8 +54,7 @@ def share_weights(graph: Graph, report: Report) -> None:
             if node is None or node.rule is None:
                 continue
             node.weights_path, node.frozen = member.weights_path, member.frozen
-            around: list[Member] = [member, *scope.outwards()]
-            if any(outer in graph.sharers for outer in around):
+            if graph.sharers and any(m in graph.sharers for m in _outwards(member)):
                 sharing.append((member, node))
             elif owners.setdefault(node.weights_path, node) is not node:
                 other = owners[node.weights_path]
@@ -110,7 +110,8 @@ def find_decayed_weights(graph: Graph, report: Report) -> None:
                 )
                 entry = node.entries.get("paths")
                 report.add(mistake, entry.value.position if entry else node.position)
-        node.facts.hashed.update(paths=tuple(sorted(found)), min_rank=0)
+        hashed = node.facts.hashed | {"paths": tuple(sorted(found)), "min_rank": 0}
+        node.rule = replace(node.facts, hashed=hashed)
 
 
 def _outwards(member: Member) -> list[Member]:
@@ -192,6 +193,7 @@ def _share(node: Node, member: Member) -> None:
             hint=f"set `trainable: false` on `{owner.name}`",
         )
     # Whichever of the two is built first must make the same weights.
+    node.rule = replace(node.facts, options=dict(node.options))
     for name, value in owner.options.items():
         if isinstance(value, Initializer) and (name == "weight_init" or not is_tied):
             node.options[name] = value

@@ -67,7 +67,11 @@ class LayerClass:
     def required(self) -> list[str]:
         return [name for name, o in self.options.items() if o.default is REQUIRED]
 
-    @property
+    @cached_property
+    def tensor_options(self) -> list[str]:
+        return [name for name, o in self.options.items() if o.kind is TENSOR]
+
+    @cached_property
     def family(self) -> str:
         return self.rule.__module__.rpartition(".")[2]
 

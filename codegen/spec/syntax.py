@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from codegen.diagnostics import Diagnostic, Position
 
@@ -30,6 +31,10 @@ class Name(Expr):
     parts: tuple[str, ...]
     prev: bool = False
     base: int = 0  # how many times `base:` stands before it
+
+    @cached_property
+    def is_plain(self) -> bool:
+        return len(self.parts) == 1 and not self.prev and not self.base
 
     def __str__(self) -> str:
         return "prev:" * self.prev + "base:" * self.base + ".".join(self.parts)
