@@ -104,7 +104,7 @@ TOO_LARGE = {
         f"from: x, repeat: 1000, network: {{output: x{' + x' * 999}}}}}"
     ),
     "repeated option": spec(
-        f"{{class: linear, from: x, repeat: 1000, out_dim: 1{' + 1' * 999}}}"
+        f"{{class: linear, from: x, repeat: 1000, out_dim: dim_of(x){' + 1' * 999}}}"
     ),
 }
 

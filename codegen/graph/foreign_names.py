@@ -57,6 +57,7 @@ _ADVICE = {
     "num_layers": "`repeat: N` chains N layers",
     "go_backwards": "write `direction: -1`",
     "return_sequences": "the result is always a sequence; `last(x)` is its last frame",
+    "initial_output": "did you mean `initial`?",
     "reuse_params": "did you mean `weights_of`?",
     "requires_grad": "did you mean `trainable`?",
     "dropout": 'drop out its input: `from: "dropout(x, rate=0.1)"`',
@@ -66,6 +67,8 @@ _ADVICE = {
 def class_hint(name: str, known: Collection[str]) -> str | None:
     """What to write in place of an unknown class or function."""
     plain = name.lower().replace("_", "")
+    if plain == "prev":
+        return "`prev:x` is the previous step's `x`"
     if two_way := _TWO_WAY.fullmatch(plain):
         # The closest name would be that of a one-way layer, and so another model.
         return _TWO_LAYERS.format("gru" if two_way[1] == "gru" else "lstm")

@@ -62,8 +62,13 @@ def _loops_together(nodes: list[Node]) -> list[Node]:
     return ordered + [node for rest in waiting.values() for node in rest]
 
 
+def _is_written(node: Node) -> bool:
+    """Whether it is a layer or a module's input, rather than a part of an expression."""
+    return bool(node.spec or node.leaves or node in node.scope.arguments.values())
+
+
 def _report_cycle(cycle: list[Node], report: Report) -> None:
-    layers = [node for node in reversed(cycle) if node.spec or node.leaves] or cycle
+    layers = [node for node in reversed(cycle) if _is_written(node)] or cycle
     start = min(range(len(layers)), key=lambda index: layers[index].name)
     layers = layers[start:] + layers[: start + 1]
     in_loop = all(node.loop for node in cycle)

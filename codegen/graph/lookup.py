@@ -46,6 +46,8 @@ def unknown_layer(name: Name, scope: Scope) -> Mistake:
         hint = f"`{first}` is a param"
     elif first in scope.environment.names():
         hint = f"`{first}` is a dim; `size({first})` is its size as a number"
+    elif first == "training":
+        hint = "`training()` is true while the model trains"
     elif any(first in outer.members for outer in scope.outwards()):
         hint = (
             "a module sees only its inputs; pass it in `from`"
@@ -71,6 +73,8 @@ def member_of(scope: Scope, part: str | None, reader: Scope) -> Member:
     hint = did_you_mean(part or "output", names) if scope.kind != "repeat" else None
     if scope.kind == "repeat":
         hint = _instances(scope)
+    elif scope.kind == "branch" and part in ("then", "else") and scope.parent:
+        hint = f"`{scope.parent.name}.NAME` is that layer of whichever branch ran"
     elif not hint and names:
         hint = f"name one of its layers: {quoted_list(names[:8])}"
     raise Mistake(f"`{scope.name}` has no layer `{part or 'output'}`", hint=hint)

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from codegen.diagnostics import Mistake, did_you_mean, quoted_list
+from codegen.diagnostics import Mistake, quoted_list
 from codegen.dims import Dim
+from codegen.graph.foreign_names import option_hint
 from codegen.graph.values import Environment, NodeFinder, at, fold, later
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import Option
@@ -83,9 +84,7 @@ def _is_null(entry: Entry) -> bool:
 
 def unknown_option(entry: Entry, owner: str, known: Iterable[str]) -> Mistake:
     known = sorted(known)
-    hint = did_you_mean(entry.name, known)
-    if entry.name == "n_out" and "out_dim" in known:
-        hint = "did you mean `out_dim`?"
+    hint = option_hint(entry.name, owner, known)
     return Mistake(
         f"`{owner}` has no option `{entry.name}`",
         hint=hint or (f"its options are {quoted_list(known)}" if known else None),

@@ -1,4 +1,4 @@
-"""Warns of layers and overrides that nothing uses."""
+"""Finds what a spec uses, and gives its warnings."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from codegen.diagnostics import Diagnostic, in_file_order
 from codegen.graph.idle_overrides import idle_overrides
 from codegen.graph.nodes import DONE, Graph, Node, Path, Scope
 from codegen.graph.order import post_order
+from codegen.graph.suspicions import suspicions
 
 
 def usage_warnings(graph: Graph) -> list[Diagnostic]:
@@ -18,7 +19,11 @@ def usage_warnings(graph: Graph) -> list[Diagnostic]:
         for member in scope.members.values()
         if _path(member) in used
     )
-    return [*idle_overrides(graph, members), *_unused_layers(graph, used)]
+    suspected = suspicions(graph, list(post_order(graph.roots, _uses)))
+    # The instances of a module would all warn of one place.
+    once = {warning.position: warning for warning in reversed(list(suspected))}
+    in_spec = in_file_order([*_unused_layers(graph, used), *once.values()])
+    return [*idle_overrides(graph, members), *in_spec]
 
 
 def _used_paths(graph: Graph) -> set[Path]:
@@ -48,18 +53,16 @@ def _unused_layers(graph: Graph, used: set[Path]) -> list[Diagnostic]:
         for member in scope.members.values()
     ]
     used_specs = {member.spec for member in members if _path(member) in used}
-    return list(
-        in_file_order(
-            Diagnostic(
-                member.spec.position,
-                f"`{member.spec.name}` is unused, so it is left out",
-                hint="no output, loss, search or `weights_of` needs it",
-                severity="warning",
-            )
-            for member in members
-            if member.spec and member.spec not in used_specs
+    return [
+        Diagnostic(
+            member.spec.position,
+            f"`{member.spec.name}` is unused, so it is left out",
+            hint="no output, loss, search or `weights_of` needs it",
+            severity="warning",
         )
-    )
+        for member in members
+        if member.spec and member.spec not in used_specs
+    ]
 
 
 def _is_output(node: Node, graph: Graph) -> bool:

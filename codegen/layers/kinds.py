@@ -84,6 +84,8 @@ class Integer(Kind):
             value = value.static_size
         if isinstance(value, Pending):
             return value
+        if isinstance(value, Word) and self.allowed:  # a keyword, rather than a param
+            raise Mistake(f"expected {self.description}, not `{value.text}`")
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         if not isinstance(value, int) or isinstance(value, bool):

@@ -42,7 +42,11 @@ def rec(rule: Rule) -> TensorType:
     if has_end == (rule.options["axis"] is not None):
         raise Mistake(
             "a loop has either `axis`, or `end` with `max_steps`",
-            hint="`axis: time` takes one step for each frame",
+            hint=(
+                "leave out `axis`; `max_steps: length(x)` stops after the last frame"
+                if has_end
+                else "`axis: time` takes one step for each frame"
+            ),
         )
     if has_end != (limit is not None):
         message = "`end` needs `max_steps`" if has_end else "`max_steps` needs `end`"

@@ -33,6 +33,7 @@ _INDEX = re.compile(r"[.\[](-?\w+)")
 _HINT_FOR_TOKEN = {
     "^": "write `**` for a power",
     "@": "write `dot(a, b, reduce=DIM)` for a matrix product",
+    "if": "write `where(condition, a, b)`, or use `class: if_else`",
     "=": "write `==` to compare",
     **dict.fromkeys(["&", "&&"], "write `and`"),
     **dict.fromkeys(["|", "||"], "write `or`"),
