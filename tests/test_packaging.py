@@ -108,3 +108,10 @@ def test_a_checkout_runs_without_being_installed(tmp_path: Path) -> None:
     python = create_environment(tmp_path / "environment")
     cli = copy_sources(tmp_path / "checkout") / "cli.py"
     assert run(python, cli, "render", SPEC, cwd=tmp_path) == codegen.load(SPEC).render()
+
+
+def test_the_library_renders_from_a_checkout_on_the_path(tmp_path: Path) -> None:
+    python = create_environment(tmp_path / "environment")
+    program = f"import codegen; print(end=codegen.load({str(SPEC)!r}).render())"
+    checkout = copy_sources(tmp_path / "checkout")
+    assert run(python, "-c", program, cwd=checkout) == codegen.load(SPEC).render()

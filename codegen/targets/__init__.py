@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import importlib
 
+from codegen.checkout import locate_templates
 from codegen.graph import Graph
 from codegen.hashing import CanonicalForm
 
-TARGETS = ("tensorflow",)
+TARGETS = ("tensorflow", "returnn")
 
 
 def check_target(target: str) -> None:
@@ -21,6 +22,7 @@ def render(
     graph: Graph, canonical: CanonicalForm, target: str, **settings: bool
 ) -> str:
     check_target(target)
+    locate_templates()
     package = importlib.import_module(f"{__name__}.{target}")
     source: str = package.render(graph, canonical, **settings)
     return source

@@ -12,7 +12,7 @@ from tests.support import GOLDEN
 
 pytestmark = pytest.mark.skipif(
     importlib.util.find_spec("sisyphus") is None,
-    reason="Sisyphus is on no registry; docs/sisyphus.md says how to run these tests",
+    reason="Sisyphus is on no registry; docs/contributing.md says how to run these tests",
 )
 ONE_JOB = """
 from sisyphus import tk
@@ -99,3 +99,14 @@ print(sorted({"tensorflow", "jinja2", "black"} & set(sys.modules)))
         "codegen/sisyphus/RenderNetworkJob.b3dba366650bb0de",
         "[]",
     ]
+
+
+def test_a_sweep_may_use_numpy_numbers(setup):
+    program = """
+import numpy as np
+from codegen.sisyphus import RenderNetworkJob
+
+job = RenderNetworkJob("tagger.yaml", params={"hidden": np.arange(9)[8]})
+print(job is RenderNetworkJob("tagger.yaml", params={"hidden": 8}), job.params)
+"""
+    assert python(setup, "-c", program) == "True {'hidden': 8}\n"

@@ -1,0 +1,18 @@
+"""Lets a checkout work without being installed, as Sisyphus setups often keep one."""
+
+import sys
+from importlib import util
+from pathlib import Path
+
+_NAME = "codegen.templates"
+
+
+def locate_templates() -> None:
+    """Installing moves templates/ into the package. A bare checkout needs that name."""
+    if _NAME in sys.modules or util.find_spec(_NAME):
+        return
+    file = Path(__file__).resolve().parent.parent / "templates" / "__init__.py"
+    spec = util.spec_from_file_location(_NAME, file)
+    assert spec and spec.loader
+    sys.modules[_NAME] = util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[_NAME])
