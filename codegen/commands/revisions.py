@@ -26,12 +26,22 @@ def load_revision(argument: str, params: Mapping[str, object]) -> Network:
         copy = _Copy(revision, root, Path(folder))
         data = copy.read(path) if path.is_relative_to(root) else None
         if data is None:
-            raise CommandError(f"cannot read {argument}: git knows no such file")
+            raise CommandError(f"cannot read {argument}: {_why_missing(argument)}")
         copy.add_includes(data, path)
         try:
             return load_bytes(data, argument, copy.place(path).parent, params)
         except SpecError as error:
             raise SpecError(map(copy.renamed, error.diagnostics)) from None
+
+
+def _why_missing(argument: str) -> str:
+    revision, _, name = argument.rpartition(":")
+    answer = _git(argument, "cat-file", "--batch-check", ask=f"{revision}\n")
+    if revision and answer.endswith(b" missing\n"):
+        return f"git knows no revision `{revision}`"
+    if not name.startswith(".") and Path(name).is_file() and not Path(".git").exists():
+        return f"that path starts at the repository's root; try {revision}:./{name}"
+    return "git knows no such file"
 
 
 class _Copy:

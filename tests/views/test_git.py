@@ -39,6 +39,7 @@ def test_links_and_includes_outside_the_repository(repository, run, tmp_path):
     "files, spec, message",
     [
         ({}, "HEAD:nothing.yaml", "cannot read HEAD:nothing.yaml"),
+        ({}, "nowhere:models/model.yaml", "git knows no revision `nowhere`"),
         ({}, "HEAD:models", "cannot read HEAD:models"),
         ({}, "no-such-branch:models/model.yaml", "cannot read no-such-branch:"),
         ({"bad.yaml": BAD_SPEC}, "HEAD:bad.yaml", "HEAD:bad.yaml:5:"),
