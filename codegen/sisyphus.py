@@ -55,10 +55,7 @@ class RenderNetworkJob(Job):
     @classmethod
     def hash(cls, parsed_args: dict[str, Any]) -> str:
         spec, target = parsed_args["spec"], parsed_args["target"]
-        # Sisyphus searches these arguments for paths next, and fails on NumPy's numbers.
-        plain = _map_delayed(parsed_args["params"] or {}, lambda value: value)
-        parsed_args["params"] = plain
-        params = _map_delayed(plain, _placeholder)
+        params = _map_delayed(parsed_args["params"] or {}, _placeholder)
         if _is_produced(spec):
             return hash_of_produced(_placeholder(spec), params, target)
         source = spec.get_path() if isinstance(spec, tk.Path) else spec
@@ -93,6 +90,4 @@ def _map_delayed(value: Any, function: Callable[[DelayedBase], object]) -> Any:
         return {name: _map_delayed(item, function) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_map_delayed(item, function) for item in value]
-    if isinstance(value, DelayedBase):
-        return function(value)
-    return value.tolist() if hasattr(value, "tolist") else value
+    return function(value) if isinstance(value, DelayedBase) else value

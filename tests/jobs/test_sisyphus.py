@@ -99,14 +99,3 @@ print(sorted({"tensorflow", "jinja2", "black"} & set(sys.modules)))
         "codegen/sisyphus/RenderNetworkJob.b3dba366650bb0de",
         "[]",
     ]
-
-
-def test_a_sweep_may_use_numpy_numbers(setup):
-    program = """
-import numpy as np
-from codegen.sisyphus import RenderNetworkJob
-
-job = RenderNetworkJob("tagger.yaml", params={"hidden": np.arange(9)[8]})
-print(job is RenderNetworkJob("tagger.yaml", params={"hidden": 8}), job.params)
-"""
-    assert python(setup, "-c", program) == "True {'hidden': 8}\n"
