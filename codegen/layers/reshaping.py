@@ -89,6 +89,19 @@ def squeeze(rule: Rule) -> TensorType:
     return x.replace(axis)
 
 
+@layer("transpose", {"axes": Option(AXES, "The dims to reorder, in their new order.")})
+def transpose(rule: Rule) -> TensorType:
+    """`x` with `axes` in this order, at the places that they had. Other dims stay.
+
+    Axes are chosen by dim, so the order matters only for which is the feature dim, and
+    for the layout of an output.
+    """
+    x = rule.inputs[0]
+    axes = rule.axes(x)
+    moved = iter(axes)
+    return x.with_dims(tuple(next(moved) if dim in axes else dim for dim in x.dims))
+
+
 @layer("merge_dims", {"axes": Option(AXES, "The dims to merge, the outermost first.")})
 def merge_dims(rule: Rule) -> TensorType:
     """`x` with the product of `axes` in the place of the earliest of them.

@@ -53,6 +53,22 @@ ENTRIES = [
         },
     ),
     Entry(
+        "transposing",
+        classes=["transpose"],
+        inputs={"x": Input("batch, time, other, heads, feature")},
+        network="""
+            static: transpose(x, axes=[feature, heads])
+            dynamic: transpose(x + 1, axes=[other, time])
+            over_heads: sum(static)
+        """,
+        expected={
+            "static": lambda x: x.swapaxes(2, 3),
+            "dynamic": lambda x: (x + 1).swapaxes(0, 1),
+            "over_heads": lambda x: x.sum(2),
+        },
+        edits={"axes": ("[feature, heads]", "[heads, feature]")},
+    ),
+    Entry(
         "sources",
         classes=["length", "size", "range", "constant", "variable"],
         inputs={"x": Input("batch, time, other, feature")},

@@ -33,6 +33,11 @@ def squeeze(op: Op) -> str:
     return call("tf.squeeze", op.x, axis=axis_number(op.x, op.options["axis"]))
 
 
+@lowers("transpose")
+def transpose(op: Op) -> Value:
+    return op.x.transposed(op.dims)
+
+
 @lowers("merge_dims")
 def merge_dims(op: Op) -> str:
     axes = op.options["axes"]
