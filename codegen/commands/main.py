@@ -11,6 +11,7 @@ from codegen.commands.diff import DIFF
 from codegen.commands.dims import DIMS
 from codegen.commands.graph import GRAPH
 from codegen.commands.hash import HASH
+from codegen.commands.import_returnn import IMPORT
 from codegen.commands.output import report, write_stdout
 from codegen.commands.render import RENDER
 from codegen.commands.run import RUN
@@ -27,6 +28,7 @@ COMMANDS = (
     GRAPH,
     SCHEMA,
     RUN,
+    IMPORT,
 )
 
 

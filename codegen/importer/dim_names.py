@@ -14,7 +14,9 @@ from itertools import combinations
 from codegen.importer.names import unique, valid_name
 from codegen.importer.tensors import Axis
 
+HEADS = "heads"
 _Key = tuple[str, int | None]
+_RESERVED = ("batch", "init", "steps")
 _DIRECTIONS = {"fw", "bw", "fwd", "bwd", "forward", "backward"}
 # A dim at which this many layers meet runs through a stack of residual blocks.
 _MEETINGS_OF_THE_MODEL_DIM = 6
@@ -37,7 +39,7 @@ class DimNames:
         key = self._final((stem, size))
         if key not in self._names:
             wanted = valid_name(key[0])
-            is_free = wanted not in self._keys and wanted != "batch"
+            is_free = wanted not in self._keys and wanted not in _RESERVED
             name = unique(wanted if is_free else f"{wanted}_{size or ''}", self._keys)
             self._names[key], self._keys[name] = name, key
         beside = list(beside)
@@ -67,7 +69,7 @@ class DimNames:
             if len(keys) == 2 and all(
                 keys != set(map(self._final, apart)) for apart in self._apart
             ):
-                older, younger = sorted(keys, key=age.__getitem__)
+                older, younger = sorted(keys, key=lambda k: (k[0] != HEADS, age[k]))
                 self._merged[younger] = older
         busiest = Counter(self._final(one) for one, _ in self._meetings if one[1])
         for key, count in busiest.most_common(1):

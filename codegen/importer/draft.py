@@ -47,6 +47,30 @@ def path_in(text: str) -> str | None:
     return match[1] if match else None
 
 
+def needed_by_call(entries: Mapping[str, Entry], roots: Any) -> set[str]:
+    """The paths that the texts in `roots` need outside search."""
+    pending, seen = list(_references(roots)), set()
+    while pending:
+        path = pending.pop()
+        if path not in seen and path in entries:
+            seen.add(path)
+            if entries[path].class_name != "choice":
+                pending += _references(entries[path].body)
+    return seen
+
+
+def words_in(data: Any) -> set[str]:
+    """The words of the texts in `data`, without references."""
+    found: set[str] = set()
+
+    def note(text: str) -> str:
+        found.update(re.findall(r"\w+", _REFERENCE.sub(" ", text)))
+        return text
+
+    _mapped(data, note)
+    return found
+
+
 def used_entries(entries: Mapping[str, Entry], roots: Any) -> dict[str, Entry]:
     """The entries that the texts in `roots` need, with parts used once written out."""
     uses = Counter(_references(roots))
@@ -78,9 +102,16 @@ def nested_network(entries: Mapping[str, Entry], inputs: Iterable[str]) -> Any:
     """The `network` of the spec."""
     names = {*entries, *inputs}
     networks: dict[str, dict[str, Any]] = {"": {}}
-    for path, entry in entries.items():
+    # A loop comes after all that its layers read.
+    places = {}
+    for place, path in enumerate(entries):
+        while path:
+            places[path], path = place, path.rpartition(".")[0]
+    for path, entry in sorted(entries.items(), key=lambda item: places[item[0]]):
         scope, _, name = path.rpartition(".")
         body = seen_from(scope, _with_from_list(entry.body), names)
+        if isinstance(entry.body, dict) and "end" in entry.body:
+            body["end"] = seen_from(path, entry.body["end"], names)
         if entry.class_name in ("rec", "subnetwork"):
             body["network"] = networks.setdefault(path, {})
         networks.setdefault(scope, {})[name] = body

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from codegen.importer.axes import find_axes
@@ -14,7 +14,7 @@ from codegen.importer.pairing import Pairing
 from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.scopes import Site, source_names
 from codegen.importer.tensors import ATOM, BATCH, Axis, Value
-from codegen.importer.variables import Conversion, Convert
+from codegen.importer.variables import Conversion, Convert, renamed
 
 if TYPE_CHECKING:
     from codegen.importer.walk import Walk
@@ -48,7 +48,7 @@ class Layer:
         self.unread = {key for key in site.definition if not key.startswith("#")}
         self.entries: dict[str, Entry] = {}
         self.initial: Any = None
-        self._weighted: str | None = None
+        self._weighted: dict[str, str] = {}
 
     def get(self, name: str, default: Any = REQUIRED) -> Any:
         """An option, which then counts as understood. None means its default."""
@@ -136,17 +136,23 @@ class Layer:
             raise Mismatch(f"`{size}` is no size")
         return self.walk.dims.declare(stem or stem_of(self.site.name), size, beside)
 
-    def out_axis(self, beside: Iterable[Axis]) -> Axis:
+    def out_axis(self, beside: Sequence[Axis]) -> Axis:
         """The feature axis that `n_out`, `out_type` or the target asks for."""
         size = self.get("n_out", None) or self.get("out_type", {}).get("dim")
-        self.get("out_dim", None)
         definition = self.site.definition
-        if size is None and (definition.get("target") or definition.get("loss")):
-            target = self.target()
-            axis = target.sparse or target.feature
-            if definition.get("loss") == "ctc":
-                return Axis(f"{axis.name} + 1", axis.static_size + 1)
-            return axis
+        if definition.get("target") or definition.get("loss"):
+            try:
+                target = self.target()
+                axis = target.sparse or target.feature
+            except Unsupported:
+                if size is None:
+                    raise
+            else:
+                if definition.get("loss") == "ctc":
+                    axis = Axis(f"{axis.name} + 1", axis.static_size + 1)
+                if size in (None, axis.size) and axis not in beside:
+                    return axis
+                size = size or axis.size
         if size is None:
             raise Unsupported("it has neither `n_out` nor a target")
         return self.new_axis(size, beside)
@@ -163,8 +169,8 @@ class Layer:
         if isinstance(ours, str) and "(" in ours:
             params = self.walk.params
             if ours not in params:
-                taken = {*params.values(), *self.walk.root.definitions}
-                params[ours] = unique(f"{ours.partition('(')[0]}_init", taken)
+                taken = {*params.values(), *self.walk.layer_names}
+                params[ours] = unique("init", taken)
             return params[ours]
         return None if ours == default else ours
 
@@ -184,12 +190,15 @@ class Layer:
         return reference(self.part_path(role))
 
     def part_path(self, role: str) -> str:
+        """A role that starts with `.` is a layer inside this one."""
         name = self.site.name
+        if role.startswith("."):
+            return self.site.spec_path + role
         return self.site.scope.spec_path((name, role), f"{name}_{role}")
 
     def named(self, role: str, x: Value) -> Value:
         """`x` as a plain name, for an expression that needs it more than once."""
-        if path_in(x.text.removeprefix("prev:")):
+        if path_in(x.text.removeprefix("prev:")) or not x.axes:
             return x
         return x.but(text=self.emit(role, x.text), binding=ATOM)
 
@@ -197,7 +206,7 @@ class Layer:
         """Adds an entry with weights, which `convert` makes of the layer's variables."""
         is_frozen = self.site.is_frozen
         body = {**body, "trainable": False if is_frozen else None}
-        owner = None if self._weighted else self._owner()
+        owner = self._owner(role)
         if owner:
             body = {k: v for k, v in body.items() if not k.endswith("_init")}
             body |= {"weights_of": owner, "trainable": None}
@@ -205,26 +214,52 @@ class Layer:
         entry = self.entries[self.part_path(role)]
         entry.conversion = Conversion(self.site.variables, convert)
         entry.decay = 0 if is_frozen else self.number("L2", 0)
-        self._weighted = self._weighted or self.part_path(role)
+        self._weighted[role] = self.part_path(role)
         return text
 
-    def _owner(self) -> str | None:
-        """The entry whose weights `reuse_params` names."""
-        name = self.get("reuse_params", None)
+    def emit_outside(self, role: str, axes: list[Axis], variable: str) -> str:
+        """Adds a learned first state, which must stand outside the loop."""
+        loop, name = self.site.scope.loop, self.site.name
+        scope = loop.parent if loop and loop.parent else self.site.scope
+        path = scope.spec_path((self.site.path, role), f"{name}_{role}")
+        body: dict[str, Any] = {"class": "variable", "shape": [a.name for a in axes]}
+        body |= {"trainable": False} if self.site.is_frozen else {}
+        conversion = Conversion(self.site.variables, renamed(weight=variable))
+        self.entries[path] = Entry(body, conversion=conversion)
+        return reference(path)
+
+    def reused(self) -> tuple[Site | None, set[str]]:
+        """The layer that `reuse_params` names, and the variables that stay its own."""
+        name, own = self.get("reuse_params", None), set()
         if isinstance(name, dict):
-            parts = [name, *name.get("map", {}).values()]
+            mapping = name.get("map", {})
+            own = {variable for variable, part in mapping.items() if part is None}
+            parts = [name, *mapping.values()]
             parts = [p.get("reuse_layer") if isinstance(p, dict) else p for p in parts]
             if len(names := set(parts) - {None}) != 1:
                 raise Unsupported("its `reuse_params` must name one layer")
             (name,) = names
         if name is None:
-            return None
+            return None, own
         site, _ = self.walk.find(name, self.site.scope)
-        if isinstance(site, Site):
-            self.walk.value(site)
-            if site in self.walk.weighted:
-                return self.walk.weighted[site]
-        raise Mismatch(f"`{name}` has no weights to reuse")
+        if not isinstance(site, Site):
+            raise Unsupported(f"the input `{name}` has no weights to reuse")
+        self.walk.value(site)
+        return site, own
+
+    def _owner(self, role: str) -> str | None:
+        """The entry whose weights this one uses."""
+        site, own = self.reused()
+        if site is None or (self._weighted and own):
+            return None
+        if own and (own != {"b"} or role != "product"):
+            raise Unsupported("its `reuse_params` shares only some of its variables")
+        theirs = self.walk.weighted.get(site, {})
+        if owner := (
+            theirs.get(role) if self._weighted else next(iter(theirs.values()), None)
+        ):
+            return reference(owner)
+        raise Mismatch(f"`{site.name}` has no such weights to reuse")
 
     def commit(self, result: Value) -> Value:
         """Hands the entries to the walk, and gives the result under the layer's name."""
@@ -239,10 +274,14 @@ class Layer:
             body = self.entries[own].body
             body = body if isinstance(body, dict) else {"class": "eval", "expr": body}
             self.entries[own].body = {**body, "initial": self.initial}
-        if self._weighted:
-            path = own if is_own_part and self._weighted == last else self._weighted
-            self.walk.weighted[self.site] = reference(path)
+        self.walk.weighted[self.site] = {
+            role: own if is_own_part and path == last else path
+            for role, path in self._weighted.items()
+        }
+        if result.before and not path_in(result.before[1]):
+            result = result.but(before=None)  # only a name means the same everywhere
         self.walk.entries.update(self.entries)
+        self.walk.origins.update(dict.fromkeys(self.entries, self.site))
         return result if is_nested else result.but(text=reference(own), binding=ATOM)
 
 

@@ -35,7 +35,7 @@ _BINDINGS = {
 def arrange(x: Value, axes: Sequence[Axis]) -> Value:
     """`x` with its axes in this order."""
     wanted = x.but(axes=tuple(axes))
-    moved = [
+    changed = [
         new
         for old, new in zip(
             x.dynamic_axes + x.static_axes,
@@ -44,7 +44,18 @@ def arrange(x: Value, axes: Sequence[Axis]) -> Value:
         )
         if old != new
     ]
-    return wanted.apply("transpose", axes=x.select_all(moved)) if moved else wanted
+    return wanted.apply("transpose", axes=x.select_all(changed)) if changed else wanted
+
+
+def moved(x: Value, axes: Sequence[Axis]) -> Value:
+    """Like `arrange`, but the feature axis stays the same one."""
+    return arrange(x.but(marked=x.optional_feature), axes)
+
+
+def insert(x: Value, place: int, axis: Axis) -> Value:
+    """`x`, repeated along a new static axis at this position."""
+    wide = expand(x, axis).but(time=x.time)
+    return arrange(wide, (*x.axes[:place], axis, *x.axes[place:]))
 
 
 def feature_last(x: Value) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,6 +96,14 @@ def inner_network(definition: Mapping[str, Any]) -> dict[str, Any] | None:
     key = {"rec": "unit", "subnetwork": "subnetwork"}.get(str(definition.get("class")))
     network = definition.get(key or "")
     return network if isinstance(network, dict) and "$python" not in network else None
+
+
+def all_names(network: Mapping[str, Any]) -> Iterator[str]:
+    """The names of its layers, and of those inside them."""
+    for name, definition in network.items():
+        yield name
+        if isinstance(definition, dict):
+            yield from all_names(inner_network(definition) or {})
 
 
 def source_names(definition: Mapping[str, Any]) -> list[Any]:

@@ -33,7 +33,7 @@ def read_source(
         message = f"cannot read this file: {error.strerror}"
         raise _error(Source(str(path)), message) from None
     source = Source(str(path), tuple(text.splitlines()))
-    if path.suffix == ".json" or text.lstrip().startswith("{"):
+    if not is_config(path):
         document = _parse_json(text, source)
     elif execute:
         document = _run_config(path, source, epoch)
@@ -44,6 +44,15 @@ def read_source(
             "if you trust it, add `--execute`",
         )
     return _checked(document, source)
+
+
+def is_config(path: str | Path) -> bool:
+    """Whether a source is a program, and not JSON."""
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return False
+    return Path(path).suffix != ".json" and not text.lstrip().startswith("{")
 
 
 def _parse_json(text: str, source: Source) -> Any:

@@ -14,7 +14,7 @@ from codegen.importer.draft import Entry, reference
 from codegen.importer.inputs import input_name, input_value
 from codegen.importer.layer import Layer
 from codegen.importer.problems import Mismatch, Unsupported
-from codegen.importer.scopes import Scope, Site, inner_network, source_names
+from codegen.importer.scopes import Scope, Site, all_names, inner_network, source_names
 from codegen.importer.tensors import BATCH, Axis, Value
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class Walk:
     Attributes:
         problems: Why a layer cannot be imported.
         spoilt: For each layer, the problems that it depends on.
-        weighted: The reference to the entry that holds a layer's weights.
+        weighted: The paths of the entries that hold a layer's weights, by their roles.
         warnings: The layers that each warning is about.
     """
 
@@ -59,10 +59,12 @@ class Walk:
         if self.main_input not in keys:
             self.main_input = keys[0]
         self.root = Scope(source["network"], reserved=map(input_name, keys))
+        self.layer_names = {*keys, *all_names(source["network"])}
         self.values: dict[Site, Value] = {}
         self.entries: dict[str, Entry] = {}
+        self.origins: dict[str, Site] = {}
         self.params: dict[str, str] = {}
-        self.weighted: dict[Site, str] = {}
+        self.weighted: dict[Site, dict[str, str]] = {}
         self.problems: dict[str, str] = {}
         self.spoilt: dict[Site, set[str]] = {}
         self.warnings: dict[str, dict[str, None]] = {}

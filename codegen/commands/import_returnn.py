@@ -1,0 +1,110 @@
+"""`netgen import`: a RETURNN network to a spec, and its checkpoint to weights."""
+
+from __future__ import annotations
+
+import io
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from codegen.commands.command import Command, CommandError, Status
+from codegen.commands.loading import STANDARD_STREAM
+from codegen.commands.output import report, write_file, write_stdout
+
+if TYPE_CHECKING:
+    from codegen.importer.translation import Imported
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="SOURCE", help="a net dict as JSON, or a RETURNN config")
+    add(
+        "-o",
+        dest="spec",
+        metavar="SPEC",
+        default=STANDARD_STREAM,
+        help="write SPEC atomically, instead of standard output",
+    )
+    add(
+        "--output",
+        dest="outputs",
+        metavar="LAYER",
+        action="append",
+        default=[],
+        help="a layer to make an output, such as output/output_prob; repeat for more "
+        "(default: output, and the layers with a loss)",
+    )
+    add("--checkpoint", metavar="PREFIX", help="a TensorFlow checkpoint to convert")
+    add("--weights", metavar="FILE", help="the .npz file to write its weights to")
+    add(
+        "--execute",
+        action="store_true",
+        help="run a config, in a child process with your rights: only if you trust it",
+    )
+    add(
+        "--epoch",
+        metavar="N",
+        type=int,
+        help="what a config's get_network is called with (default: num_epochs)",
+    )
+
+
+def _run(arguments: Namespace) -> Status:
+    from codegen.importer.sources import is_config
+    from codegen.importer.translation import import_network
+
+    if bool(arguments.checkpoint) != bool(arguments.weights):
+        raise CommandError("give both --checkpoint and --weights, or neither")
+    files = [arguments.source, arguments.spec, arguments.weights]
+    real = [os.path.realpath(x) for x in files if x not in (None, STANDARD_STREAM)]
+    if len(set(real)) < len(real):
+        raise CommandError("SOURCE, -o and --weights must be different files")
+    if arguments.execute and is_config(arguments.source):
+        report(f"netgen: running {arguments.source} in a child process")
+    imported = import_network(
+        arguments.source,
+        arguments.outputs,
+        execute=arguments.execute,
+        epoch=arguments.epoch,
+    )
+    for warning in imported.warnings:
+        report(warning)
+    if arguments.checkpoint:
+        write_file(Path(arguments.weights), _weights(imported, arguments.checkpoint))
+    if arguments.spec == STANDARD_STREAM:
+        write_stdout(imported.text)
+    else:
+        write_file(Path(arguments.spec), imported.text)
+    return Status.FINE
+
+
+def _weights(imported: Imported, prefix: str) -> bytes:
+    try:
+        import numpy as np
+
+        from codegen.importer.checkpoints import convert_checkpoint
+
+        converted = convert_checkpoint(imported, prefix)
+    except ModuleNotFoundError as error:
+        raise CommandError(
+            f"--checkpoint needs {error.name}: pip install tensorflow"
+        ) from error
+    for warning in converted.warnings:
+        report(warning)
+    archive = io.BytesIO()
+    np.savez(archive, **converted.weights)
+    return archive.getvalue()
+
+
+IMPORT = Command(
+    name="import",
+    summary="make a spec of a RETURNN network, and weights of its checkpoint",
+    examples=(
+        "netgen import train.config --execute -o model.yaml",
+        "netgen import net.json -o model.yaml --output output/output_prob",
+        "netgen import net.json -o model.yaml --checkpoint epoch.080 --weights model.npz",
+    ),
+    add_arguments=_add_arguments,
+    run=_run,
+)

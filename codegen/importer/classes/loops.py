@@ -1,0 +1,234 @@
+"""Loops, subnetworks, and the layers of a search."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from codegen.importer.axes import find_axis
+from codegen.importer.classes.recurrent import cell_layer
+from codegen.importer.draft import Entry, reference
+from codegen.importer.formulas import step_limit
+from codegen.importer.functions import safe_log, unary
+from codegen.importer.layer import Layer, translates
+from codegen.importer.problems import Mismatch, Unsupported, malformed_is_unsupported
+from codegen.importer.scopes import Scope, Site, inner_network, source_names
+from codegen.importer.tensors import Axis, Value, number
+
+_INPUT_OPTIONS = ("dropout", "dropout_noise_shape", "dropout_axis")
+# The dim that a loop with `end` makes.
+_STEPS = Axis("steps", None, origin="steps")
+_DEFAULT_MAX_STEPS = 1000
+_SEARCH_ONLY = """cheating scheduled_sampling random_sample_scale custom_score_combine
+explicit_search_source explicit_search_sources keep_beams source_beam_sizes""".split()
+
+
+def open_scope(layer: Layer) -> Scope:
+    """The scope inside a loop or a subnetwork, whose entry it adds to the spec."""
+    site, network = layer.site, inner_network(layer.site.definition) or {}
+    with malformed_is_unsupported():
+        if layer.class_name == "subnetwork":
+            scope = Scope({**_arguments(layer), **network}, site)
+            body: dict[str, Any] = {"class": "subnetwork"}
+        else:
+            scope, body = _loop(layer, network)
+    layer.walk.entries[site.spec_path] = Entry(body)
+    return scope
+
+
+def _arguments(layer: Layer) -> dict[str, Any]:
+    """The layers through which a subnetwork reads its sources."""
+    given = layer.site.definition
+    names = source_names(given)
+    options = {key: given[key] for key in _INPUT_OPTIONS if key in given}
+    if layer.get("concat_sources", True):
+        copy = {"class": "copy", "from": [f"base:{name}" for name in names], **options}
+        return {"data": copy} if names else {}
+    return {
+        key: {"class": "copy", "from": f"base:{name}"}
+        for index, name in enumerate(names)
+        for key in (f"data:{index}", f"data:{name}", *["data"] * (index == 0))
+    }
+
+
+def _loop(layer: Layer, network: dict[str, Any]) -> tuple[Scope, dict[str, Any]]:
+    site, given = layer.site, layer.site.definition
+    names, frames, along = source_names(given), {}, None
+    if names:
+        name = names[0]
+        if names[1:] or given.get("dropout"):
+            options = {key: given[key] for key in _INPUT_OPTIONS if key in given}
+            name = f"{site.name}:input"
+            site.scope.definitions[name] = {"class": "copy", "from": names, **options}
+        x = layer.read(name)
+        frame = {"class": "#frame", "from": f"base:{name}", "axis": given.get("axis")}
+        frames = {"data:source": frame}
+        if x.time and "end" not in network:
+            along = x.but(time=find_axis(x, layer.get("axis", "T")))
+    target = given.get("size_target") or given.get("target")
+    if along is None and target:
+        along = layer.target(target)
+    body: dict[str, Any] = {"class": "rec"}
+    if along is not None:
+        body["axis"] = along.dim(along.time_axis)
+        if layer.get("direction", 1) == -1:
+            body["direction"] = -1
+        return Scope({**frames, **network}, site, along.time_axis), body
+    if "end" not in network:
+        raise Unsupported("the loop has no source, no target and no `end`")
+    scope = Scope({**frames, **network}, site, _STEPS)
+    body |= {"end": reference(Site(scope, "end").spec_path), "max_steps": _limit(layer)}
+    layer.walk.states[Site(scope, "end")] = None  # nothing else asks for it
+    return scope, body
+
+
+def _limit(loop: Layer) -> str | int:
+    if name := loop.get("max_seq_len_via", None):
+        return loop.read(name).text
+    given = loop.get("max_seq_len", None)
+    if given is None:
+        loop.warn(
+            f"the loop has no `max_seq_len`, so {_DEFAULT_MAX_STEPS} is the limit"
+        )
+    return (
+        step_limit(loop, given).text
+        if isinstance(given, str)
+        else given or _DEFAULT_MAX_STEPS
+    )
+
+
+@translates("rec", "subnetwork")
+def network_layer(layer: Layer) -> Value:
+    if inner_network(layer.site.definition) is None:
+        if layer.class_name == "subnetwork":
+            raise Unsupported("its `subnetwork` must map names to layers")
+        return cell_layer(layer)
+    layer.ignore("unit", "subnetwork", "concat_sources", "axis", "direction")
+    layer.ignore("max_seq_len", "max_seq_len_via", "include_eos", "cheating", "unroll")
+    layer.ignore("optimize_move_layers_out", "back_prop", *_INPUT_OPTIONS)
+    layer.lose("L2", "forward_weights_init", "recurrent_weights_init", "bias_init")
+    layer.lose("load_on_init")
+    walk, path = layer.walk, layer.site.spec_path
+    scope = walk.open(layer.site)
+    y = walk.outside(walk.read("output", scope), scope, layer.site.scope)
+    layer.entries[path] = walk.entries[path]
+    if scope.axis == _STEPS and not layer.get("include_eos", False):
+        layer.warn(
+            "the result includes the step at which `end` holds; RETURNN's does not"
+        )
+    return y
+
+
+@translates("#frame", "rec_unstack")
+def frame(layer: Layer) -> Value:
+    layer.ignore("declare_rec_time")
+    (x,), loop = layer.sources(), layer.site.scope.loop
+    if loop is None:
+        raise Unsupported("it stands outside any loop")
+    if x.time is None and not layer.get("axis", None):
+        return x
+    axis = find_axis(x, layer.get("axis", "T"))
+    return _current(x, axis, loop)
+
+
+def _current(x: Value, axis: Axis, loop: Scope) -> Value:
+    chosen = None if axis == loop.axis else x.select(axis)
+    return x.apply("rec_unstack", axis=chosen).swap(axis)
+
+
+@translates(":i")
+def step_index(layer: Layer) -> Value:
+    if not layer.in_loop:
+        raise Unsupported("`:i` stands outside any loop")
+    return Value("step_index()", dtype="int32")
+
+
+@translates("choice")
+def choice(layer: Layer) -> Value:
+    layer.ignore("beam_size", "add_to_beam_scores")
+    layer.lose(*_SEARCH_ONLY)
+    if layer.get("base_beam_score_scale", 1) != 1:
+        layer.warn("`base_beam_score_scale` has no counterpart, and is left out")
+    loop, kind = layer.site.scope.loop, layer.get("input_type", "prob")
+    if loop is None or loop.owner is None or loop.axis is None:
+        raise Unsupported("a `choice` outside a loop has no counterpart")
+    target = layer.target() if layer.get("target", None) else None
+    normalized = layer.get("length_normalization", True)
+    factor = layer.number("prob_scale", 1)
+    if target and (kind == "regression" or layer.get("search", None) is False):
+        if kind == "regression":
+            layer.warn("a `regression` always follows its target, and cannot search")
+        return _current(target, target.time_axis, loop)
+    (x,) = layer.sources()
+    if kind not in ("prob", "log_prob", "logits"):
+        raise Unsupported(f"the `input_type` `{kind}` has no counterpart")
+    x = (
+        safe_log(x)
+        if kind == "prob"
+        else unary("log_softmax", x) if kind == "logits" else x
+    )
+    x = x if factor == 1 else layer.pairing.operator(number(factor), "*", x)
+    body: dict[str, Any] = {"class": "choice"}
+    if target and loop.axis != _STEPS:
+        if not target.sparse:
+            raise Mismatch("its target holds no labels")
+        x = layer.pairing.rename(x, x.feature, target.sparse, target)
+        body["target"] = _along(layer, target, loop)
+    body["from"] = x
+    if loop.axis != _STEPS and (label := _end_label(layer, loop)) is not None:
+        body |= {"end_label": label, "max_steps": _limit(Layer(layer.walk, loop.owner))}
+    if normalized and "end" in loop.definitions:
+        body["length_normalization"] = 1
+    text = layer.emit("choice", body)
+    return x.then(text).swap(x.feature).but(dtype="int32", sparse=x.feature)
+
+
+def _along(layer: Layer, target: Value, loop: Scope) -> Value:
+    """A target with the loop's axis, which RETURNN takes to be as long."""
+    assert loop.axis and loop.owner
+    if target.time_axis == loop.axis:
+        return target
+    layer.walk.dims.meet(target.time_axis, loop.axis)
+    body = layer.walk.entries[loop.owner.spec_path].body
+    assert isinstance(body, dict)
+    return target.apply("resize", to=body["axis"])
+
+
+def _end_label(layer: Layer, loop: Scope) -> int | None:
+    if "end" not in loop.definitions:
+        return None
+    end = Site(loop, "end").definition
+    is_test = end.get("class") == "compare" and end.get("kind", "equal") in (
+        "equal",
+        "==",
+    )
+    label = end.get("value")
+    if is_test and source_names(end) == [layer.site.name] and isinstance(label, int):
+        return label
+    layer.warn(
+        "`end` is more than a test for one label, so search runs along the loop's axis"
+    )
+    return None
+
+
+@translates("decide", "decide_keep_beam")
+def decide(layer: Layer) -> Value:
+    """Outside search it is a copy, and search gives its hypotheses best first."""
+    layer.lose("length_normalization")
+    return layer.input()
+
+
+def initial_output(layer: Layer, x: Value) -> Any:
+    """The `initial` of a layer that is a state. None is zero."""
+    given = layer.get("initial_output", 0)
+    if layer.site.path not in layer.walk.knowledge.states or given in (0, "zeros"):
+        return None
+    if given == "ones" or isinstance(given, int | float):
+        value = 1 if given == "ones" else given
+        return {"bool": bool, "float32": float}.get(x.dtype, int)(value)
+    if given == "var":
+        name = f"init_{layer.site.name}_var"
+        return layer.emit_outside("initial", [x.feature], name)
+    if given == "apply(0)":
+        raise Unsupported("the `initial_output` `apply(0)` has no counterpart")
+    (_, start), _ = layer.pairing.align([x, layer.read(given)])
+    return start.text

@@ -1,0 +1,155 @@
+"""Walks a net dict until its types settle, and gives a spec without modules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from codegen.importer.draft import (
+    Entry,
+    needed_by_call,
+    nested_network,
+    seen_from,
+    used_entries,
+    words_in,
+)
+from codegen.importer.inputs import input_entry, input_name
+from codegen.importer.layer import Layer
+from codegen.importer.losses import translate_loss
+from codegen.importer.names import unique, valid_name
+from codegen.importer.problems import Unsupported
+from codegen.importer.scopes import Site, inner_network
+from codegen.importer.walk import Knowledge, Walk
+
+# A state's type settles once it has been round its cycle, which may pass other states.
+_MOST_PASSES = 8
+
+
+@dataclass
+class FlatSpec:
+    """Layers are named by their RETURNN paths, and entries by their paths in the spec.
+
+    Attributes:
+        problems: Why there is no spec, by layer.
+        warnings: The layers that each warning is about.
+        called: The entries that the outputs need.
+        origins: The layer that each entry comes from.
+    """
+
+    problems: dict[str, str]
+    warnings: dict[str, dict[str, None]]
+    spec: dict[str, Any] = field(default_factory=dict)
+    entries: dict[str, Entry] = field(default_factory=dict)
+    called: set[str] = field(default_factory=set)
+    origins: dict[str, str] = field(default_factory=dict)
+
+
+class _Pass:
+    def __init__(
+        self, source: Mapping[str, Any], knowledge: Knowledge, outputs: Sequence[str]
+    ) -> None:
+        knowledge.dims.start_pass()
+        self.walk = Walk(source, knowledge)
+        self.outputs: dict[str, str] = {}
+        self.losses: dict[str, dict[str, Any]] = {}
+        self.problems: dict[str, str] = {}
+        scored = list(_scored_layers(source["network"]))
+        default = ["output"] * ("output" in source["network"] or not scored) + scored
+        for path in dict.fromkeys(outputs or default):
+            self._add_output(path)
+        for path in scored:
+            self._add_loss(path)
+
+    def _add_output(self, path: str) -> None:
+        walk = self.walk
+        try:
+            x, spoilt = walk.settle(partial(walk.read, path, walk.root))
+        except Unsupported as problem:
+            self.problems[path] = str(problem)
+        else:
+            self.outputs[_name(path, self.outputs)] = x.text
+            self.problems |= {p: why for p, why in walk.problems.items() if p in spoilt}
+
+    def _add_loss(self, path: str) -> None:
+        walk = self.walk
+
+        def loss() -> dict[str, Any]:
+            site, _ = walk.find(path, walk.root)
+            assert isinstance(site, Site)
+            return translate_loss(Layer(walk, site), walk.read(path, walk.root))
+
+        try:
+            body, spoilt = walk.settle(loss)
+            if spoilt:
+                first = min(spoilt)
+                raise Unsupported(f"it needs `{first}`, and {walk.problems[first]}")
+        except Unsupported as problem:
+            walk.warn(path, f"its loss is dropped: {problem}")
+        else:
+            self.losses[_name(path, self.losses)] = body
+
+
+def flat_spec(source: Mapping[str, Any], outputs: Sequence[str]) -> FlatSpec:
+    knowledge = Knowledge()
+    _settled(source, knowledge, outputs)
+    knowledge.dims.merge()
+    knowledge.states = {}  # their dims have other names now
+    found = _settled(source, knowledge, outputs)
+    walk = found.walk
+    if found.problems:
+        return FlatSpec(found.problems, walk.warnings)
+    roots = [found.outputs, found.losses]
+    called = needed_by_call(walk.entries, found.outputs)
+    entries = used_entries(walk.entries, roots)
+    inputs = {input_name(key): input_entry(x) for key, x in walk.inputs.items()}
+    for key, why in walk.bad_inputs.items():
+        walk.warn(f"data:{key}", f"this input is left out: {why}")
+    words = words_in([inputs, roots, [entry.body for entry in entries.values()]])
+    names = {*entries, *inputs}
+    texts = seen_from("", found.outputs, names)
+    spec = {
+        "params": {name: x for x, name in walk.params.items() if name in words},
+        "dims": {
+            name: x for name, x in knowledge.dims.declared.items() if name in words
+        },
+        "inputs": inputs,
+        "network": nested_network(entries, inputs),
+        "outputs": list(texts) if all(k == x for k, x in texts.items()) else texts,
+        "losses": seen_from("", found.losses, names),
+    }
+    origins = {path: site.path for path, site in walk.origins.items()}
+    return FlatSpec({}, walk.warnings, spec, entries, called, origins)
+
+
+def _settled(
+    source: Mapping[str, Any], knowledge: Knowledge, outputs: Sequence[str]
+) -> _Pass:
+    """The first pass that learns nothing new about the states."""
+    for _ in range(_MOST_PASSES):
+        opened = set(knowledge.opened_cells)
+        found = _Pass(source, knowledge, outputs)
+        walk = found.walk
+        states = {site.path: walk.values[site].then("") for site in walk.states}
+        changed = [p for p, x in states.items() if x != knowledge.states.get(p)]
+        if not changed and opened == knowledge.opened_cells:
+            return found
+        knowledge.states = states
+    reason = "its axes differ from step to step"
+    found.problems = found.problems or dict.fromkeys(changed, reason)
+    return found
+
+
+def _scored_layers(network: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, definition in network.items():
+        if isinstance(definition, dict) and not name.startswith("#"):
+            if definition.get("loss"):
+                yield prefix + name
+            yield from _scored_layers(
+                inner_network(definition) or {}, f"{prefix}{name}/"
+            )
+
+
+def _name(path: str, taken: Mapping[str, Any]) -> str:
+    return unique(valid_name(path.replace("/", "_")), taken)
