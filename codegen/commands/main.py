@@ -7,6 +7,7 @@ from typing import Any
 from codegen import SpecError
 from codegen.commands.check import CHECK
 from codegen.commands.command import CommandError, Status
+from codegen.commands.convert import CONVERT
 from codegen.commands.diff import DIFF
 from codegen.commands.dims import DIMS
 from codegen.commands.graph import GRAPH
@@ -28,6 +29,7 @@ COMMANDS = (
     GRAPH,
     SCHEMA,
     RUN,
+    CONVERT,
     IMPORT,
 )
 

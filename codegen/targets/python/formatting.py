@@ -22,7 +22,8 @@ _CHAIN = re.compile(r"(\w+) = (.*\))(\.\w+\([-0-9.e]+\))")
 def statement(code: str, depth: int) -> str:
     """A statement, or the head of a block, at an indentation."""
     indent = INDENT * depth
-    if len(indent + code) > LINE_LENGTH or not code.isascii() or "**" in code:
+    is_plain = code.isascii() and "**" not in code and "\n" not in code
+    if len(indent + code) > LINE_LENGTH or not is_plain:
         code = _laid_out(code, LINE_LENGTH - len(indent))
     return textwrap.indent(code, indent)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from functools import cache
 from pathlib import PurePath
 
@@ -17,6 +16,7 @@ from codegen.spec.collector import collector_paused
 from codegen.targets.python import formatting
 from codegen.targets.python.classes import build_module
 from codegen.targets.python.code import Code, literal
+from codegen.targets.python.header import override_flags
 from codegen.targets.python.library import Library
 from codegen.targets.python.names import AMBIGUOUS, BUILTINS, Vocabulary, normalized
 from codegen.targets.tensorflow.entry_points import entry_point, summary
@@ -100,7 +100,7 @@ def render(
         .get_template("module.py.jinja")
         .render(
             spec_name=literal(PurePath(graph.spec.position.source.name).name)[1:-1],
-            overrides=_overrides(graph),
+            overrides=override_flags(graph),
             description=graph.spec.description,
             imports=library.imports("\n".join([network, *blocks, *hidden])),
             aliases=sorted(module.aliases.items()),
@@ -114,12 +114,6 @@ def render(
             blocks=blocks,
         )
     )
-
-
-def _overrides(graph: Graph) -> list[str]:
-    """The arguments of `--set`, as a shell takes them, and each safe in a comment."""
-    flags = (shlex.quote(f"{n}={v}") for n, v in sorted(graph.spec.overrides.items()))
-    return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in f) for f in flags]
 
 
 def _check_input_names(graph: Graph) -> None:

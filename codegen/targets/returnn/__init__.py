@@ -1,0 +1,128 @@
+"""The RETURNN target: a config with dim tags, `extern_data` and a net dict."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from pathlib import PurePath
+
+import jinja2
+
+from codegen.graph import Graph
+from codegen.graph.dim_listing import list_dims
+from codegen.graph.order import reach
+from codegen.graph.program import extract
+from codegen.graph.searches import called_outputs
+from codegen.graph.weights import parameters
+from codegen.hashing import CanonicalForm
+from codegen.spec.collector import collector_paused
+from codegen.targets.python import formatting
+from codegen.targets.python.code import literal
+from codegen.targets.python.header import override_flags
+from codegen.targets.python.library import Library
+from codegen.targets.python.names import BUILTINS, Names
+from codegen.targets.returnn import interface
+from codegen.targets.returnn.chains import find_chains
+from codegen.targets.returnn.lowering import Lowering
+from codegen.targets.returnn.naming import name_layers, place_variables
+from codegen.targets.returnn.tags import Tags
+from codegen.targets.returnn.variables import Variable
+from codegen.targets.returnn.writing import Writer
+
+__all__ = ["render", "search_only_weights", "variables_of"]
+
+_FROM_RETURNN = ("Dim", "FeatureDim", "SpatialDim", "batch_dim", "single_step_dim")
+
+
+@cache
+def _library() -> Library:
+    return Library("codegen.templates.returnn.blocks")
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("codegen.templates", "returnn"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        statement=formatting.statement, docstring=formatting.docstring, literal=literal
+    )
+    return environment.get_template("config.py.jinja")
+
+
+def _lower(graph: Graph, optimize: bool) -> tuple[Lowering, interface.Sections]:
+    interface.check_names(graph)
+    lowering = Lowering(graph, optimize)
+    lowering.run()
+    sections = interface.finish(lowering)
+    name_layers(lowering.root)
+    place_variables(lowering.root)
+    find_chains(lowering.root)
+    return lowering, sections
+
+
+@collector_paused()
+def variables_of(graph: Graph) -> dict[str, Variable]:
+    """Where a checkpoint of the config has each weight, by the weight's path."""
+    lowering, _ = _lower(graph, optimize=True)
+    return {
+        path: Variable(f"{layer.variable_scope}/{name}", shape, order)
+        for path, (layer, name, shape, order) in sorted(lowering.weights.items())
+    }
+
+
+def search_only_weights(graph: Graph) -> set[str]:
+    """The weights that training never builds, such as those of a fused language model."""
+    trained = extract(
+        {**called_outputs(graph), **{f"loss {k}": v for k, v in graph.losses.items()}}
+    )
+    return parameters(reach(graph.roots)).keys() - parameters(trained.nodes).keys()
+
+
+@collector_paused()
+def render(
+    graph: Graph, canonical: CanonicalForm, optimize: bool = True, xla: bool = False
+) -> str:
+    """Without `optimize`, RETURNN keeps all layers in their loops. `xla` changes nothing."""
+    lowering, sections = _lower(graph, optimize)
+    library, dims = _library(), list_dims(graph)
+    declared = [dim for dim in dims[1:] if "." not in dim.path]
+    extern_data = interface.extern_data(graph)
+    output_dims = [
+        list(graph.outputs[name].type.dims) for name in sorted(graph.outputs)
+    ]
+    names = Names(library.names, BUILTINS, {dim.identifier for dim in dims})
+    tags = Tags(dims[1:], lowering.nodes)
+    writer = Writer(lowering.root, tags, names, [declared, extern_data, output_dims])
+    parts = {
+        "dims": writer.global_dims(),
+        "extern_data": [
+            f"{literal(k)}: {writer.text(v)}," for k, v in extern_data.items()
+        ],
+        "always": writer.entries(sections.always),
+        "in_search": writer.entries(sections.in_search),
+        "otherwise": writer.entries(sections.otherwise),
+    }
+    code = [*parts["dims"], *parts["extern_data"], *map(str, list(parts.values())[2:])]
+    code += [line for function in writer.functions for line in function.statements]
+    blocks = library.select("\n".join(code))
+    words = set(re.findall(r"\w+", "\n".join([*code, *blocks])))
+    inferred = [k for k, v in extern_data.items() if v["available_for_inference"]]
+    return _template().render(
+        spec_name=literal(PurePath(graph.spec.position.source.name).name)[1:-1],
+        overrides=override_flags(graph),
+        description=graph.spec.description,
+        imports=[name for name in _FROM_RETURNN if name in words],
+        model_hash=canonical.digest,
+        blocks=blocks,
+        functions=writer.functions,
+        default_input=None if "data" in extern_data else next(iter(inferred), None),
+        target=next((name for name in extern_data if name not in inferred), None),
+        best=[layer.name for layer in sections.best],
+        has_otherwise=bool(sections.otherwise),
+        **parts,
+    )

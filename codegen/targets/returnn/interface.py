@@ -1,0 +1,138 @@
+"""What a config shows to its user: `extern_data`, the outputs, the losses, the searches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from codegen.diagnostics import Diagnostic, SpecError
+from codegen.graph import Graph
+from codegen.graph.nodes import COPY, Node
+from codegen.graph.order import post_order, reach
+from codegen.graph.searches import called_outputs
+from codegen.targets.returnn.lowering import Lowering
+from codegen.targets.returnn.naming import ascii_name
+from codegen.targets.returnn.net import Claim, Layer, Previous, all_nets, walk
+
+# RETURNN fills these in by itself, or reads them as something other than a name.
+_OWN_INPUTS = ("seq_idx", "seq_tag")
+_OWN_LAYERS = ("data", "none")
+
+
+@dataclass
+class Sections:
+    """The top-level layers, by when RETURNN is to see them."""
+
+    always: list[Layer]
+    in_search: list[Layer]
+    otherwise: list[Layer]
+    best: list[Layer]
+
+
+def check_names(graph: Graph) -> None:
+    """Inputs and outputs are known by name, so they cannot give way as layers do."""
+    problems = []
+    for kind, nodes, own in (
+        ("input", graph.inputs, _OWN_INPUTS),
+        ("output", graph.outputs, _OWN_LAYERS),
+    ):
+        for name, node in nodes.items():
+            if name in own or ascii_name(name) != name:
+                message = f"in RETURNN, an {kind} cannot be called `{name}`"
+                hint = "use ASCII letters, digits and `_`, and start with a letter"
+                hint = "RETURNN has its own use for that name" if name in own else hint
+                problems.append(Diagnostic(node.position, message, hint))
+    if problems:
+        raise SpecError(problems)
+
+
+def extern_data(graph: Graph) -> dict[str, dict[str, Any]]:
+    """RETURNN withholds inputs from a network that only infers, unless told otherwise."""
+    called = [*called_outputs(graph).values()] if not graph.searches else []
+    for loop in graph.searches.values():
+        assert loop.choice is not None
+        called.append(loop.choice)
+    needed = reach(called, _inputs_in_search)
+    entries = {}
+    for name, node in graph.inputs.items():
+        entry: dict[str, Any] = {"dim_tags": list(node.type.dims)}
+        if node.type.sparse:
+            entry["sparse_dim"] = node.type.sparse
+        if node.type.dtype != ("int32" if node.type.sparse else "float32"):
+            entry["dtype"] = node.type.dtype
+        entries[name] = entry | {"available_for_inference": node in needed}
+    return entries
+
+
+def _inputs_in_search(node: Node) -> list[Node]:
+    target = node.slots.get("target") if node.class_name == "choice" else None
+    return [source for index, source in enumerate(node.inputs) if index != target]
+
+
+def finish(lowering: Lowering) -> Sections:
+    """Marks the outputs and the losses, and sorts out what search must not build."""
+    graph, root = lowering.graph, lowering.root
+    root.reserved.add("output")
+    ends = [_output(lowering, name) for name in sorted(called_outputs(graph))]
+    for node in graph.losses.values():
+        loss = lowering.source(node)
+        assert isinstance(loss, Layer)
+        loss.claim = Claim.LOSS
+        ends.append(loss)
+    root.layers = _in_order(root.layers, ends)
+    if not graph.searches:
+        return Sections(root.layers, [], [], [])
+    loops, best, only_search = [], [], []
+    for name, loop in sorted(graph.searches.items()):
+        holder = lowering.net_of(loop.scope).holder
+        assert holder is not None and loop.choice is not None
+        loops.append(holder)
+        only_search += [] if loop.choice.tensor("target") else [holder]
+        options = {"class": "decide", "from": holder, "is_output_layer": True}
+        best.append(root.add(f"{name}_best", options, Claim.SPEC))
+    searched = _needed(loops)
+    return Sections(
+        [x for x in root.layers if x in searched and x not in only_search],
+        [*only_search, *best],
+        [x for x in root.layers if x not in searched and x not in best],
+        best,
+    )
+
+
+def _output(lowering: Lowering, name: str) -> Layer:
+    node, root = lowering.graph.outputs[name], lowering.root
+    layer = lowering.source(node)
+    assert isinstance(layer, Layer)
+    source = layer.options.get("from") if node.op is COPY else None
+    while isinstance(source, Layer) and source in source.net.results:
+        source = source.net.holder
+    if isinstance(source, Layer) and source in root.layers and source.wish == name:
+        root.layers.remove(layer)
+        layer = source
+    layer.wish, layer.claim = name, Claim.FIXED
+    layer.options["is_output_layer"] = True
+    return layer
+
+
+def _read_by(layer: Layer) -> list[Layer]:
+    """The top-level layers that a top-level layer reads, or that a layer in it does."""
+    inside = [x for inner in layer.nets for net in all_nets(inner) for x in net.layers]
+    found = []
+    for value in walk([(x.options, x.block) for x in (layer, *inside)]):
+        source = value.layer if isinstance(value, Previous) else value
+        if isinstance(source, Layer):
+            while source.net.holder is not None:
+                source = source.net.holder
+            found.append(source)
+    return found
+
+
+def _needed(roots: list[Layer]) -> set[Layer]:
+    return set(post_order(roots, _read_by))
+
+
+def _in_order(layers: list[Layer], last: list[Layer]) -> list[Layer]:
+    """Each layer after those that it reads."""
+    known = set(layers)
+    order = post_order([*(x for x in layers if x not in last), *last], _read_by)
+    return [layer for layer in order if layer in known]

@@ -1,0 +1,154 @@
+"""Linear maps, dropout, gates and concatenation."""
+
+from __future__ import annotations
+
+from codegen.dims import Dim
+from codegen.targets.returnn.formulas import (
+    Operand,
+    Source,
+    apply,
+    as_formula,
+    infix,
+)
+from codegen.targets.returnn.layers.elementwise import CALLS
+from codegen.targets.returnn.net import (
+    Layer,
+)
+from codegen.targets.returnn.op import Op, Value
+from codegen.targets.returnn.support import lowers
+from codegen.targets.returnn.variables import bias_init, initializer, weight_init
+
+
+def features(op: Op) -> Source | list[Source]:
+    """The input of a layer that concatenates a list in `from` by itself."""
+    source, node = op.input(), op.node.inputs[0]
+    is_own = not node.is_result and op.lowering.readers[node] == 1
+    if not is_own or not isinstance(source, Layer) or source.net is not op.net:
+        return source
+    others = {frozenset(x.dims) - set(x.static_dims) for x in node.facts.inputs}
+    is_plain = (
+        all(len(x.static_dims) == 1 for x in node.facts.inputs) and len(others) == 1
+    )
+    if source.options.get("class") != "concat" or not is_plain:
+        return source
+    if any(not axis.is_static for axis in node.options["axis"]):
+        return source
+    op.net.layers.remove(source)
+    return [part for part, _ in source.options["from"]]
+
+
+@lowers("linear", options="out_dim bias activation weight_init bias_init")
+def linear(op: Op) -> Value:
+    options, is_tied = op.options, op.node.tied is not None
+    has_bias = options["bias"] and not is_tied
+    layer = op.layer(
+        "linear",
+        "linear",
+        features(op),
+        in_dim=op.in_dim(),
+        out_dim=options["out_dim"],
+        with_bias=None if has_bias else False,
+        use_transposed_weights=is_tied or None,
+        forward_weights_init=weight_init(options["weight_init"]),
+        bias_init=bias_init(options["bias_init"]) if has_bias else None,
+    )
+    op.holds(layer, {"weight": "W"} | ({"bias": "b"} if has_bias else {}))
+    if has_bias or not options["bias"]:
+        return layer
+    init, shape = initializer(options["bias_init"]), [options["out_dim"]]
+    bias = op.layer("bias", "variable", shape=shape, init=init, param_name="b")
+    return op.layer(
+        "sum", "combine", [layer, op.holds(bias, {"bias": "b"})], kind="add"
+    )
+
+
+@lowers("embedding", options="out_dim weight_init")
+def embedding(op: Op) -> Value:
+    layer = op.layer(
+        "embedding",
+        "linear",
+        op.input(),
+        out_dim=op.options["out_dim"],
+        with_bias=False,
+        use_transposed_weights=op.node.tied is not None or None,
+        forward_weights_init=weight_init(op.options["weight_init"]),
+    )
+    return op.holds(layer, {"weight": "W"})
+
+
+@lowers("dropout", options="rate axes")
+def dropout(op: Op) -> Value:
+    rate = op.options["rate"]
+    source = op.each_step() if rate else op.input()
+    if (source, rate) in op.lowering.dropped:  # RETURNN would use the same mask again
+        source = op.layer("again", "copy", source)
+    op.lowering.dropped.add((source, rate))
+    shape = {"*": None} | dict.fromkeys(op.options.get("shared_axes", ()), 1)
+    return op.layer(
+        "dropout", "dropout", source, dropout=rate, dropout_noise_shape=shape
+    )
+
+
+def part(
+    op: Op, source: Source, axis: Dim, out: Dim, start: int, step: int = 1
+) -> Layer:
+    """As many elements of a static axis as `out` has."""
+    stop = start + (out.static_size - 1) * step + 1
+    bounds = {"start": start, "stop": stop, "step": step if step > 1 else None}
+    return op.block("part", "slice_layer", source, axis, out, **bounds)
+
+
+@lowers("glu", options="gate axis")
+def glu(op: Op) -> Value:
+    source, axis, gate = op.input(), op.options["axis"], op.options["gate"]
+    out = op.type.dims[op.types[0].dims.index(axis)]
+    a, b = (part(op, source, axis, out, start) for start in (0, out.static_size))
+    a.wish, b.wish = f"{op.node.layer[-1]}_values", f"{op.node.layer[-1]}_gates"
+    return infix(a, "*", b if gate == "identity" else apply(CALLS[gate], b))
+
+
+@lowers("maxout", options="pieces axis")
+def maxout(op: Op) -> Value:
+    source, axis, pieces = op.input(), op.options["axis"], op.options["pieces"]
+    if pieces == 1:
+        return source
+    out = op.type.dims[op.types[0].dims.index(axis)]
+    return op.block("maxout", "maxout_layer", source, axis, out)
+
+
+@lowers("concat", options="axis")
+def concat(op: Op) -> Value:
+    axes = op.options["axis"]
+    if len(axes) == 1:
+        return op.input()
+    others = {
+        dim
+        for x, axis in zip(op.types, axes, strict=True)
+        for dim in x.replace(axis).dims
+    }
+    (out,) = (dim for dim in op.type.dims if dim not in others)
+    if out.is_dynamic:
+        return _joined_sequences(op, out)
+    sources = [(op.input(index), axis) for index, axis in enumerate(axes)]
+    is_even = len({len(x.dims) for x in op.types}) == 1 and op.node.loop is None
+    return op.layer(
+        "concat", "concat", sources, out_dim=out, allow_broadcast=not is_even or None
+    )
+
+
+def _joined_sequences(op: Op, out: Dim) -> Value:
+    """RETURNN's `concat` would leave the padding between them."""
+    position: Operand = op.positions(out, [op.input(i) for i in range(len(op.types))])
+    pieces = []
+    for index, axis in enumerate(op.options["axis"]):
+        source, x = op.input(index), op.types[index]
+        at = op.evaluate("position", as_formula(position), "int32")
+        source = op.expanded(source, x, [out.batch] if out.batch else [])
+        piece = op.block("piece", "take_layer", source, at, axis)
+        piece.type = op.type
+        pieces.append((at, piece))
+        position = infix(at, "-", op.length(axis, source))
+    joined = as_formula(pieces[0][1])
+    for at, piece in pieces[1:]:
+        joined = apply("tf.where({0} >= 0, {1}, {2})", at, piece, joined)
+    return op.result(joined)

@@ -1,0 +1,128 @@
+"""Functions of each element. Those of one layer become one `eval`."""
+
+from __future__ import annotations
+
+import math
+
+from codegen.targets.returnn.formulas import (
+    Formula,
+    Operand,
+    apply,
+    cast,
+    infix,
+    negated,
+    number,
+)
+from codegen.targets.returnn.net import (
+    Layer,
+)
+from codegen.targets.returnn.op import Op, Value
+from codegen.targets.returnn.support import lowers
+
+INFIX = {
+    **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**"},
+    **{"floor_divide": "//", "modulo": "%", "less": "<", "less_equal": "<="},
+    **{"greater": ">", "greater_equal": ">="},
+}
+# RETURNN finds these by name, and means what we mean.
+ACTIVATIONS = {
+    **{
+        name: f"tf.nn.{name}"
+        for name in "relu relu6 gelu elu selu swish softsign".split()
+    },
+    **{name: f"tf.{name}" for name in "sigmoid tanh exp sqrt sin cos".split()},
+    **{name: f"tf.{name}" for name in "floor round abs sign square".split()},
+    **{
+        name: f"tf.math.{name}"
+        for name in "log log1p log_sigmoid rsqrt ceil softplus".split()
+    },
+}
+CALLS = {
+    **{name: f"{function}({{0}})" for name, function in ACTIVATIONS.items()},
+    **{name: f"tf.{name}({{0}})" for name in ("logical_not", "stop_gradient")},
+    **{
+        name: f"tf.{name}({{0}}, {{1}})"
+        for name in "equal not_equal logical_and logical_or minimum maximum".split()
+    },
+    "gelu_tanh": "tf.nn.gelu({0}, approximate=True)",
+    "mish": "(({0}) * tf.tanh(tf.math.softplus({0})))",
+    "logaddexp": "tf.reduce_logsumexp([({0}) + tf.zeros_like({1}), ({1}) + tf.zeros_like({0})], 0)",
+    "where": "tf.where({0}, {1}, {2})",
+}
+
+
+def activated(op: Op, name: str) -> Layer | None:
+    """The layer under an activation, with the activation as its option, if it takes one."""
+    (source,) = op.node.inputs
+    layer = op.lowering.values.get(source)
+    is_own = not source.is_result and op.lowering.readers[source] == 1
+    if not is_own or not isinstance(layer, Layer) or layer.net is not op.net:
+        return None
+    if (
+        layer.options.get("class") not in ("linear", "conv")
+        or "activation" in layer.options
+    ):
+        return None
+    layer.options["activation"] = name
+    op.made.append(layer)
+    return layer
+
+
+@lowers(*INFIX)
+def operator(op: Op) -> Value:
+    return infix(op.operand(0), INFIX[op.node.class_name], op.operand(1))
+
+
+@lowers("negative")
+def negative(op: Op) -> Value:
+    return negated(op.operand())
+
+
+@lowers(*CALLS)
+def function(op: Op) -> Value:
+    name = op.node.class_name
+    if name in ACTIVATIONS and (layer := activated(op, name)):
+        return layer
+    return apply(CALLS[name], *map(op.operand, range(len(op.types))))
+
+
+@lowers("leaky_relu", options="slope")
+def leaky_relu(op: Op) -> Value:
+    return apply("tf.nn.leaky_relu({0}, {1})", op.operand(), op.options["slope"])
+
+
+@lowers("clip", options="min max")
+def clip(op: Op) -> Value:
+    x, low, high = op.operand(), op.options["min"], op.options["max"]
+    if math.isfinite(low) and math.isfinite(high):
+        bounds = (number(bound, op.type.dtype) for bound in (low, high))
+        return apply("tf.clip_by_value({0}, {1}, {2})", x, *bounds)
+    for name, bound in ("maximum", low), ("minimum", high):
+        if math.isfinite(bound):
+            x = apply(CALLS[name], x, number(bound, op.type.dtype))
+    return x
+
+
+@lowers("cast", options="dtype sparse")
+def convert(op: Op) -> Value:
+    return op.result(cast(op.operand(), op.type.dtype))
+
+
+@lowers("isin", options="values")
+def isin(op: Op) -> Value:
+    return is_one_of(op.operand(), op.options["values"])
+
+
+def is_one_of(x: Operand, values: tuple[int, ...]) -> Formula:
+    if len(values) == 1:
+        return apply(CALLS["equal"], x, values[0])
+    return apply(f"tf.reduce_any(tf.equal(({{0}})[..., None], {list(values)}), -1)", x)
+
+
+@lowers("one_hot", options="dim")
+def one_hot(op: Op) -> Value:
+    labels = (
+        cast(op.operand(), "int32") if op.types[0].dtype != "int32" else op.operand()
+    )
+    is_label = apply(CALLS["equal"], labels, op.positions(op.options["dim"]))
+    return op.result(cast(is_label, "float32"))

@@ -1,0 +1,335 @@
+"""Loops, their states, and search."""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+from typing import Any
+
+from codegen.dims import Dim, TensorType
+from codegen.graph.nodes import INPUT, STACK, Region
+from codegen.targets.returnn.formulas import (
+    Operand,
+    Source,
+    apply,
+    as_formula,
+    cast,
+    infix,
+)
+from codegen.targets.returnn.layers.elementwise import CALLS, is_one_of
+from codegen.targets.returnn.layers.selection import taken
+from codegen.targets.returnn.net import (
+    NOT_SEARCHING,
+    Call,
+    Claim,
+    Code,
+    Layer,
+    Net,
+    PathOf,
+    Previous,
+    if_searching,
+)
+from codegen.targets.returnn.op import Op, Value
+from codegen.targets.returnn.support import lowers, refusal
+
+
+def _loop(op: Op) -> Region:
+    loop = op.node.leaves or op.node.loop
+    assert loop is not None
+    return loop
+
+
+def _unit(op: Op) -> Net:
+    return op.lowering.net_of(_loop(op).scope)
+
+
+def _is_backward(loop: Region) -> bool:
+    return bool(loop.control.options["direction"] == -1)
+
+
+def _ends_by_label(loop: Region) -> bool:
+    """Whether search takes another number of steps than training."""
+    return bool(loop.choice and loop.choice.options["end_label"] and not loop.end)
+
+
+def _may_move_layers(op: Op) -> bool:
+    """Whether RETURNN's optimiser, which adds the loop's dim to tensors, is safe."""
+    loop = _loop(op)
+    for node in filter(loop.holds, op.lowering.nodes):
+        has_axis = loop.dim in node.type.dims or (
+            not node.reads_index and any(loop.dim in x.dims for x in node.facts.inputs)
+        )
+        if node.leaves or (has_axis and node.class_name != "copy"):
+            return False
+    return op.lowering.optimize and not loop.parent and not _is_backward(loop)
+
+
+@lowers(
+    "rec",
+    options="axis direction end max_steps",
+    limits="The axis must be dynamic, and not that of a loop around it.",
+)
+def rec(op: Op) -> None:
+    loop, node = _loop(op), op.node
+    if loop.dim.is_static:
+        raise refusal("loop over a static axis", option="axis")
+    if any(
+        outer.kind == "loop" and outer.dim == loop.dim
+        for outer in [*loop.outwards()][1:]
+    ):
+        raise refusal("loop inside another over the same axis", option="axis")
+    axis: Any = loop.dim
+    if _ends_by_label(loop):
+        steps = Call("SpatialDim", (PathOf((*loop.scope.path, "steps")),))
+        axis = if_searching(steps, axis)
+    holder = op.layer("loop", "rec", [], axis=axis)
+    holder.wish, holder.claim = node.layer[-1], Claim.SPEC
+    if loop.scope.parent and loop.scope.parent.kind == "repeat":
+        holder.claim = Claim.FIXED
+    net = Net(loop.scope, op.net, holder)
+    net.reserved |= {"end", "output"}
+    op.lowering.open(loop.scope, net)
+    if loop.scope.frozen:
+        holder.options["trainable"] = False
+    if not _may_move_layers(op):
+        holder.options["optimize_move_layers_out"] = False
+    if loop.end:
+        op.lowering.origins[loop.dim.formula] = holder
+    op.lowering.closers.append((op, partial(_close, op, holder, net)))
+
+
+def _close(op: Op, holder: Layer, net: Net) -> None:
+    loop, lowering = _loop(op), op.lowering
+    inside = Op(lowering, loop.control, net)
+    step = net.given(":i")
+    step.type = TensorType((), "int32")
+    ends: list[Operand] = [lowering.source(loop.end)] if loop.end else []
+    limits = [op.tensor("max_steps")] if loop.end else []
+    is_lasting = not loop.end  # after the end, search appends the label 0
+    if loop.choice:
+        label = lowering.source(loop.choice)
+        if labels := loop.choice.options["end_label"]:
+            ends.append(is_one_of(label, labels))
+            is_lasting &= 0 in labels
+        if "max_steps" in loop.choice.slots:
+            limits.append(Op(lowering, loop.choice, op.net).tensor("max_steps"))
+        _as_output(net, label)
+    if limits:
+        ends += [infix(infix(step, "+", 1), ">=", limit) for limit in limits]
+        end = inside.layer("end", "copy")
+        net.layers.remove(end)
+        ends += [] if is_lasting else [Previous(end)]
+        either = reduce(partial(apply, CALLS["logical_or"]), map(as_formula, ends))
+        end.options = inside.evaluate("end", either, "bool").options
+        end.options.pop("allow_broadcast_all_sources", None)
+        end.options["out_type"] = {
+            "dim_tags": [loop.batch],
+            "dtype": "bool",
+            "sparse_dim": None,
+        }
+        end.wish, end.claim, net.layers[-1] = "end", Claim.FIXED, end
+        most = op.layer(
+            "most_steps", "eval", limits[0], eval="tf.reduce_max(source(0, False))"
+        )
+        most.options["out_type"] = {"dim_tags": []}
+        holder.options["max_seq_len_via"] = most
+    if limits or loop.choice:
+        holder.options["include_eos"] = True
+    holder.options["unit"] = net
+
+
+def _as_output(net: Net, source: Source) -> Layer:
+    if not net.results:
+        if not isinstance(source, Layer) or (source.net, source.wish) != (
+            net,
+            "output",
+        ):
+            x = source.type if isinstance(source, Layer) else None
+            source = net.add("output", {"class": "copy", "from": source}, Claim.FIXED)
+            source.type = x
+        source.claim, net.results = Claim.FIXED, [source]
+    return net.results[0]
+
+
+def _index(op: Op) -> Operand:
+    """The frame that this step reads. RETURNN's loops only count upwards."""
+    loop = _loop(op)
+    if not _is_backward(loop):
+        return op.step()
+    last = infix(op.lengths(loop.dim), "-", 1)
+    return infix(last, "-", op.step())
+
+
+@lowers("step_index")
+def step_index(op: Op) -> Value:
+    index = _index(op)
+    return index if isinstance(index, Layer) else op.result(as_formula(index))
+
+
+@lowers("rec_unstack", options="axis fill")
+def rec_unstack(op: Op) -> Value:
+    return _frame(op, op.input(), op.options["axis"], op.options["fill"])
+
+
+def _frame(op: Op, source: Source, axis: Dim, fill: float | None = None) -> Layer:
+    loop, holder = _loop(op), _unit(op).holder
+    assert holder is not None
+    is_moved = "optimize_move_layers_out" not in holder.options
+    is_outer = op.node.class_name == "choice" or not op.lowering.varies(op.node, 0)
+    is_own = axis == loop.dim and (
+        op.node.class_name == "choice" or not _ends_by_label(loop)
+    )
+    if is_own and is_moved and is_outer and op.net is _unit(op):
+        return op.layer("frame", "rec_unstack", source, axis=axis)
+    index = _index(op)
+    if fill is None and axis != loop.dim and not loop.end and not _ends_by_label(loop):
+        message = f"`{'.'.join(op.node.layer[-1:])}` reads past the end of its axis; set `fill`"
+        lengths = op.length(axis, source), op.lengths(loop.dim)
+        past = apply(
+            "({0} >= {1}) & ({2} < {3})", index, lengths[0], op.step(), lengths[1]
+        )
+        index = apply(f"{{0}} + checked({{1}}, {message!a})", index, past)
+        index = op.evaluate("position", index, "int32")
+        index.options["eval_locals"] = {"checked": Code("zero_unless")}
+    if fill is not None and op.type.dtype != "float32":
+        fill = int(fill)
+    return taken(op, source, index, axis, fill)
+
+
+@lowers(
+    "choice",
+    options="target end_label max_steps length_normalization",
+    limits="Its loop must be a top-level layer. In a loop with `end`, it has no `target`.",
+)
+def choice(op: Op) -> Value:
+    loop, target, power = (
+        _loop(op),
+        op.node.tensor("target"),
+        op.options["length_normalization"],
+    )
+    if _unit(op).parent is not op.lowering.root:
+        raise refusal(
+            "search in a module or a subnetwork", hint="make the loop a top-level layer"
+        )
+    if target and loop.end:
+        raise refusal("`target` in a loop with `end`", option="target")
+    if power and not loop.end and not _ends_by_label(loop):
+        power = 0  # all hypotheses of a row have one length
+    given = target.original() if target else None
+    is_input = bool(
+        given
+        and given.op is INPUT
+        and given.type.sparse
+        and given.type.dtype == "int32"
+    )
+    layer = op.layer(
+        "choice",
+        "choice",
+        op.sequence(),
+        input_type="log_prob",
+        beam_size=Code("beam_size"),
+        length_normalization=bool(power),
+        length_normalization_exponent=power or None,
+    )
+    layer.options["target"] = given.layer[-1] if given and is_input else None
+    if given and is_input:
+        op.net.reserved.add(
+            given.layer[-1]
+        )  # RETURNN would take a layer for the target
+    if target is None or is_input:
+        return layer
+    labels = op.evaluate(
+        "labels", op.operand(op.node.slots["target"]), "int32", op.type.sparse
+    )
+    return op.layer("label", "copy", if_searching(layer, _frame(op, labels, loop.dim)))
+
+
+@lowers("prev")
+def previous(op: Op) -> Value:
+    state = op.layer("state", "copy")
+    op.net.layers.remove(state)
+    state.type = op.type
+    op.made.clear()
+    op.lowering.closers.insert(0, (op, partial(_close_state, op, state)))
+    return Previous(state)
+
+
+def _close_state(op: Op, state: Layer) -> None:
+    """Gives a `prev:` its layer, which comes later than its readers."""
+    back, unit = op.node.back, _unit(op)
+    assert back is not None and unit.parent is not None
+    before = Op(op.lowering, op.node, unit.parent)
+    constant = op.node.inputs[0].type.constant
+    initial: Any = constant
+    if constant is None:
+        initial = before.expanded(before.input(), op.types[0], op.type.dims)
+    elif isinstance(constant, bool):
+        initial = int(constant)
+    value = op.lowering.source(back)
+    if back.type.dtype != op.type.dtype:
+        value = op.evaluate("cast", cast(value, op.type.dtype), op.type.dtype)
+    value = op.renamed(value, back.type, op.types[1])
+    if not op.lowering.varies_in(back, _loop(op)):
+        same = apply("tf.where({0} >= 0, {1}, {1})", op.step(), value)
+        value = op.evaluate("each_step", same, op.type.dtype, op.type.sparse)
+    value = op.expanded(value, op.types[1], op.type.dims)
+    is_plain = isinstance(value, Layer) and value.net is op.net and value.block is None
+    if (
+        isinstance(value, Layer)
+        and is_plain
+        and value.options.get("class") in _STATEFUL
+    ):
+        if value.options.setdefault("initial_output", initial) == initial:
+            state.same_as = value
+            return
+    state.options |= {"from": value, "initial_output": initial}
+    op.net.layers.append(state)
+
+
+# The classes for which `initial_output` means only what `prev:` gives first.
+_STATEFUL = (
+    "eval",
+    "linear",
+    "copy",
+    "dot",
+    "choice",
+    "activation",
+    "combine",
+    "concat",
+)
+
+
+@lowers("stack")
+def stack(op: Op) -> Value:
+    node, loop, unit = op.node, _loop(op), _unit(op)
+    (source,) = node.inputs
+    if loop.dim in source.type.dims:
+        raise refusal(f"result of a loop that has `{loop.dim}` twice")
+    inside = Op(op.lowering, node, unit)
+    layer, x = inside.input(), source.type
+    if not op.lowering.varies(node, 0):
+        step = unit.given(":i")
+        step.type = TensorType((), "int32")
+        same = apply("tf.where({0} >= 0, {1}, {1})", step, layer)
+        layer = inside.evaluate("each_step", same, x.dtype, x.sparse)
+    layer = inside.expanded(layer, x, [loop.batch])
+    if not isinstance(layer, Layer) or layer not in unit.layers:
+        layer = inside.layer("copy", "copy", layer)
+        layer.wish, layer.type = "_".join(node.layer[len(loop.scope.path) :]), x
+    is_output = source is loop.choice
+    if loop.choice is None and not unit.results:
+        is_output = source.layer == (*loop.scope.path, "output") or not _has_output(op)
+    if is_output:
+        layer = _as_output(unit, layer)
+    else:
+        layer.options["is_output_layer"] = NOT_SEARCHING if loop.choice else True
+    if _is_backward(loop):
+        return op.block("reversed", "reverse_layer", layer, loop.dim)
+    return layer
+
+
+def _has_output(op: Op) -> bool:
+    path = (*_loop(op).scope.path, "output")
+    exits = (
+        n for n in op.lowering.nodes if n.op is STACK and n.leaves is op.node.leaves
+    )
+    return any(node.inputs[0].layer == path for node in exits)

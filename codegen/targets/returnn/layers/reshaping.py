@@ -1,0 +1,44 @@
+"""Layers that change only the dims."""
+
+from __future__ import annotations
+
+from codegen.targets.returnn.formulas import (
+    Operand,
+    infix,
+)
+from codegen.targets.returnn.layers.selection import taken
+from codegen.targets.returnn.op import Op, Value
+from codegen.targets.returnn.support import lowers
+
+
+@lowers("expand", options="dim")
+def expand(op: Op) -> Value:
+    return op.expanded(op.input(), op.types[0], op.type.dims)
+
+
+@lowers("squeeze", options="axis")
+def squeeze(op: Op) -> Value:
+    return op.layer("squeeze", "squeeze", op.input(), axis=op.options["axis"])
+
+
+@lowers("copy_dim", options="axis to")
+def copy_dim(op: Op) -> Value:
+    return op.renamed(op.input(), op.types[0], op.type)
+
+
+@lowers("merge_dims", options="axes")
+def merge_dims(op: Op) -> Value:
+    axes = list(op.options["axes"])
+    out = op.type.dims[min(map(op.types[0].dims.index, axes))]
+    return op.block("merged", "merge_layer", op.input(), axes, out)
+
+
+@lowers("split_dims", options="axis dims")
+def split_dims(op: Op) -> Value:
+    source, axis, dims = op.input(), op.options["axis"], op.options["dims"]
+    if axis.is_static:
+        return op.layer("split", "split_dims", source, axis=axis, dims=list(dims))
+    position: Operand = op.positions(dims[0], source)
+    for dim in dims[1:]:
+        position = infix(infix(position, "*", dim.size), "+", op.positions(dim))
+    return taken(op, source, position, axis)

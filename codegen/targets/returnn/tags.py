@@ -1,0 +1,106 @@
+"""How each dim is written as one of RETURNN's dim tags.
+
+Dims that are equal here must be one tag there. RETURNN keeps the results of arithmetic
+on tags, so the same arithmetic gives the same tag wherever it is written. Only a dim
+that follows from no other needs one definition, which all its users can see.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from codegen.dims import Dim
+from codegen.dims.formula import Atom, is_number, of_atom, to_text
+from codegen.graph.nodes import Node
+from codegen.targets.returnn.net import Call, Code, PathOf
+
+
+class Tags:
+    def __init__(self, dims: Iterable[Dim], nodes: Iterable[Node]) -> None:
+        made = [made.dim for node in nodes for made in node.facts.made]
+        paths = {dim.path for dim in made}
+        declared = [dim for dim in dims if dim.path not in paths]
+        self._first: dict[Dim, Dim] = {}
+        for dim in sorted((*declared, *made), key=_is_alias):
+            self._first.setdefault(dim, dim)
+        self._leaves = {d.formula: d for d in self._first if not d.tag}
+
+    def is_original(self, dim: Dim) -> bool:
+        """Whether defining it a second time would give another tag."""
+        return self.arithmetic(dim) is None
+
+    def definition(self, dim: Dim) -> Any:
+        path, arithmetic = PathOf(tuple(dim.path.split("."))), self.arithmetic(dim)
+        if arithmetic is not None:
+            return Call("derived_dim", (path, arithmetic))
+        if dim.is_static:
+            return Call("FeatureDim", (path, dim.size))
+        return Call("SpatialDim", (path,))
+
+    def arithmetic(self, dim: Dim) -> Any:
+        """A dim in terms of others, or None if it follows from none."""
+        first = self._first.get(dim, dim)
+        is_first = first.path == dim.path
+        if dim.is_static and not dim.tag and not is_number(dim.formula):
+            if _is_leaf(dim):
+                return None if is_first else first
+            return self._static(dim)
+        if not is_first and (dim.is_static or _shape(first) != _shape(dim)):
+            return first
+        if dim.is_static or dim.recipe is None:
+            return None
+        if dim.recipe[0] == "same":
+            return dim.recipe[1][0] if _is_alias(dim) else None
+        return _recipe(dim)
+
+    def _static(self, dim: Dim) -> Code:
+        values: list[Dim] = []
+
+        def name(atom: Atom) -> str:
+            values.append(self._leaves[of_atom(atom)])
+            return f"<{len(values) - 1}>"
+
+        text = to_text(dim.formula, name)
+        order = [values[int(place)] for place in re.findall(r"<(\d+)>", text)]
+        return Code(re.sub(r"<\d+>", "{}", text), tuple(order))
+
+
+def _is_leaf(dim: Dim) -> bool:
+    monomial = dim.formula[0][0]
+    return bool(monomial) and (
+        monomial[0][0][0] == "size" and dim.formula == of_atom(monomial[0][0])
+    )
+
+
+def _is_alias(dim: Dim) -> bool:
+    return (
+        dim.recipe is not None and dim.recipe[0] == "same" and dim.recipe[1][0] == dim
+    )
+
+
+def _shape(dim: Dim) -> object:
+    """A dim's arithmetic, without the names of the steps."""
+    if dim.recipe is None or dim.is_static:
+        return dim.formula
+    if _is_alias(dim):
+        return _shape(dim.recipe[1][0])
+    return (dim.recipe[0], *map(_shape, dim.recipe[1]))
+
+
+def _recipe(dim: Dim) -> Any:
+    assert dim.recipe is not None
+    operator, operands = dim.recipe
+    if operator == "clamp":  # RETURNN's lengths stop at zero too
+        return _recipe(operands[0])
+    values = []
+    for place, operand in enumerate(operands):
+        if operand.is_static:
+            values.append(operand if operand.path else operand.size)
+        elif operand.path:
+            values.append(operand)
+        else:
+            is_plain = place == 0 and operator in "+-"
+            values.append(Code("{}" if is_plain else "({})", (_recipe(operand),)))
+    return Code(f"{{}} {operator} {{}}", tuple(values))

@@ -1,0 +1,53 @@
+"""What the other blocks build on. RETURNN takes every global name of a config for an
+option, so none of these names may be one."""
+
+from __future__ import annotations
+
+from returnn.tf.util.data import Dim
+
+
+def derived_dim(path: str, dim: Dim) -> Dim:
+    """The same dim, under a name of its own."""
+    return dim.copy(description=path)
+
+
+def subnetwork_layer(sources: dict, layers: dict) -> dict:
+    """A subnetwork whose `layers` know each source by its key."""
+    inputs = {
+        name: {"class": "copy", "from": f"base:{source}"}
+        for name, source in sources.items()
+    }
+    return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
+
+
+def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
+    """An `eval` layer, in whose formula `{0}` is the first source."""
+    return {
+        "class": "eval",
+        "from": list(sources),
+        "eval": formula.format(*(f"source({i})" for i in range(len(sources)))),
+        "out_type": out_type,
+        "allow_broadcast_all_sources": True,
+    }
+
+
+def chain_layer(sources: str | list[str], nets: list[dict]) -> dict:
+    """The nets one after the other. Each gets the previous result as its first input."""
+    first, *others = [sources] if isinstance(sources, str) else sources
+    layers = {
+        str(i): {
+            "class": "subnetwork",
+            "from": [str(i - 1) if i else f"base:{first}"]
+            + [f"base:{x}" for x in others],
+            "concat_sources": not others,
+            "subnetwork": net,
+        }
+        for i, net in enumerate(nets)
+    }
+    layers["output"] = {"class": "copy", "from": str(len(nets) - 1)}
+    return {"class": "subnetwork", "from": [], "subnetwork": layers}
+
+
+def rename_layer(source: str, old: list[Dim], new: list[Dim]) -> dict:
+    tags = list(zip(old, new, strict=True))
+    return {"class": "reinterpret_data", "from": source, "set_dim_tags": tags}

@@ -1,0 +1,107 @@
+"""Picking elements by position."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from returnn.tf.util.data import Dim
+
+from codegen.templates.returnn.blocks.basics import (
+    formula_layer,
+    rename_layer,
+    subnetwork_layer,
+)
+
+
+def take_layer(source: str, position: str, axis: Dim, fill: float = 0) -> dict:
+    """`source[position]` along `axis`, and `fill` outside each sequence."""
+    inside = "({1} >= 0) & ({1} < {2})"
+    layers = {
+        "length": {"class": "length", "from": "x", "axis": axis},
+        "valid": formula_layer(
+            "tf.maximum(tf.minimum({0}, {1} - 1), 0)", "position", "length"
+        ),
+        "taken": {"class": "gather", "from": "x", "axis": axis, "position": "valid"},
+        "output": formula_layer(
+            f"tf.where({inside}, {{0}}, tf.cast(float('{fill}'), {{0}}.dtype))",
+            "taken",
+            "position",
+            "length",
+        ),
+    }
+    return subnetwork_layer({"x": source, "position": position}, layers)
+
+
+def reverse_layer(source: str, axis: Dim, lengths: str | None = None) -> dict:
+    """Each sequence reversed within its length. A negative slice would move the padding."""
+    layers = {
+        "position": {"class": "range_in_axis", "from": "x", "axis": axis},
+        "mirrored": formula_layer(
+            "tf.where({0} < {1}, {1} - 1 - {0}, {0})", "position", "length"
+        ),
+        "output": {
+            "class": "gather",
+            "from": "x",
+            "axis": axis,
+            "position": "mirrored",
+        },
+    }
+    if lengths:
+        return subnetwork_layer({"x": source, "length": lengths}, layers)
+    layers["length"] = {"class": "length", "from": "x", "axis": axis}
+    return subnetwork_layer({"x": source}, layers)
+
+
+def slice_layer(
+    source: str, axis: Dim, out_dim: Dim, start: int, stop: int, step: int = 1
+) -> dict:
+    """A part of a static axis, under the dim `out_dim`."""
+    part = Dim(out_dim.dimension, name="part", kind=axis.kind)
+    bounds = {"slice_start": start, "slice_end": stop, "slice_step": step}
+    layers = {
+        "part": {
+            "class": "slice",
+            "from": "x",
+            "axis": axis,
+            "out_dim": part,
+            **bounds,
+        },
+        "output": rename_layer("part", [part], [out_dim]),
+    }
+    return subnetwork_layer({"x": source}, layers)
+
+
+def pad_layer(
+    source: str, axis: Dim, out_dim: Dim, padding: tuple[int, int], value: float
+) -> dict:
+    layers = {
+        "padded": {
+            "class": "pad",
+            "from": "x",
+            "axes": axis,
+            "padding": padding,
+            "value": value,
+        },
+        "output": rename_layer("padded", [padding[0] + axis + padding[1]], [out_dim]),
+    }
+    return subnetwork_layer({"x": source}, layers)
+
+
+def merge_layer(source: str, axes: list[Dim], out_dim: Dim) -> dict:
+    product = axes[0]
+    for axis in axes[1:]:
+        product *= axis
+    layers = {
+        "merged": {"class": "merge_dims", "from": "x", "axes": axes},
+        "output": rename_layer("merged", [product], [out_dim]),
+    }
+    return subnetwork_layer({"x": source}, layers)
+
+
+def zero_unless(is_wrong: Any, message: str) -> Any:
+    """For `eval`: zeros, or an error at run time."""
+    from returnn.tf.compat import v1 as tf
+
+    check = tf.Assert(tf.logical_not(tf.reduce_any(is_wrong)), [message])
+    with tf.control_dependencies([check]):
+        return tf.zeros_like(tf.identity(is_wrong), tf.int32)

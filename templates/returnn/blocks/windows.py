@@ -1,0 +1,112 @@
+"""Convolution and pooling, which give a sequence the same result in any batch."""
+
+from __future__ import annotations
+
+from returnn.tf.util.data import Dim
+
+from codegen.templates.returnn.blocks.basics import (
+    formula_layer,
+    rename_layer,
+    subnetwork_layer,
+)
+
+
+def sliding_layers(
+    name: str,
+    source: str,
+    layer: dict,
+    axes: list[Dim],
+    out_axes: list[Dim],
+    padding: list[tuple[int, int]],
+    value: float = 0.0,
+) -> dict:
+    """`layer` on sequences that are padded first, since `same` depends on the batch."""
+    padded = [
+        left + axis + right for axis, (left, right) in zip(axes, padding, strict=True)
+    ]
+    windows = [Dim(axis.dimension, name="windows") for axis in out_axes]
+    return {
+        f"{name}_padded": {
+            "class": "pad",
+            "from": source,
+            "axes": axes,
+            "padding": padding,
+            "value": value,
+        },
+        f"{name}_windows": {
+            **layer,
+            "from": f"{name}_padded",
+            "padding": "valid",
+            "in_spatial_dims": padded,
+            "out_spatial_dims": windows,
+        },
+        name: rename_layer(f"{name}_windows", windows, out_axes),
+    }
+
+
+def conv_layer(
+    source: str,
+    axes: list[Dim],
+    out_axes: list[Dim],
+    size: tuple[int, ...],
+    stride: tuple[int, ...],
+    padding: list[tuple[int, int]],
+    **options: object,
+) -> dict:
+    conv = {
+        "class": "conv",
+        "filter_size": size,
+        "strides": stride,
+        "name_scope": "",
+        **options,
+    }
+    layers = sliding_layers("output", "x", conv, axes, out_axes, padding)
+    return subnetwork_layer({"x": source}, layers)
+
+
+def max_pool_layer(
+    source: str,
+    axes: list[Dim],
+    out_axes: list[Dim],
+    size: tuple[int, ...],
+    stride: tuple[int, ...],
+    padding: list[tuple[int, int]],
+    **options: object,
+) -> dict:
+    """The maximum of the real frames in each window, or zero if it has none."""
+    pool = {
+        "class": "pool",
+        "mode": "max",
+        "pool_size": size,
+        "strides": stride,
+        **options,
+    }
+    layers = sliding_layers("max", "x", pool, axes, out_axes, padding, float("-inf"))
+    layers["output"] = formula_layer("tf.where({0} <= tf.float32.min, 0.0, {0})", "max")
+    return subnetwork_layer({"x": source}, layers)
+
+
+def average_pool_layer(
+    source: str,
+    axes: list[Dim],
+    out_axes: list[Dim],
+    size: tuple[int, ...],
+    stride: tuple[int, ...],
+    padding: list[tuple[int, int]],
+    **options: object,
+) -> dict:
+    """The average of the real frames in each window, or zero if it has none."""
+    pool = {
+        "class": "pool",
+        "mode": "avg",
+        "pool_size": size,
+        "strides": stride,
+        **options,
+    }
+    layers = {
+        "ones": formula_layer("tf.ones_like({0})", "x"),
+        **sliding_layers("average", "x", pool, axes, out_axes, padding),
+        **sliding_layers("share", "ones", pool, axes, out_axes, padding),
+        "output": formula_layer("tf.math.divide_no_nan({0}, {1})", "average", "share"),
+    }
+    return subnetwork_layer({"x": source}, layers)
