@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -17,7 +18,7 @@ class Measurement:
     peak_megabytes: float
 
     def __str__(self) -> str:
-        return f"{self.seconds * 1000:.0f} ms, {self.peak_megabytes:.0f} MB"
+        return f"{self.seconds * 1000:.0f} ms, {self.peak_megabytes:.1f} MB"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,18 @@ def measure_process(command: Sequence[str]) -> Measurement:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return Measurement(seconds, usage.ru_maxrss * _BYTES_PER_RSS_UNIT / 1e6)
+
+
+def measure_call(function: Callable[[], object]) -> Measurement:
+    """Calls it twice: for the time, and for the peak of what Python allocates."""
+    start = time.perf_counter()
+    function()
+    seconds = time.perf_counter() - start
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return Measurement(seconds, peak / 1e6)
 
 
 def compare(

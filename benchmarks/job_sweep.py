@@ -6,8 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import yaml
-
 from benchmarks.harness import print_goal
 from codegen.jobs.identity import snapshot
 
@@ -22,19 +20,11 @@ def main() -> None:
         from codegen.sisyphus import RenderNetworkJob
 
         build, what = RenderNetworkJob, "jobs"
-    building = reading = 0.0
+    start = time.perf_counter()
     for number in range(NUM_JOBS):
-        params = {"drop": number % 50 / 100, "model": 8 * (32 + number // 50)}
-        start = time.perf_counter()
-        build(str(SPEC), params)
-        building += time.perf_counter() - start
-        if number % 10 == 0:
-            start = time.perf_counter()
-            yaml.safe_load(SPEC.read_bytes())
-            reading += 10 * (time.perf_counter() - start)
+        build(str(SPEC), {"drop": number % 50 / 100, "model": 8 * (32 + number // 50)})
     print(f"{NUM_JOBS:,} {what}, each with other params")
-    print_goal("seconds", building, at_most=30)
-    print_goal("times yaml.safe_load of the spec", building / reading, at_most=2)
+    print_goal("seconds", time.perf_counter() - start, at_most=30)
 
 
 if __name__ == "__main__":

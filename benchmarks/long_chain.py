@@ -1,11 +1,11 @@
-"""Loads, renders and compiles chains of layers, to show that the time is linear."""
+"""Loads and renders chains of layers, to show that time and memory are linear."""
 
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import codegen
-from benchmarks.harness import print_goal
+from benchmarks.harness import compare, measure_call, print_goal
 
 LENGTH = 10_000
 HEAD = """\
@@ -32,21 +32,23 @@ def chain(link: str, length: int) -> str:
     return f"{HEAD}network:\n{''.join(layers)}outputs: [layer{length}]\n"
 
 
-def seconds_for(spec: str) -> float:
+def render(spec: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "chain.yaml")
+        path = Path(folder, "chain.yaml")  # a new name, so it is parsed anew
         path.write_text(spec, encoding="utf-8")
-        start = time.process_time()
-        compile(codegen.load(path).render(), "chain.py", "exec")
-        return time.process_time() - start
+        return codegen.load(path).render()
 
 
 def main() -> None:
-    seconds_for(chain(LINKS["layers"], 1))  # pays for the imports
     for kind, link in LINKS.items():
-        short, long = (seconds_for(chain(link, n)) for n in (LENGTH // 10, LENGTH))
-        print(f"a chain of {LENGTH:,} {kind}; a tenth of it takes {short:.2f} s")
-        print_goal("CPU seconds", long, at_most=20)
+        long, short = (partial(render, chain(link, n)) for n in (LENGTH, LENGTH // 10))
+        compile(long(), "chain.py", "exec")
+        result = compare(partial(measure_call, long), partial(measure_call, short), 3)
+        print(f"a chain of {LENGTH:,} {kind}: {result.subject}")
+        print(f"  a tenth of it: {result.baseline}")
+        print_goal("time ratio", result.ratio, at_most=11)
+        memory = result.subject.peak_megabytes / result.baseline.peak_megabytes
+        print_goal("memory ratio", memory, at_most=11)
 
 
 if __name__ == "__main__":

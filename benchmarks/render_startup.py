@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.harness import compare, measure_process, print_goal
 
 NETGEN = Path(sysconfig.get_path("scripts"), "netgen")
-SPEC = Path(__file__).parents[1] / "golden" / "blstm_ctc.yaml"
+SPEC = Path(__file__).parents[1] / "golden" / "conformer.yaml"
 IMPORTS = "import yaml, jinja2, black"
 
 
