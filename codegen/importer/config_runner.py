@@ -86,6 +86,8 @@ def run(path: str, epoch: int | None) -> dict[str, Any]:
             raise LookupError("there is no `num_epochs`, so choose one with `--epoch`")
         network = names["get_network"](epoch=epoch)
     document = {key: names[key] for key in SETTINGS if names.get(key) is not None}
+    # An `eval` may look any number up.
+    document |= {key: x for key, x in names.items() if isinstance(x, int | float)}
     if isinstance(inputs := document.get("extern_data"), Mapping):
         document["extern_data"] = {key: with_shape(x) for key, x in inputs.items()}
     return {key: plain(x, epoch) for key, x in {**document, "network": network}.items()}

@@ -114,8 +114,22 @@ def nested_network(entries: Mapping[str, Entry], inputs: Iterable[str]) -> Any:
             body["end"] = seen_from(path, entry.body["end"], names)
         if entry.class_name in ("rec", "subnetwork"):
             body["network"] = networks.setdefault(path, {})
+        if entry.class_name == "if":
+            body["then"] = networks.setdefault(path, {})
         networks.setdefault(scope, {})[name] = body
     return networks[""]
+
+
+def full_path(entries: Mapping[str, Entry], path: str) -> str:
+    """The path with the `then` of each branch, as that of a weight has it."""
+    scope, _, name = path.rpartition(".")
+    if not scope:
+        return name
+    return (
+        full_path(entries, scope)
+        + ".then" * (entries[scope].class_name == "if")
+        + f".{name}"
+    )
 
 
 def seen_from(scope: str, data: Any, names: set[str]) -> Any:
@@ -130,7 +144,7 @@ def seen_from(scope: str, data: Any, names: set[str]) -> Any:
             depth += 1
         inner = range(depth + 1, len(around) + 1)
         is_hidden = any(".".join([*around[:n], parts[depth]]) in names for n in inner)
-        if parts[depth + 1 :] == ["output"]:
+        while parts[depth + 1 :][-1:] == ["output"]:
             parts.pop()
         return "base:" * len(inner) * is_hidden + ".".join(parts[depth:])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 
 from codegen.importer.draft import (
     Entry,
+    full_path,
     needed_by_call,
     nested_network,
     seen_from,
@@ -17,7 +19,7 @@ from codegen.importer.draft import (
 )
 from codegen.importer.inputs import input_entry, input_name
 from codegen.importer.layer import Layer
-from codegen.importer.losses import translate_loss
+from codegen.importer.losses import has_counterpart, translate_loss
 from codegen.importer.names import unique, valid_name
 from codegen.importer.problems import Unsupported
 from codegen.importer.scopes import Site, inner_network
@@ -25,6 +27,7 @@ from codegen.importer.walk import Knowledge, Walk
 
 # A state's type settles once it has been round its cycle, which may pass other states.
 _MOST_PASSES = 8
+_IN_EXTRA_NETWORK = re.compile(r"extra(\.[\w.()]+)?:")
 
 
 @dataclass
@@ -55,20 +58,36 @@ class _Pass:
         self.outputs: dict[str, str] = {}
         self.losses: dict[str, dict[str, Any]] = {}
         self.problems: dict[str, str] = {}
-        scored = list(_scored_layers(source["network"]))
-        default = ["output"] * ("output" in source["network"] or not scored) + scored
-        for path in dict.fromkeys(outputs or default):
+        scored = dict(_scored_layers(source["network"]))
+        main = ["output"] * ("output" in source["network"] or not scored)
+        for path in dict.fromkeys(outputs or main):
             self._add_output(path)
-        for path in scored:
+        for path, definition in scored.items():
+            if definition.get("only_on_search") or _IN_EXTRA_NETWORK.match(path):
+                self.walk.warn(path, "its loss is dropped: it needs a search")
+                continue
+            if not outputs and path not in main:
+                # A layer that is there for a loss that we lack may be left out with it.
+                self._add_output(
+                    path, is_optional=not has_counterpart(definition["loss"])
+                )
             self._add_loss(path)
+        if self.problems.keys() - self.walk.doubtful:
+            self.problems = {
+                path: why
+                for path, why in self.problems.items()
+                if path not in self.walk.doubtful
+            }
 
-    def _add_output(self, path: str) -> None:
+    def _add_output(self, path: str, is_optional: bool = False) -> None:
         walk = self.walk
         try:
             x, spoilt = walk.settle(partial(walk.read, path, walk.root))
         except Unsupported as problem:
             self.problems[path] = str(problem)
         else:
+            if spoilt and is_optional:
+                return
             self.outputs[_name(path, self.outputs)] = x.text
             self.problems |= {p: why for p, why in walk.problems.items() if p in spoilt}
 
@@ -119,8 +138,15 @@ def flat_spec(source: Mapping[str, Any], outputs: Sequence[str]) -> FlatSpec:
         "outputs": list(texts) if all(k == x for k, x in texts.items()) else texts,
         "losses": seen_from("", found.losses, names),
     }
-    origins = {path: site.path for path, site in walk.origins.items()}
-    return FlatSpec({}, walk.warnings, spec, entries, called, origins)
+    full = {path: full_path(entries, path) for path in entries}
+    return FlatSpec(
+        {},
+        walk.warnings,
+        spec,
+        {full[path]: entry for path, entry in entries.items()},
+        {full[path] for path in called if path in full},
+        {full[path]: site.path for path, site in walk.origins.items() if path in full},
+    )
 
 
 def _settled(
@@ -128,12 +154,12 @@ def _settled(
 ) -> _Pass:
     """The first pass that learns nothing new about the states."""
     for _ in range(_MOST_PASSES):
-        opened = set(knowledge.opened_cells)
+        opened = set(knowledge.opened)
         found = _Pass(source, knowledge, outputs)
         walk = found.walk
         states = {site.path: walk.values[site].then("") for site in walk.states}
         changed = [p for p, x in states.items() if x != knowledge.states.get(p)]
-        if not changed and opened == knowledge.opened_cells:
+        if not changed and opened == knowledge.opened:
             return found
         knowledge.states = states
     reason = "its axes differ from step to step"
@@ -141,11 +167,13 @@ def _settled(
     return found
 
 
-def _scored_layers(network: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+def _scored_layers(
+    network: Mapping[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
     for name, definition in network.items():
         if isinstance(definition, dict) and not name.startswith("#"):
             if definition.get("loss"):
-                yield prefix + name
+                yield prefix + name, definition
             yield from _scored_layers(
                 inner_network(definition) or {}, f"{prefix}{name}/"
             )

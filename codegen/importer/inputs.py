@@ -40,6 +40,8 @@ def input_value(
     is_sparse, size = bool(data.get("sparse")), data.get("dim")
     if {"dim_tags", "dims", "sparse_dim"} & data.keys():
         raise Unsupported("it is given by `Dim` objects; give `shape` and `dim`")
+    if "dim" in data and size is None and (is_sparse or "shape" not in data):
+        raise Unsupported("its `dim` is unknown, as if it came from a data set")
     shape = data.get("shape")
     if shape is None:
         has_time = data.get("time_dim_axis", 1) is not None

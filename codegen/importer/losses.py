@@ -23,10 +23,14 @@ logits_normalize""".split()
 )
 
 
+def has_counterpart(name: Any) -> bool:
+    return isinstance(name, str) and name in _LOSSES
+
+
 def translate_loss(layer: Layer, x: Value) -> Body:
     """The loss on `x`, the layer's result. Raises `Unsupported`."""
     name = layer.get("loss")
-    if not isinstance(name, str) or name not in _LOSSES:
+    if not has_counterpart(name):
         raise Unsupported(f"the loss `{name}` has no counterpart")
     with malformed_is_unsupported():
         options = dict(layer.get("loss_opts", {}))

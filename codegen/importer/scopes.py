@@ -39,6 +39,13 @@ class Scope:
             self.spec_path(name, name)
 
     @property
+    def is_open(self) -> bool:
+        """Whether its layers name those around it without `base:`."""
+        return bool(
+            self.owner and self.owner.definition["class"] == "masked_computation"
+        )
+
+    @property
     def loop(self) -> Scope | None:
         """The innermost loop that it is in, or is."""
         return self if self.axis else self.parent and self.parent.loop
@@ -79,8 +86,9 @@ class Site:
         """The name scope of its variables."""
         name = self.definition.get("name_scope")
         if not isinstance(name, str):
-            name = re.sub(r"[:()]", "__", self.name)
-            name = f".{name}" if name.startswith(("_", "-")) else name
+            name = self.name.encode("ascii", "ignore").decode()
+            name = re.sub(r"""[-:(){}&+*'" ,]""", "__", name)
+            name = f".{ord('_')}.{name[1:]}" if name.startswith("_") else name
         full = name if name.startswith("/") else self.scope.variables + name
         return full.strip("/")
 
@@ -93,6 +101,12 @@ class Site:
 
 def inner_network(definition: Mapping[str, Any]) -> dict[str, Any] | None:
     """The net dict inside a loop or a subnetwork."""
+    if definition.get("class") == "masked_computation":
+        unit = definition.get("unit")
+        # Its one layer keeps its variables under the name of the whole.
+        return (
+            {"output": {**unit, "name_scope": ""}} if isinstance(unit, dict) else None
+        )
     key = {"rec": "unit", "subnetwork": "subnetwork"}.get(str(definition.get("class")))
     network = definition.get(key or "")
     return network if isinstance(network, dict) and "$python" not in network else None

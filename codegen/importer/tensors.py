@@ -7,6 +7,7 @@ spec's tensor has the same static dims in the same order, and likewise the dynam
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +16,7 @@ from codegen.importer.problems import Mismatch
 
 # How tightly the outermost operator of an expression binds.
 OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(9)
+_SHIFTED = re.compile(r"(.*) ([+-]) (\d+)")
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,17 @@ class Axis:
         """The descendant with `(length * times + added) // over` elements."""
         if (added, times, over) == (0, 1, 1):
             return self
+        size = None if self.size is None else (self.size * times + added) // over
         name = self.name if times == 1 else f"{times} * {self.factor}"
+        shift = _SHIFTED.fullmatch(name)
+        # A length stops at zero, so adding does not undo subtracting.
+        if shift and self.origin and (shift[2] == "+" or added < 0):
+            name, added = shift[1], added + int(shift[2] + shift[3])
+        if (name, added, over) == (self.root, 0, 1):
+            return Axis(name, size, tag=self.tag)
         if added:
             name = f"{name} {'+' if added > 0 else '-'} {abs(added)}"
         name = name if over == 1 else f"({name}) // {over}"
-        size = None if self.size is None else (self.size * times + added) // over
         return Axis(name, size, self.root, tag or self.tag)
 
 

@@ -26,12 +26,13 @@ class Knowledge:
 
     Attributes:
         states: The last known type of each layer that a `prev:` reads.
-        opened_cells: The LSTMs whose inner state is read.
+        opened: The layers that must be written in parts, since another needs one:
+            an LSTM's state, or a weight without its bias.
     """
 
     dims: DimNames = field(default_factory=DimNames)
     states: dict[str, Value] = field(default_factory=dict)
-    opened_cells: set[str] = field(default_factory=set)
+    opened: set[str] = field(default_factory=set)
 
 
 class _NeedsFirst(Exception):
@@ -46,6 +47,7 @@ class Walk:
 
     Attributes:
         problems: Why a layer cannot be imported.
+        doubtful: The problems that may follow from the stand-in for a refused state.
         spoilt: For each layer, the problems that it depends on.
         weighted: The paths of the entries that hold a layer's weights, by their roles.
         warnings: The layers that each warning is about.
@@ -66,6 +68,7 @@ class Walk:
         self.params: dict[str, str] = {}
         self.weighted: dict[Site, dict[str, str]] = {}
         self.problems: dict[str, str] = {}
+        self.doubtful: set[str] = set()
         self.spoilt: dict[Site, set[str]] = {}
         self.warnings: dict[str, dict[str, None]] = {}
         self.states: dict[Site, None] = {}
@@ -130,7 +133,9 @@ class Walk:
         is_previous = False
         while name not in scope.definitions:
             head, _, rest = name.partition("/")
-            if name.startswith("base:") and scope.parent:
+            if scope.is_open and scope.parent:
+                scope = scope.parent
+            elif name.startswith("base:") and scope.parent:
                 name, scope = name[5:], scope.parent
             elif name.startswith("prev:"):
                 name, is_previous = name[5:], True
@@ -214,6 +219,8 @@ class Walk:
             self._visit_inputs(site)  # they may have problems of their own
             is_consequence = isinstance(problem, Mismatch)
             is_consequence &= bool(self._problems_of(self._read))
+            if isinstance(problem, Mismatch) and site.scope.loop:
+                self.doubtful.add(site.path)
             self._refuse(site, None if is_consequence else str(problem))
         else:
             self.values[site] = layer.commit(value)

@@ -53,7 +53,7 @@ def _product(
     shared = [x for x in a.axes if x not in (*a_free, *(x for x, _ in summed))]
     b_shared = [x for x in b.axes if x not in (*b_free, *(x for _, x in summed))]
     found = partners(b_shared, shared, any_time=True)
-    if not len(found) == len(shared) == len(b_shared):
+    if {*shared, BATCH} - {*found.values(), BATCH} or {*b_shared} - {*found, BATCH}:
         raise Mismatch(f"the other axes of {a.shape} and {b.shape} do not match")
     for index, axis in enumerate(b_free):
         if axis in a.axes and axis != BATCH:
@@ -75,7 +75,7 @@ def _product(
         ours = [x for x in b.axes if x not in over]
     time = next((x for x in (a.time, b.time) if x in ours), None)
     y = Value(text, time=time).with_axes(ours)
-    return arrange(y, list(dict.fromkeys((*shared, *a_free, *b_free))))
+    return arrange(y, list(dict.fromkeys((*shared, *a_free, *b_free, *ours))))
 
 
 @translates("dot")

@@ -62,7 +62,8 @@ def linear(layer: Layer) -> Value:
     is_transposed = bool(layer.get("use_transposed_weights", False))
     bias_init = layer.initializer("bias_init", "zeros")
     # Our embedding has no bias, and only whole layers share weights.
-    is_apart = bool(x.sparse) or _shares_only_weight(layer, is_transposed)
+    is_apart = _shares_only_weight(layer, is_transposed) or bool(x.sparse)
+    is_apart |= layer.site.path in layer.walk.knowledge.opened
     body = {
         "class": "embedding" if x.sparse else "linear",
         "from": feature_last(x),
@@ -97,7 +98,9 @@ def _shares_only_weight(layer: Layer, is_transposed: bool) -> bool:
         raise Unsupported(
             "only an embedding and a projection share a transposed weight"
         )
-    return bool(own) or is_tied
+    if own and not is_tied:
+        layer.walk.knowledge.opened.add(owner.path)
+    return bool(own) or is_tied or owner.path in layer.walk.knowledge.opened
 
 
 def _linear_weights(is_transposed: bool, has_bias: bool) -> Convert:
@@ -124,6 +127,24 @@ def variable_layer(layer: Layer) -> Value:
     if layer.get("add_batch_axis", False):
         x = x.apply("expand", dim="batch").but(axes=(BATCH, *x.axes), binding=ATOM)
     return x
+
+
+@translates("accumulate_mean")
+def accumulated_mean(layer: Layer) -> Value:
+    layer.ignore("exp_average", "is_prob_distribution", "initial_value")
+    x = layer.input()
+    axes = [
+        axis for axis in x.axes if axis not in find_axes(x, layer.get("axes", "bt"))
+    ]
+    uniform = (
+        1 / axes[0].static_size if layer.get("is_prob_distribution", False) else None
+    )
+    y = variable(layer, "mean", axes, "mean", layer.get("initial_value", uniform))
+    layer.warn("an `accumulate_mean` becomes a frozen weight, which nothing updates")
+    entry = layer.entries[layer.part_path("mean")]
+    assert isinstance(entry.body, dict)
+    entry.body["trainable"], entry.decay = False, 0
+    return y
 
 
 @translates("elemwise_prod")

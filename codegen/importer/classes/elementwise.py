@@ -26,10 +26,10 @@ def copy(layer: Layer) -> Value:
     return layer.input()
 
 
-@translates("print")
-def printed(layer: Layer) -> Value:
-    layer.ignore("summarize", "extra_print_args")
-    layer.warn("a `print` becomes a copy, and prints nothing")
+@translates("print", "hdf_dump", "tikhonov_regularization", "synthetic_gradient")
+def copy_with_effect(layer: Layer) -> Value:
+    layer.ignore(*layer.site.definition.keys() - {"batch_norm"})
+    layer.warn(f"a `{layer.class_name}` becomes a copy, and does nothing else")
     return layer.input()
 
 

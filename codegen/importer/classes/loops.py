@@ -29,6 +29,8 @@ def open_scope(layer: Layer) -> Scope:
         if layer.class_name == "subnetwork":
             scope = Scope({**_arguments(layer), **network}, site)
             body: dict[str, Any] = {"class": "subnetwork"}
+        elif layer.class_name == "masked_computation":
+            scope, body = _masked(layer, network)
         else:
             scope, body = _loop(layer, network)
     layer.walk.entries[site.spec_path] = Entry(body)
@@ -48,6 +50,39 @@ def _arguments(layer: Layer) -> dict[str, Any]:
         for index, name in enumerate(names)
         for key in (f"data:{index}", f"data:{name}", *["data"] * (index == 0))
     }
+
+
+def _masked(layer: Layer, network: dict[str, Any]) -> tuple[Scope, dict[str, Any]]:
+    if not layer.in_loop:
+        raise Unsupported("a `masked_computation` has a counterpart only in a loop")
+    site, condition = layer.site, layer.read(layer.get("mask"))
+    # Under a name that the layer `output` inside cannot hide.
+    name = f"{site.name}:input"
+    site.scope.definitions[name] = {
+        "class": "copy",
+        "from": source_names(site.definition),
+    }
+    scope = Scope({"data": {"class": "copy", "from": name}, **network}, site)
+    default = f"prev:{reference(site.spec_path)}"
+    return scope, {"class": "if", "cond": condition.text, "default": default}
+
+
+@translates("masked_computation")
+def masked_computation(layer: Layer) -> Value:
+    layer.ignore("unit", "mask", "masked_from")
+    walk, path = layer.walk, layer.site.spec_path
+    y = walk.read("output", walk.open(layer.site))
+    layer.entries[path] = walk.entries[path]
+    return y
+
+
+@translates("unmask")
+def unmask(layer: Layer) -> Value:
+    """In a loop, a masked computation keeps its last result by itself."""
+    layer.ignore("mask")
+    if not layer.in_loop:
+        raise Unsupported("an `unmask` has a counterpart only in a loop")
+    return layer.input()
 
 
 def _loop(layer: Layer, network: dict[str, Any]) -> tuple[Scope, dict[str, Any]]:

@@ -40,7 +40,7 @@ def cell_layer(layer: Layer) -> Value:
     direction = layer.get("direction", 1) if axis else 1
     layer.ignore("direction")
     initial = _initial_state(layer, cell, out)
-    if any(initial.values()) or layer.site.path in layer.walk.knowledge.opened_cells:
+    if any(initial.values()) or layer.site.path in layer.walk.knowledge.opened:
         text = _written_out(layer, cell, x, axis, out, direction, initial)
     else:
         body = {
@@ -182,7 +182,7 @@ def _last_state(layer: Layer, name: str, key: Any) -> Value:
         keys = ["c", "h"] if key in ("*", "flat") else [{0: "c", 1: "h"}.get(key, key)]
         keys = ["c"] if given["unit"].lower() in _CELLS_WITHOUT_H else keys
     if "c" in keys or not cell.options.get("zoneout_result", True):
-        layer.walk.knowledge.opened_cells.add(site.path)
+        layer.walk.knowledge.opened.add(site.path)
     c = site.scope.spec_path((site.name, "c"), f"{site.name}_c")
     c = "prev:" * is_previous + reference(f"{site.spec_path}.c" if h.time else c)
     parts = [{"c": h.then(c), "h": h}[each] for each in keys]

@@ -34,7 +34,7 @@ def merged(x: Value, axes: list[Axis]) -> tuple[Value, Axis]:
     return y.with_axes((*others[:place], axis, *others[place:])), axis
 
 
-@translates("merge_dims")
+@translates("merge_dims", "combine_dims")
 def merge_dims(layer: Layer) -> Value:
     x = layer.input()
     axes = find_axes(x, layer.get("axes"))

@@ -119,11 +119,17 @@ def shift_axis(layer: Layer) -> Value:
 
 @translates("window")
 def window(layer: Layer) -> Value:
-    x, size = layer.input().batch_major(), layer.get("window_size")
+    x = layer.input().batch_major()
+    size = layer.get("window", None) or layer.get("window_size")
     left, right = layer.get("window_left", None), layer.get("window_right", None)
     stride, given = layer.get("stride", 1), layer.get("axis", "T")
     frames = layer.new_axis(size, x.axes, "window")
     if layer.in_loop and x.time is None and given == "T":
+        if right != 0 and left != size - 1:
+            layer.warn(
+                "this window ends at the current step, as in RETURNN's search; where "
+                "RETURNN moves it out of the loop, it is centred there"
+            )
         return _window_of_steps(layer, x, frames)
     axis = find_axis(x, given)
     if layer.get("padding", "same").lower() == "valid":

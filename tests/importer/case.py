@@ -1,0 +1,58 @@
+"""A small net dict, on which RETURNN and its import must agree."""
+
+from dataclasses import dataclass, field
+
+FEATURES, VOCAB = 6, 5
+AUDIO = {"data": {"dim": FEATURES}}
+LABELLED = {**AUDIO, "classes": {"dim": VOCAB, "sparse": True}}
+
+
+@dataclass(frozen=True)
+class Case:
+    """Every top-level layer is compared, unless its name starts with `_`.
+
+    Attributes:
+        inside: Paths of further layers to compare.
+        frames: The lengths of `data`, one for each sequence.
+        labels: Those of the other inputs.
+        offset: What our loss adds to RETURNN's, for each label.
+        beam_size: If given, the best hypotheses of the loop `output` are compared too.
+    """
+
+    network: dict
+    inputs: dict = field(default_factory=lambda: AUDIO)
+    inside: tuple = ()
+    version: int = 0
+    frames: tuple = (12, 6)
+    labels: tuple = (3, 2)
+    offset: float = 0.0
+    beam_size: int = 0
+
+    @property
+    def outputs(self):
+        return [name for name in self.network if name[0] != "_"] + list(self.inside)
+
+    @property
+    def document(self):
+        return {
+            "network": self.network,
+            "extern_data": self.inputs,
+            "behavior_version": self.version,
+        }
+
+
+def layer(class_name, source="data", **options):
+    return {"class": class_name, "from": source, **options}
+
+
+def linear(source="data", n_out=4, **options):
+    return layer("linear", source, n_out=n_out, **{"activation": None, **options})
+
+
+def formula(text, source="data", **options):
+    return layer("eval", source, eval=text, **options)
+
+
+def loop(unit, source=(), **options):
+    source = source if isinstance(source, str) else list(source)
+    return layer("rec", source, unit=unit, **options)

@@ -1,0 +1,6 @@
+"""All cases by name. The quick ones run by default."""
+
+from tests.importer import layer_cases, loop_cases, shape_cases
+
+CASES = layer_cases.CASES | shape_cases.CASES | loop_cases.CASES
+QUICK = ("linear", "conformer_blocks", "attention_decoder")
