@@ -164,7 +164,7 @@ class _Writer:
         self._lengths: dict[str, tuple[int, int]] = {}
         self._seen: set[Dim] = {BATCH}
         self._closed: set[str] = set()
-        # Instances of a module share their facts, which go by identity here.
+        # Instances of a module share their settled options, which go by identity here.
         self._forms: dict[int, _Form] = {}
 
     def add(self, node: Node) -> None:
@@ -175,10 +175,10 @@ class _Writer:
         if node.op is COPY:
             self.names[node] = self.names[node.inputs[0]]
             return
-        form = self._forms.get(id(node.rule))
+        form = self._forms.get(id(node.options))
         is_new = form is None
         if form is None:
-            form = self._forms[id(node.rule)] = self._form(node)
+            form = self._forms[id(node.options)] = self._form(node)
         meaning = self._meaning(node, form)
         identity = node if form.is_unique else node.back and node.back.original()
         line = self._line_of.setdefault((meaning, identity), len(self.lines))

@@ -26,18 +26,6 @@ class Dim:
         parent: The dim that it descends from, and which selects it as an axis.
     """
 
-    __slots__ = (
-        "kind",
-        "formula",
-        "size",
-        "tag",
-        "batch",
-        "path",
-        "position",
-        "recipe",
-        "parent",
-        "_hash",
-    )
     kind: Kind
     formula: Formula
     size: int | None
@@ -61,11 +49,18 @@ class Dim:
         recipe: tuple[str, tuple[Dim, ...]] | None = None,
         parent: Dim | None = None,
     ) -> None:
-        values = (kind, formula, size, tag, batch, path, position, recipe, parent)
-        for name, value in zip(
-            self.__slots__, (*values, hash((formula, tag, batch))), strict=True
-        ):
-            object.__setattr__(self, name, value)
+        vars(self).update(
+            kind=kind,
+            formula=formula,
+            size=size,
+            tag=tag,
+            batch=batch,
+            path=path,
+            position=position,
+            recipe=recipe,
+            parent=parent,
+            _hash=hash((formula, tag, batch)),
+        )
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("dims are immutable")
@@ -89,7 +84,7 @@ class Dim:
 
     def but(self, **changes: Any) -> Dim:
         """A dim like this one, with other attributes."""
-        kept = {name: getattr(self, name) for name in self.__slots__[:-1]}
+        kept = {name: value for name, value in vars(self).items() if name != "_hash"}
         return Dim(**(kept | changes))
 
     @property

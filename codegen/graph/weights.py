@@ -111,7 +111,7 @@ def find_decayed_weights(graph: Graph, report: Report) -> None:
                 entry = node.entries.get("paths")
                 report.add(mistake, entry.value.position if entry else node.position)
         hashed = node.facts.hashed | {"paths": tuple(sorted(found)), "min_rank": 0}
-        node.rule = replace(node.facts, hashed=hashed)
+        node.rule = replace(node.facts, options=dict(node.options), hashed=hashed)
 
 
 def _outwards(member: Member) -> list[Member]:
