@@ -100,7 +100,9 @@ class _Pass:
             return translate_loss(Layer(walk, site), walk.read(path, walk.root))
 
         try:
-            body, spoilt = walk.settle(loss)
+            _, spoilt = walk.settle(partial(walk.read, path, walk.root))
+            if not spoilt:  # a stand-in would earn warnings of its own
+                body, spoilt = walk.settle(loss)
             if spoilt:
                 first = min(spoilt)
                 raise Unsupported(f"it needs `{first}`, and {walk.problems[first]}")
@@ -158,7 +160,16 @@ def _settled(
         found = _Pass(source, knowledge, outputs)
         walk = found.walk
         states = {site.path: walk.values[site].then("") for site in walk.states}
-        changed = [p for p, x in states.items() if x != knowledge.states.get(p)]
+        changed = [
+            site.path
+            for site, assumed in walk.states.items()
+            if assumed not in (None, states[site.path])
+            # Only a layer that is known to be a state gets its `initial`.
+            or (
+                site.path not in knowledge.states
+                and site.definition.get("initial_output")
+            )
+        ]
         if not changed and opened == knowledge.opened:
             return found
         knowledge.states = states

@@ -154,6 +154,7 @@ class Layer:
                     return axis
                 size = size or axis.size
         if size is None:
+            self.get("out_dim", None)  # a `Dim` is Python, which is the better reason
             raise Unsupported("it has neither `n_out` nor a target")
         return self.new_axis(size, beside)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from codegen.importer.names import unique, valid_name
@@ -37,6 +38,16 @@ class Scope:
         # Names that need no change get theirs first.
         for name in sorted(self.definitions, key=lambda name: valid_name(name) != name):
             self.spec_path(name, name)
+
+    @cached_property
+    def readers(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """For each layer, the layers here that take it as a source or as `weights`."""
+        found: dict[str, dict[str, dict[str, Any]]] = {}
+        for reader, given in self.definitions.items():
+            if isinstance(given, dict):
+                for name in map(str, [*source_names(given), given.get("weights")]):
+                    found.setdefault(name.removeprefix("prev:"), {})[reader] = given
+        return found
 
     @property
     def is_open(self) -> bool:

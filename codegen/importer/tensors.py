@@ -179,6 +179,12 @@ class Value:
         """How an `axis` option names one of its axes."""
         if axis == BATCH:
             raise Mismatch("it works across the batch, whose rows are independent here")
+        if (
+            "//" in axis.root
+            and self.static_axes[-1:] == [axis]
+            and "(" not in self.text
+        ):
+            return call("dim_of", self)  # shorter than its arithmetic
         relatives = [other for other in self.axes if other.root == axis.root]
         return axis.name if relatives[1:] else axis.root
 

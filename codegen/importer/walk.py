@@ -48,6 +48,7 @@ class Walk:
     Attributes:
         problems: Why a layer cannot be imported.
         doubtful: The problems that may follow from the stand-in for a refused state.
+        states: The layers to build at the end, and the type that `prev:` gave each.
         spoilt: For each layer, the problems that it depends on.
         weighted: The paths of the entries that hold a layer's weights, by their roles.
         warnings: The layers that each warning is about.
@@ -71,7 +72,7 @@ class Walk:
         self.doubtful: set[str] = set()
         self.spoilt: dict[Site, set[str]] = {}
         self.warnings: dict[str, dict[str, None]] = {}
-        self.states: dict[Site, None] = {}
+        self.states: dict[Site, Value | None] = {}
         self.inputs: dict[str, Value] = {}
         self.bad_inputs: dict[str, str] = {}
         self._scopes: dict[Site, Scope] = {}
@@ -179,8 +180,8 @@ class Walk:
     def _previous(self, site: Site) -> Value:
         if site.scope.loop is None:
             raise Unsupported(f"`prev:{site.name}` stands outside any loop")
-        self.states[site] = None
         known = self.knowledge.states.get(site.path) or self._guess(site)
+        self.states[site] = known.then("")
         batch = [BATCH] * (BATCH not in known.axes)
         known = known.but(axes=(*batch, *known.axes))
         return known.then(f"prev:{reference(site.spec_path)}")
@@ -192,7 +193,9 @@ class Walk:
         out_type = out_type if isinstance(out_type, dict) else {}
         size = definition.get("n_out", out_type.get("dim"))
         if definition.get("class") == "choice" or out_type.get("sparse"):
-            return x.but(dtype="int32", sparse=Axis("1", 1))
+            target = self.inputs.get(str(definition.get("target")))
+            labels = target.sparse if target else None
+            return x.but(dtype="int32", sparse=labels or Axis("1", 1))
         if isinstance(size, int) and size > 0:
             return x.with_axes((BATCH, self.dims.declare(stem_of(site.name), size)))
         return x.but(dtype="int32")

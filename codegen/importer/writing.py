@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from textwrap import TextWrapper
 from typing import Any
 
 WIDTH = 110
@@ -13,6 +14,7 @@ _SECTIONS = "netgen description include params dims inputs modules network".spli
 # Mappings whose keys are names that the spec defines. Each entry gets its own line.
 _NETWORKS = frozenset({"network", "then", "else"})
 _PLAIN = re.compile(r"(?:[\w(.+]|-(?=\S))(?:[\w ()\[\],.+\-*/%<>=!']|:(?=\w))*(?<! )")
+_WORD = re.compile(r"[\w.]+")
 _ENDS_A_FLOW_SCALAR = re.compile(r"[,\[\]]")
 
 
@@ -48,9 +50,15 @@ def _entry(key: str, value: Any, depth: int, spread: bool = False) -> Iterator[s
     elif not isinstance(value, Mapping):
         if len(line) <= WIDTH:
             yield line
+        elif all(isinstance(item, str) and _WORD.fullmatch(item) for item in value):
+            wrapper = TextWrapper(
+                WIDTH, f"{indent}  ", f"{indent}   ", break_long_words=False
+            )
+            yield head
+            yield from wrapper.wrap(_flow(value))
         else:
             yield head
-            yield from (f"{indent}  - {_flow(item, nested=False)}" for item in value)
+            yield from (f"{indent}  -  {_flow(item, nested=False)}" for item in value)
     elif spread or len(line) > WIDTH or _has_network(value):
         yield head
         for name, item in _in_order(value, spread):

@@ -212,6 +212,21 @@ CASES = {
         },
         {"data": LABELLED["classes"]},
     ),
+    "loop_until_its_end": Case(
+        {
+            "_start": layer("reduce", mode="mean", axis="T"),
+            "output": loop(
+                {
+                    "s": step(["base:_start", "prev:output"], initial_state="var"),
+                    "output": linear("s"),
+                    "_count": layer("length", "base:data"),
+                    "end": layer("compare", [":i", "_count"], kind="greater"),
+                },
+                max_seq_len=10,
+                include_eos=True,
+            ),
+        }
+    ),
     "subnetworks": Case(
         {
             "_other": linear(),

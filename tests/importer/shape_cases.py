@@ -69,7 +69,7 @@ CASES = {
         {
             "output": layer("slice", axis="T", slice_start=1, slice_end=-1),
             "every_other": layer("slice", axis="T", slice_step=2),
-            "first": layer("slice", axis="T", slice_end=8),
+            "first": layer("slice", axis="T", slice_end=4),
             "features": layer(
                 "slice", axis="F", slice_start=1, slice_end=-1, slice_step=2
             ),

@@ -19,7 +19,7 @@ from codegen.importer.pairing import (
     squeeze,
 )
 from codegen.importer.problems import Mismatch, Unsupported
-from codegen.importer.scopes import Scope, Site, source_names
+from codegen.importer.scopes import Scope, Site
 from codegen.importer.tensors import BATCH, Axis, Value, call, number, unless
 from codegen.importer.variables import Array, Variables
 
@@ -109,13 +109,7 @@ def dot(layer: Layer) -> Value:
 
 def _only_weighs(scope: Scope, name: str, depth: int = 4) -> bool:
     """Whether a layer ends as attention weights alone, which need no axis of size 1."""
-    readers = {
-        other: definition
-        for other, definition in scope.definitions.items()
-        if isinstance(definition, dict)
-        and {name, f"prev:{name}"}
-        & {*map(str, source_names(definition)), str(definition.get("weights"))}
-    }
+    readers = scope.readers.get(name, {})
     return (
         bool(readers)
         and depth > 0

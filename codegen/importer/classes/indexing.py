@@ -38,7 +38,9 @@ def masked(layer: Layer, x: Value, mask: Value, value: float) -> Value:
     order = partners(x.axes, y.axes)
     if len(order) < len(y.axes):
         return y
-    return arrange(y, [order[axis] for axis in x.axes]).but(time=order.get(x.time))  # type: ignore[arg-type]
+    return arrange(y, [order[axis] for axis in x.axes]).but(
+        time=x.time and order[x.time]
+    )
 
 
 def _whole(x: Value) -> Value:

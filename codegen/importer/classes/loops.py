@@ -112,7 +112,7 @@ def _loop(layer: Layer, network: dict[str, Any]) -> tuple[Scope, dict[str, Any]]
         raise Unsupported("the loop has no source, no target and no `end`")
     scope = Scope({**frames, **network}, site, _STEPS)
     body |= {"end": reference(Site(scope, "end").spec_path), "max_steps": _limit(layer)}
-    layer.walk.states[Site(scope, "end")] = None  # nothing else asks for it
+    layer.walk.states.setdefault(Site(scope, "end"))  # nothing else asks for it
     return scope, body
 
 
