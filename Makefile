@@ -8,7 +8,7 @@ TORCH ?= torch==2.13.0
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 BENCHMARKS := $(filter-out __init__ harness,$(basename $(notdir $(sort $(wildcard benchmarks/*.py)))))
 
-.PHONY: demo tutorial test test-slow test-whisper lint bench
+.PHONY: demo tutorial test test-slow test-returnn test-whisper lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -20,7 +20,11 @@ test: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2
 
 test-slow: $(INSTALLED)
-	$(BIN)/python -m pytest -n 2 -m slow --ignore tests/test_whisper.py
+	$(BIN)/python -m pytest -n 2 -m slow --ignore tests/test_whisper.py --ignore tests/returnn_target
+
+# The first run compiles RETURNN's native ops, for minutes, with g++.
+test-returnn: $(INSTALLED)
+	$(BIN)/python -m pytest -m slow tests/returnn_target
 
 # Needs the program espeak-ng, and downloads openai/whisper-tiny.
 test-whisper: $(WHISPER_INSTALLED)

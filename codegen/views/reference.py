@@ -22,6 +22,7 @@ from codegen.layers.initializers import (
     Initializer,
 )
 from codegen.layers.structure import COMMON_OPTIONS
+from codegen.targets.returnn.support import supported
 
 UPDATE = "python -m codegen.views.reference > docs/layers.md"
 _INTRODUCTION = """\
@@ -47,6 +48,7 @@ def reference() -> str:
         "# Layer classes",
         _INTRODUCTION,
         _table(("Family", "Classes"), contents),
+        *_targets(),
         "## Options of every layer",
         _options(COMMON_OPTIONS),
     ]
@@ -67,6 +69,39 @@ def _family(ops: list[LayerClass]) -> Iterator[str]:
         yield f"{inspect.cleandoc(op.doc)} {_synonyms(op)}".rstrip()
         if op.options:
             yield _options(op.options)
+        if limits := _in_returnn(op):
+            yield f"In the RETURNN target: {limits}"
+
+
+def _targets() -> Iterator[str]:
+    lacking = [name for name in sorted(CLASSES) if name not in supported()]
+    limited = [
+        n for n in sorted(CLASSES) if n in supported() and _in_returnn(CLASSES[n])
+    ]
+    yield "## Targets"
+    yield _table(
+        ("Target", "Lacks", "Has with limits, which each class states"),
+        [
+            ("`tensorflow`", "-", "-"),
+            (
+                "[`returnn`](returnn-target.md)",
+                quoted_list(lacking),
+                quoted_list(limited),
+            ),
+        ],
+    )
+
+
+def _in_returnn(op: LayerClass) -> str:
+    support = supported().get(op.name)
+    if support is None:
+        return "refused."
+    lacking = support.lacking(op)
+    defaults = f"only the default of {quoted_list(lacking)}. " if lacking else ""
+    limits = (
+        support.limits if defaults else support.limits[:1].lower() + support.limits[1:]
+    )
+    return (defaults + limits).strip()
 
 
 def _call(op: LayerClass) -> str | None:

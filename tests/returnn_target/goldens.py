@@ -23,7 +23,7 @@ SMALL = {
 }
 
 
-def comparison_of(name, folder, **options):
+def comparison_of(name, folder, **changes):
     params, lengths = SMALL[name]
-    network = codegen.load(GOLDEN / f"{name}.yaml", params=params)
-    return Comparison(network, random_batch(network, lengths), folder, **options)
+    network = codegen.load(GOLDEN / f"{name}.yaml", params=params | changes)
+    return Comparison(network, random_batch(network, lengths), folder)

@@ -91,7 +91,7 @@ def render(
     lowering, sections = _lower(graph, optimize)
     library, dims = _library(), list_dims(graph)
     declared = [dim for dim in dims[1:] if "." not in dim.path]
-    extern_data = interface.extern_data(graph)
+    extern_data = interface.extern_data(lowering)
     output_dims = [
         list(graph.outputs[name].type.dims) for name in sorted(graph.outputs)
     ]

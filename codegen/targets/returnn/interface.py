@@ -46,8 +46,9 @@ def check_names(graph: Graph) -> None:
         raise SpecError(problems)
 
 
-def extern_data(graph: Graph) -> dict[str, dict[str, Any]]:
+def extern_data(lowering: Lowering) -> dict[str, dict[str, Any]]:
     """RETURNN withholds inputs from a network that only infers, unless told otherwise."""
+    graph = lowering.graph
     called = [*called_outputs(graph).values()] if not graph.searches else []
     for loop in graph.searches.values():
         assert loop.choice is not None
@@ -60,7 +61,8 @@ def extern_data(graph: Graph) -> dict[str, dict[str, Any]]:
             entry["sparse_dim"] = node.type.sparse
         if node.type.dtype != ("int32" if node.type.sparse else "float32"):
             entry["dtype"] = node.type.dtype
-        entries[name] = entry | {"available_for_inference": node in needed}
+        is_read = node in needed or lowering.values[node] in lowering.giving_lengths
+        entries[name] = entry | {"available_for_inference": is_read}
     return entries
 
 
@@ -86,10 +88,11 @@ def finish(lowering: Lowering) -> Sections:
     for name, loop in sorted(graph.searches.items()):
         holder = lowering.net_of(loop.scope).holder
         assert holder is not None and loop.choice is not None
+        holder.claim = Claim.FIXED
         loops.append(holder)
         only_search += [] if loop.choice.tensor("target") else [holder]
         options = {"class": "decide", "from": holder, "is_output_layer": True}
-        best.append(root.add(f"{name}_best", options, Claim.SPEC))
+        best.append(root.add(f"{name}_best", options, Claim.FIXED))
     searched = _needed(loops)
     return Sections(
         [x for x in root.layers if x in searched and x not in only_search],

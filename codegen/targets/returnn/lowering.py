@@ -29,6 +29,7 @@ class Lowering:
 
     Attributes:
         origins: For each dim with lengths of its own, a layer that has it.
+        giving_lengths: Those of `origins` that are read for their lengths.
         weights: For each weight's path: the layer, the variable's name in that, the
             shape, and the order of its parts.
         closers: The ops of `prev:` and of loops, which end after all nodes have a value.
@@ -45,17 +46,19 @@ class Lowering:
         )
         self.closers: list[tuple[Op, Callable[[], None]]] = []
         self.readers = Counter(source for node in self.nodes for source in node.inputs)
+        self.giving_lengths: set[Layer] = set()
         self.dropped: set[tuple[Source, float]] = set()
         self._nets: dict[Scope, Net] = {graph.root: self.root}
         self._used = set(self.nodes)
         self._ops: dict[Node, Op] = {}
         self._hoisted = _hoisted(self.nodes)
-        self._varying: dict[Node, set[Region]] = {}
+        self._varying = _varying(self.nodes)
         self._problems: list[Diagnostic] = []
 
     def run(self) -> None:
         failed: set[Node] = set()
-        for node in self.nodes:
+        inputs = sorted(self.graph.inputs.values(), key=lambda n: n not in self._used)
+        for node in dict.fromkeys([*inputs, *self.nodes]):
             control = node.leaves or node.region
             earlier = [*node.inputs, *([control.control] if control else [])]
             try:
@@ -119,16 +122,12 @@ class Lowering:
         return (node.leaves or node.loop) in self._varying[node.inputs[index]]
 
     def varies_in(self, node: Node, loop: Region) -> bool:
-        return loop in self._varying[node]
+        return loop in self._varying.get(node, ())
 
     def _lower(self, node: Node) -> None:
-        loops = {loop for source in node.inputs for loop in self._varying[source]}
-        if node.loop and (node.op is PREV or node.facts.stepwise or node.is_random):
-            loops.add(node.loop)
-        if node.leaves and node.loop:
-            loops.add(node.loop)
-        self._varying[node] = loops
         op = self._ops[node] = Op(self, node, self._home(node))
+        if node in self._hoisted:
+            op.stem = self._hoisted[node].scope.path[-1]
         if node.type.constant is not None:
             if node.is_result and not self.readers[node]:
                 self._bind(op, op.constant(node.type.constant, node.type.dtype))
@@ -153,7 +152,7 @@ class Lowering:
             if is_named and node not in self._hoisted:
                 value.wish, value.claim = node.layer[-1], Claim.SPEC
             else:
-                value.wish = f"{node.layer[-1]}_{node.class_name}"
+                value.wish = f"{op.stem}_{node.class_name}"
         self.values[node] = value
         for net in op.net.outwards():
             _place(net)
@@ -197,6 +196,16 @@ def _give_output(net: Net) -> None:
         last = net.layers[-1]
         output = net.add("output", {"class": "copy", "from": last}, Claim.FIXED)
         net.results = [last, output]
+
+
+def _varying(nodes: list[Node]) -> dict[Node, set[Region]]:
+    """For each node, the loops with whose steps it may change."""
+    varying: dict[Node, set[Region]] = {}
+    for node in nodes:
+        loops = {loop for source in node.inputs for loop in varying[source]}
+        is_own = node.op is PREV or node.facts.stepwise or node.is_random or node.leaves
+        varying[node] = loops | ({node.loop} if node.loop and is_own else set())
+    return varying
 
 
 def _hoisted(nodes: list[Node]) -> dict[Node, Region]:

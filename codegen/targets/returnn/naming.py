@@ -41,7 +41,7 @@ def place_variables(net: Net, around: str = "") -> None:
         if inner_nets and any(map(_has_variables, inner_nets)):
             path = inner_nets[0].scope.weights_path[: -1 if inner_nets[1:] else None]
         scope = around + layer.name
-        is_rec = layer.options.get("class") == "rec"
+        is_rec = layer.options.get("class") == "rec" or "name_scope" in layer.options
         if path is not None:
             wanted = _scope_of(path)
             if wanted != scope or is_rec:  # without the option, `rec` adds `/rec`

@@ -42,6 +42,7 @@ class Net:
     results: list[Layer] = field(default_factory=list)
     reserved: set[str] = field(default_factory=lambda: {"data", "none"})
     is_chain: bool = False
+    _step: Layer | None = None
 
     def outwards(self) -> Iterator[Net]:
         net: Net | None = self
@@ -53,6 +54,13 @@ class Net:
         layer = Layer(self, wish, dict(options), claim)
         self.layers.append(layer)
         return layer
+
+    def step(self) -> Layer:
+        """The number of steps that the loop of this net has taken."""
+        if self._step is None:
+            self._step = self.given(":i")
+            self._step.type = TensorType((), "int32")
+        return self._step
 
     def given(self, name: str) -> Layer:
         """A layer that RETURNN provides, such as `data:labels` or `:i`."""

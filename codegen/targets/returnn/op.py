@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from codegen.dims import Dim, TensorType
+from codegen.dims import Dim, TensorType, as_dim
 from codegen.dims.formula import leaves, of_atom
-from codegen.graph.nodes import Node
+from codegen.graph.nodes import Node, Region
 from codegen.graph.weights import named_weights
 from codegen.targets.returnn import formulas
 from codegen.targets.returnn.formulas import Formula, Operand, Source
@@ -18,6 +18,18 @@ if TYPE_CHECKING:
     from codegen.targets.returnn.lowering import Lowering
 
 Value = Source | Formula
+# The formulas for which a reader of net dicts expects another class than `eval`.
+_OWN_LAYERS = {
+    "source(0) + source(1)": {"class": "combine", "kind": "add"},
+    "source(0) * source(1)": {"class": "combine", "kind": "mul"},
+    **{
+        f"tf.{function}(source(0))": {
+            "class": "activation",
+            "activation": function.removeprefix("nn."),
+        }
+        for function in ("nn.relu", "nn.gelu", "nn.swish", "sigmoid", "tanh")
+    },
+}
 
 
 def without_none(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,6 +48,7 @@ class Op:
         self.options, self.type = node.options, node.type
         self.types = node.facts.inputs
         self.stepwise = node.facts.stepwise
+        self.stem = node.layer[-1]
         self.made: list[Layer] = []
 
     @property
@@ -45,8 +58,10 @@ class Op:
     def layer(
         self, role: str, class_name: str, source: Any = None, **options: Any
     ) -> Layer:
+        if isinstance(source, list) and len(source) == 1:
+            (source,) = source
         head = {"class": class_name, "from": source}
-        wish = f"{self.node.layer[-1]}_{role}"
+        wish = f"{self.stem}_{role}"
         layer = self.net.add(wish, without_none(head | options), Claim.PART)
         self.made.append(layer)
         return layer
@@ -77,10 +92,13 @@ class Op:
         layer = self.layer(
             role,
             "eval",
-            sources[0] if len(sources) == 1 else sources,
+            sources,
             eval=formula.text if sources else f"tf.identity({formula.text})",
             out_type=out_type or None,
         )
+        if not out_type and formula.text in _OWN_LAYERS:
+            del layer.options["eval"]
+            layer.options |= _OWN_LAYERS[formula.text]
         ranks = [set(x.dims) for x in known if x is not None]
         if len(ranks) > 1 and set().union(*ranks) not in ranks:
             layer.options["allow_broadcast_all_sources"] = True
@@ -118,6 +136,11 @@ class Op:
     def tensor(self, option: str) -> Source:
         return self.input(self.node.slots[option])
 
+    def own_dim(self, role: str, size: int) -> Dim:
+        """A static dim that only this target needs."""
+        path = f"{self.node.name}.{role}"
+        return as_dim(size).named(path, self.node.position, path)
+
     def constant(self, value: bool | int | float, dtype: str) -> Layer:
         value = {"bool": bool, "float32": float}.get(dtype, int)(value)
         layer = self.layer("constant", "constant", value=value, dtype=dtype)
@@ -135,7 +158,13 @@ class Op:
     def expanded(self, source: Source, x: TensorType, dims: Iterable[Dim]) -> Source:
         """`source`, which is an `x`, repeated along those of `dims` that it lacks."""
         for dim in sorted(dims, key=lambda dim: dim.kind != "batch"):
-            if dim not in x.dims:
+            if dim.kind == "batch" and dim not in x.dims and self._backward_loop:
+                # There, what follows from `step_index` may have gained the batch already.
+                rows = self.lengths(self._backward_loop.dim)
+                same = formulas.apply("tf.where({0} >= 0, {1}, {1})", rows, source)
+                source = self.evaluate("each_row", same, x.dtype, x.sparse)
+                source.type = x = x.with_dims((*x.dims, dim))
+            elif dim not in x.dims:
                 if dim.is_dynamic:
                     extra = self.carriers(dim)
                     source = self.layer(
@@ -149,20 +178,38 @@ class Op:
                 source.type = x = x.with_dims((*x.dims, dim))
         return source
 
+    @property
+    def _backward_loop(self) -> Region | None:
+        loops = (region for region in self._regions if region.kind == "loop")
+        return next((x for x in loops if x.control.options["direction"] == -1), None)
+
+    @property
+    def _regions(self) -> list[Region]:
+        """The loops and branches that the net is in."""
+        region = self.net.scope.region
+        return list(region.outwards()) if region else []
+
     def carriers(self, dim: Dim) -> list[Source]:
         """Layers from which RETURNN can find the lengths of a dim."""
         if dim.is_static:
             return []
-        near = [*self.node.inputs, *self.node.needs]
-        for node in near:
-            if dim in node.type.dims and node in self.lowering.values:
-                return [self.lowering.source(node)]
-        found = []
+        values, visible = self.lowering.values, (None, *self._regions)
+        # Only the layer that has made a copy of a dim gives it lengths.
+        for node in (*self.node.inputs, *self.node.needs, *(values if dim.tag else ())):
+            value = values.get(node)
+            if (
+                isinstance(value, Layer)
+                and node.region in visible
+                and dim in node.type.dims
+            ):
+                return [value]
+        found: list[Source] = []
         for atom in dict.fromkeys(a for a in leaves(dim.formula) if a[0] == "length"):
             origin = self.lowering.origins.get(of_atom(atom))
             if origin is None or dim.tag:
                 raise refusal(f"way to find the lengths of `{dim}` here")
             found.append(origin)
+            self.lowering.giving_lengths.add(origin)
         return found
 
     def lengths(self, dim: Dim, source: Source | None = None) -> Layer:
@@ -175,7 +222,7 @@ class Op:
         """For a formula: the size of a static dim, or the lengths of a dynamic one."""
         return dim.size or self.lengths(dim, source)
 
-    def positions(self, dim: Dim, source: Source | None = None) -> Layer:
+    def positions(self, dim: Dim, source: Source | list[Source] | None = None) -> Layer:
         sources = [] if dim.is_static else source or self.carriers(dim)
         layer = self.layer("position", "range_in_axis", sources, axis=dim)
         layer.type = TensorType((dim,), "int32")
@@ -184,16 +231,18 @@ class Op:
     def step(self) -> Layer:
         """The number of steps that the innermost loop has taken."""
         assert self.node.loop is not None
-        layer = self.lowering.net_of(self.node.loop.scope).given(":i")
-        layer.type = TensorType((), "int32")
-        return layer
+        return self.lowering.net_of(self.node.loop.scope).step()
 
     def each_step(self, index: int = 0) -> Source:
         """An input that RETURNN sees at each step, even if it is always the same."""
         source, x = self.input(index), self.types[index]
         if self.node.loop is None or self.lowering.varies(self.node, index):
             return source
-        same = formulas.apply("tf.where({0} >= 0, {1}, {1})", self.step(), source)
+        return self.repeated(source, x, self.lowering.net_of(self.node.loop.scope))
+
+    def repeated(self, source: Source, x: TensorType, unit: Net) -> Layer:
+        """`source` as something that depends on the step, and so stays in the loop."""
+        same = formulas.apply("tf.where({0} >= 0, {1}, {1})", unit.step(), source)
         return self.evaluate("each_step", same, x.dtype, x.sparse)
 
     def sequence(self) -> Source:

@@ -94,7 +94,7 @@ def _recipe(dim: Dim) -> Any:
     operator, operands = dim.recipe
     if operator == "clamp":  # RETURNN's lengths stop at zero too
         return _recipe(operands[0])
-    values = []
+    values: list[Any] = []
     for place, operand in enumerate(operands):
         if operand.is_static:
             values.append(operand if operand.path else operand.size)

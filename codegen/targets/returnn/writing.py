@@ -130,7 +130,10 @@ class Writer:
             parents = walk(self.tags.arithmetic(own[path]))
             return [d.path for d in parents if isinstance(d, Dim) and d.path in own]
 
-        order = sorted(own, key=lambda p: ("." in p, not self.tags.is_original(own[p])))
+        # Those that the spec declares come first, and those with sizes last among them.
+        order = sorted(
+            own, key=lambda p: (1,) if "." in p else (0, own[p].is_static, p)
+        )
         return [own[path] for path in post_order(order, before)]
 
     def _write_functions(self) -> None:
@@ -185,7 +188,7 @@ class Writer:
                 for net, hole in zip(bodies, holes, strict=True):
                     arguments[net][parameters[keys]] = hole.value
             text.append("" if holes[0].wish == "path" else parameters[keys])
-        place = "_".join(part for part in first.scope.path if not part.isdecimal())
+        place = first.scope.path[0]
         name = self.names.take(f"{module}_net", f"{module}_in_{place}_net")
         for net, given in arguments.items():
             path = (given.pop("path"),) if "path" in given else ()
@@ -224,7 +227,8 @@ class Writer:
         items = [Code("**{}", (block,))] if block else []
         yield "{"
         yield from self._joined(items, layer.net, "")
-        for place, (key, value) in enumerate(options.items()):
+        nets_last = sorted(options.items(), key=lambda item: isinstance(item[1], Net))
+        for place, (key, value) in enumerate(nets_last):
             yield ", " * bool(place or block) + f"{literal(key)}: "
             yield from self._value(value, layer.net, key)
         yield "}"

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from returnn.tf.util.data import Dim, FeatureDim, SpatialDim, single_step_dim
 
 from codegen.templates.returnn.blocks.basics import (
+    dropout_layer,
     formula_layer,
     rename_layer,
     subnetwork_layer,
@@ -114,12 +115,7 @@ def attention_layer(
         else out_dim
     )
     layers |= {
-        "dropped": {
-            "class": "dropout",
-            "from": "weights",
-            "dropout": dropout,
-            "dropout_noise_shape": {"*": None},
-        },
+        "dropped": dropout_layer("weights", dropout),
         "context": {"class": "dot", "from": ["dropped", "values"], "reduce": keys_dim},
         "merged": merge_layer("context", query_dims, merged),
         "output": {"class": "copy", "from": "merged"},

@@ -31,14 +31,25 @@ def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
     }
 
 
+def dropout_layer(source: str, rate: float) -> dict:
+    """A draw for each element. By default, RETURNN uses one mask for all frames."""
+    each = {"*": None}
+    return {
+        "class": "dropout",
+        "from": source,
+        "dropout": rate,
+        "dropout_noise_shape": each,
+    }
+
+
 def chain_layer(sources: str | list[str], nets: list[dict]) -> dict:
     """The nets one after the other. Each gets the previous result as its first input."""
-    first, *others = [sources] if isinstance(sources, str) else sources
+    sources = [sources] if isinstance(sources, str) else sources
+    first, *others = (f"base:{source}" for source in sources)
     layers = {
         str(i): {
             "class": "subnetwork",
-            "from": [str(i - 1) if i else f"base:{first}"]
-            + [f"base:{x}" for x in others],
+            "from": [str(i - 1) if i else first, *others],
             "concat_sources": not others,
             "subnetwork": net,
         }

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from returnn.tf.util.data import Dim
+from returnn.tf.util.data import Dim, FeatureDim, SpatialDim
 
 from codegen.templates.returnn.blocks.basics import (
     formula_layer,
     rename_layer,
     subnetwork_layer,
 )
+from codegen.templates.returnn.blocks.selection import take_layer
 
 
 def sliding_layers(
@@ -24,7 +25,7 @@ def sliding_layers(
     padded = [
         left + axis + right for axis, (left, right) in zip(axes, padding, strict=True)
     ]
-    windows = [Dim(axis.dimension, name="windows") for axis in out_axes]
+    windows = [SpatialDim("windows", axis.dimension) for axis in out_axes]
     return {
         f"{name}_padded": {
             "class": "pad",
@@ -61,6 +62,61 @@ def conv_layer(
         **options,
     }
     layers = sliding_layers("output", "x", conv, axes, out_axes, padding)
+    return subnetwork_layer({"x": source}, layers)
+
+
+def transposed_conv_layer(
+    source: str,
+    axes: list[Dim],
+    out_axes: list[Dim],
+    size: tuple[int, ...],
+    stride: tuple[int, ...],
+    padding: list[tuple[int, int]],
+    in_dim: Dim,
+    out_dim: Dim,
+    init: str | float = "glorot_uniform",
+    **options: object,
+) -> dict:
+    """Upsamples in full, and then cuts `padding` off each sequence."""
+    window = [SpatialDim("window", frames) for frames in size]
+    ins, outs = FeatureDim("in", in_dim.dimension), FeatureDim("out", out_dim.dimension)
+    full = [
+        axis * step + max(n - step, 0)
+        for axis, n, step in zip(axes, size, stride, strict=True)
+    ]
+    layers = {
+        "W": {
+            "class": "variable",
+            "shape": [*window, ins, outs],
+            "init": init,
+            "name_scope": "",
+        },
+        "filter": {"class": "transpose", "from": "W", "perm": [*window, outs, ins]},
+        "cut_0": {
+            "class": "transposed_conv",
+            "from": "x",
+            "filter": "filter",
+            "filter_size": size,
+            "strides": stride,
+            "padding": "valid",
+            "use_time_mask": True,
+            "in_spatial_dims": axes,
+            "out_spatial_dims": full,
+            "in_dim": in_dim,
+            "out_dim": out_dim,
+            "name_scope": "",
+            **options,
+        },
+    }
+    for i, (left, _) in enumerate(padding):
+        layers[f"frame_{i}"] = {
+            "class": "range_in_axis",
+            "from": "x",
+            "axis": out_axes[i],
+        }
+        layers[f"place_{i}"] = formula_layer(f"{{0}} + {left}", f"frame_{i}")
+        layers[f"cut_{i + 1}"] = take_layer(f"cut_{i}", f"place_{i}", full[i])
+    layers["output"] = {"class": "copy", "from": f"cut_{len(axes)}"}
     return subnetwork_layer({"x": source}, layers)
 
 

@@ -15,26 +15,8 @@ from codegen.targets.returnn.net import (
     Layer,
 )
 from codegen.targets.returnn.op import Op, Value
-from codegen.targets.returnn.support import lowers
+from codegen.targets.returnn.support import lowers, refusal
 from codegen.targets.returnn.variables import bias_init, initializer, weight_init
-
-
-def features(op: Op) -> Source | list[Source]:
-    """The input of a layer that concatenates a list in `from` by itself."""
-    source, node = op.input(), op.node.inputs[0]
-    is_own = not node.is_result and op.lowering.readers[node] == 1
-    if not is_own or not isinstance(source, Layer) or source.net is not op.net:
-        return source
-    others = {frozenset(x.dims) - set(x.static_dims) for x in node.facts.inputs}
-    is_plain = (
-        all(len(x.static_dims) == 1 for x in node.facts.inputs) and len(others) == 1
-    )
-    if source.options.get("class") != "concat" or not is_plain:
-        return source
-    if any(not axis.is_static for axis in node.options["axis"]):
-        return source
-    op.net.layers.remove(source)
-    return [part for part, _ in source.options["from"]]
 
 
 @lowers("linear", options="out_dim bias activation weight_init bias_init")
@@ -44,7 +26,7 @@ def linear(op: Op) -> Value:
     layer = op.layer(
         "linear",
         "linear",
-        features(op),
+        op.input(),
         in_dim=op.in_dim(),
         out_dim=options["out_dim"],
         with_bias=None if has_bias else False,
@@ -83,9 +65,34 @@ def dropout(op: Op) -> Value:
     if (source, rate) in op.lowering.dropped:  # RETURNN would use the same mask again
         source = op.layer("again", "copy", source)
     op.lowering.dropped.add((source, rate))
-    shape = {"*": None} | dict.fromkeys(op.options.get("shared_axes", ()), 1)
-    return op.layer(
-        "dropout", "dropout", source, dropout=rate, dropout_noise_shape=shape
+    shared = list(op.options.get("shared_axes", ()))
+    if not shared:
+        return op.block("dropout", "dropout_layer", source, rate=rate)
+    ones = op.evaluate("ones", apply("tf.ones_like({0})", source), "float32")
+    fewer = op.layer("fewer", "reduce", ones, mode="mean", axis=shared)
+    mask = op.block("mask", "dropout_layer", fewer, rate=rate)
+    return op.result(infix(source, "*", mask))
+
+
+@lowers(
+    "spec_augment",
+    options="time_masks frames_per_time_mask max_time_width feature_masks max_feature_width "
+    "value axis feature_axis",
+    limits="Not in a loop.",
+)
+def spec_augment(op: Op) -> Value:
+    options = op.options
+    if op.node.loop or op.type.batch is None:
+        raise refusal("`spec_augment` in a loop, or without a batch dim")
+    frames = (
+        options["time_masks"],
+        options["max_time_width"],
+        options["frames_per_time_mask"],
+    )
+    features = (options["feature_masks"], options["max_feature_width"], None)
+    spans = {options["axis"]: frames, options["feature_axis"]: features}
+    return op.block(
+        "masked", "spec_augment_layer", op.input(), spans=spans, value=options["value"]
     )
 
 
@@ -102,8 +109,18 @@ def part(
 def glu(op: Op) -> Value:
     source, axis, gate = op.input(), op.options["axis"], op.options["gate"]
     out = op.type.dims[op.types[0].dims.index(axis)]
+    if op.types[0].static_dims == [axis] and gate != "gelu_tanh":
+        return op.layer(
+            "glu",
+            "gating",
+            source,
+            activation="identity",
+            gate_activation=gate,
+            out_dim=out,
+        )
     a, b = (part(op, source, axis, out, start) for start in (0, out.static_size))
-    a.wish, b.wish = f"{op.node.layer[-1]}_values", f"{op.node.layer[-1]}_gates"
+    a.wish, b.wish = f"{op.stem}_values", f"{op.stem}_gates"
+    a.type = b.type = op.type
     return infix(a, "*", b if gate == "identity" else apply(CALLS[gate], b))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from codegen.targets.returnn.formulas import (
     Formula,
@@ -58,19 +59,47 @@ def activated(op: Op, name: str) -> Layer | None:
     is_own = not source.is_result and op.lowering.readers[source] == 1
     if not is_own or not isinstance(layer, Layer) or layer.net is not op.net:
         return None
-    if (
-        layer.options.get("class") not in ("linear", "conv")
-        or "activation" in layer.options
-    ):
+    if layer.options.get("class") == "linear" == source.class_name:
+        layer.options["activation"] = name
+    elif layer.block and source.class_name == "conv" and name in ACTIVATIONS:
+        keywords = {**layer.block.keywords, "activation": name}
+        layer.block = replace(layer.block, keywords=keywords)
+    else:
         return None
-    layer.options["activation"] = name
     op.made.append(layer)
     return layer
 
 
+def _away_from_poles(op: Op, index: int, x: Formula) -> Formula:
+    """An operand with ones in the padding, where an infinity would spoil the gradients."""
+    if op.node.inputs[index].type.constant is not None:
+        return x
+    is_real = [
+        infix(op.positions(dim), "<", op.lengths(dim)) for dim in op.type.dynamic_dims
+    ]
+    loop = op.node.loop
+    has_lengths = (
+        loop and not loop.end and not (loop.choice and loop.choice.options["end_label"])
+    )
+    if loop and has_lengths and op.type.batch:
+        step = op.step() if op.lowering.varies_in(op.node, loop) else 0
+        is_real.append(infix(step, "<", op.lengths(loop.dim)))
+    for condition in is_real:
+        x = apply(
+            "tf.where({0}, {1}, {2})", condition, x, number(1, op.types[index].dtype)
+        )
+    return x
+
+
 @lowers(*INFIX)
 def operator(op: Op) -> Value:
-    return infix(op.operand(0), INFIX[op.node.class_name], op.operand(1))
+    symbol, left, right = INFIX[op.node.class_name], op.operand(0), op.operand(1)
+    exponent = op.node.inputs[1].type.constant
+    if symbol in ("/", "//", "%"):
+        right = _away_from_poles(op, 1, right)
+    elif symbol == "**" and (exponent is None or exponent < 1 or exponent % 1):
+        left = _away_from_poles(op, 0, left)
+    return infix(left, symbol, right)
 
 
 @lowers("negative")
@@ -81,6 +110,8 @@ def negative(op: Op) -> Value:
 @lowers(*CALLS)
 def function(op: Op) -> Value:
     name = op.node.class_name
+    if name in ("log", "log1p", "sqrt", "rsqrt"):
+        return apply(CALLS[name], _away_from_poles(op, 0, op.operand()))
     if name in ACTIVATIONS and (layer := activated(op, name)):
         return layer
     return apply(CALLS[name], *map(op.operand, range(len(op.types))))
@@ -121,8 +152,8 @@ def is_one_of(x: Operand, values: tuple[int, ...]) -> Formula:
 
 @lowers("one_hot", options="dim")
 def one_hot(op: Op) -> Value:
-    labels = (
-        cast(op.operand(), "int32") if op.types[0].dtype != "int32" else op.operand()
-    )
+    labels: Operand = op.input(as_numbers=True)
+    if op.types[0].dtype != "int32":
+        labels = cast(labels, "int32")
     is_label = apply(CALLS["equal"], labels, op.positions(op.options["dim"]))
     return op.result(cast(is_label, "float32"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -12,7 +13,6 @@ from codegen.targets.returnn.formulas import (
     Source,
     apply,
     as_formula,
-    cast,
     infix,
 )
 from codegen.targets.returnn.layers.elementwise import CALLS, is_one_of
@@ -58,7 +58,7 @@ def _may_move_layers(op: Op) -> bool:
         has_axis = loop.dim in node.type.dims or (
             not node.reads_index and any(loop.dim in x.dims for x in node.facts.inputs)
         )
-        if node.leaves or (has_axis and node.class_name != "copy"):
+        if node.leaves or (has_axis and op.lowering.varies_in(node, loop)):
             return False
     return op.lowering.optimize and not loop.parent and not _is_backward(loop)
 
@@ -66,7 +66,7 @@ def _may_move_layers(op: Op) -> bool:
 @lowers(
     "rec",
     options="axis direction end max_steps",
-    limits="The axis must be dynamic, and not that of a loop around it.",
+    limits="The axis must be dynamic, and not that of a loop around it or of a result of a step.",
 )
 def rec(op: Op) -> None:
     loop, node = _loop(op), op.node
@@ -81,7 +81,7 @@ def rec(op: Op) -> None:
     if _ends_by_label(loop):
         steps = Call("SpatialDim", (PathOf((*loop.scope.path, "steps")),))
         axis = if_searching(steps, axis)
-    holder = op.layer("loop", "rec", [], axis=axis)
+    holder = op.layer("loop", "rec", _source_of_steps(op), axis=axis)
     holder.wish, holder.claim = node.layer[-1], Claim.SPEC
     if loop.scope.parent and loop.scope.parent.kind == "repeat":
         holder.claim = Claim.FIXED
@@ -97,44 +97,75 @@ def rec(op: Op) -> None:
     op.lowering.closers.append((op, partial(_close, op, holder, net)))
 
 
+def _source_of_steps(op: Op) -> Source | list[Source]:
+    """RETURNN has the lengths of an axis only if some layer along it is read."""
+    loop = _loop(op)
+    readers = (n for n in op.lowering.nodes if n.loop is loop and n.reads_index)
+    if loop.end or any(node.options.get("axis") == loop.dim for node in readers):
+        return []
+    positions = TensorType((loop.dim,), "int32")
+    return op.expanded(op.positions(loop.dim), positions, [loop.batch])
+
+
 def _close(op: Op, holder: Layer, net: Net) -> None:
     loop, lowering = _loop(op), op.lowering
     inside = Op(lowering, loop.control, net)
-    step = net.given(":i")
-    step.type = TensorType((), "int32")
     ends: list[Operand] = [lowering.source(loop.end)] if loop.end else []
     limits = [op.tensor("max_steps")] if loop.end else []
-    is_lasting = not loop.end  # after the end, search appends the label 0
+    holder.options["unit"] = net
     if loop.choice:
-        label = lowering.source(loop.choice)
-        if labels := loop.choice.options["end_label"]:
-            ends.append(is_one_of(label, labels))
-            is_lasting &= 0 in labels
+        label, labels = lowering.source(loop.choice), loop.choice.options["end_label"]
+        _as_output(net, label)
+        holder.options["include_eos"] = True
+        ends += [is_one_of(label, labels)] if labels else []
         if "max_steps" in loop.choice.slots:
             limits.append(Op(lowering, loop.choice, op.net).tensor("max_steps"))
-        _as_output(net, label)
-    if limits:
-        ends += [infix(infix(step, "+", 1), ">=", limit) for limit in limits]
-        end = inside.layer("end", "copy")
-        net.layers.remove(end)
-        ends += [] if is_lasting else [Previous(end)]
-        either = reduce(partial(apply, CALLS["logical_or"]), map(as_formula, ends))
-        end.options = inside.evaluate("end", either, "bool").options
-        end.options.pop("allow_broadcast_all_sources", None)
-        end.options["out_type"] = {
-            "dim_tags": [loop.batch],
-            "dtype": "bool",
-            "sparse_dim": None,
-        }
-        end.wish, end.claim, net.layers[-1] = "end", Claim.FIXED, end
-        most = op.layer(
-            "most_steps", "eval", limits[0], eval="tf.reduce_max(source(0, False))"
-        )
-        most.options["out_type"] = {"dim_tags": []}
-        holder.options["max_seq_len_via"] = most
-    if limits or loop.choice:
-        holder.options["include_eos"] = True
-    holder.options["unit"] = net
+        if not limits:
+            return
+        ends += [infix(infix(net.step(), "+", 1), ">=", limit) for limit in limits]
+        if not loop.end and 0 in labels:  # after the end, search appends the label 0
+            end = _any(inside, "end", ends)
+        else:
+            end = inside.layer("end", "copy", _ever(inside, ends))
+    elif loop.end:
+        # It is true from the step after the last, so that a row can have no step.
+        is_over: list[Operand] = [
+            Previous(_ever(inside, ends)),
+            infix(net.step(), ">=", limits[0]),
+        ]
+        end = _any(inside, "end", is_over)
+    else:
+        return
+    end.wish, end.claim = "end", Claim.FIXED
+    most = op.layer("most_steps", "eval", limits[0])
+    most.options["eval"] = "tf.reduce_max(source(0, auto_convert=False))"
+    most.options["out_type"] = {"dim_tags": []}
+    holder.options["max_seq_len_via"] = most
+
+
+def _any(op: Op, role: str, conditions: Sequence[Operand]) -> Layer:
+    """For each row, whether one of the conditions holds."""
+    either = reduce(partial(apply, CALLS["logical_or"]), map(as_formula, conditions))
+    batch = _loop(op).batch
+    if not any(x.type and x.type.batch for x in either.sources if isinstance(x, Layer)):
+        rows = op.layer("rows", "constant", value=False, shape=[batch])
+        either = apply(CALLS["logical_or"], either, rows)
+    layer = op.evaluate(role, either, "bool")
+    layer.options.pop("allow_broadcast_all_sources", None)
+    layer.options["out_type"] = {
+        "dim_tags": [batch],
+        "dtype": "bool",
+        "sparse_dim": None,
+    }
+    return layer
+
+
+def _ever(op: Op, conditions: Sequence[Operand]) -> Layer:
+    """RETURNN counts each step at which `end` is false, even after it was true."""
+    state = Layer(op.net, "ended", {}, Claim.PART)
+    ended = state.same_as = _any(op, "ended", [*conditions, Previous(state)])
+    ended.options["initial_output"] = 0
+    return ended
 
 
 def _as_output(net: Net, source: Source) -> Layer:
@@ -182,7 +213,7 @@ def _frame(op: Op, source: Source, axis: Dim, fill: float | None = None) -> Laye
         return op.layer("frame", "rec_unstack", source, axis=axis)
     index = _index(op)
     if fill is None and axis != loop.dim and not loop.end and not _ends_by_label(loop):
-        message = f"`{'.'.join(op.node.layer[-1:])}` reads past the end of its axis; set `fill`"
+        message = f"`{op.stem}` reads past the end of its axis; set `fill`"
         lengths = op.length(axis, source), op.lengths(loop.dim)
         past = apply(
             "({0} >= {1}) & ({2} < {3})", index, lengths[0], op.step(), lengths[1]
@@ -198,7 +229,7 @@ def _frame(op: Op, source: Source, axis: Dim, fill: float | None = None) -> Laye
 @lowers(
     "choice",
     options="target end_label max_steps length_normalization",
-    limits="Its loop must be a top-level layer. In a loop with `end`, it has no `target`.",
+    limits="Its loop must be a top-level layer. In a loop with `end`, it has no `target`. Search takes at least one step.",
 )
 def choice(op: Op) -> Value:
     loop, target, power = (
@@ -243,61 +274,6 @@ def choice(op: Op) -> Value:
     return op.layer("label", "copy", if_searching(layer, _frame(op, labels, loop.dim)))
 
 
-@lowers("prev")
-def previous(op: Op) -> Value:
-    state = op.layer("state", "copy")
-    op.net.layers.remove(state)
-    state.type = op.type
-    op.made.clear()
-    op.lowering.closers.insert(0, (op, partial(_close_state, op, state)))
-    return Previous(state)
-
-
-def _close_state(op: Op, state: Layer) -> None:
-    """Gives a `prev:` its layer, which comes later than its readers."""
-    back, unit = op.node.back, _unit(op)
-    assert back is not None and unit.parent is not None
-    before = Op(op.lowering, op.node, unit.parent)
-    constant = op.node.inputs[0].type.constant
-    initial: Any = constant
-    if constant is None:
-        initial = before.expanded(before.input(), op.types[0], op.type.dims)
-    elif isinstance(constant, bool):
-        initial = int(constant)
-    value = op.lowering.source(back)
-    if back.type.dtype != op.type.dtype:
-        value = op.evaluate("cast", cast(value, op.type.dtype), op.type.dtype)
-    value = op.renamed(value, back.type, op.types[1])
-    if not op.lowering.varies_in(back, _loop(op)):
-        same = apply("tf.where({0} >= 0, {1}, {1})", op.step(), value)
-        value = op.evaluate("each_step", same, op.type.dtype, op.type.sparse)
-    value = op.expanded(value, op.types[1], op.type.dims)
-    is_plain = isinstance(value, Layer) and value.net is op.net and value.block is None
-    if (
-        isinstance(value, Layer)
-        and is_plain
-        and value.options.get("class") in _STATEFUL
-    ):
-        if value.options.setdefault("initial_output", initial) == initial:
-            state.same_as = value
-            return
-    state.options |= {"from": value, "initial_output": initial}
-    op.net.layers.append(state)
-
-
-# The classes for which `initial_output` means only what `prev:` gives first.
-_STATEFUL = (
-    "eval",
-    "linear",
-    "copy",
-    "dot",
-    "choice",
-    "activation",
-    "combine",
-    "concat",
-)
-
-
 @lowers("stack")
 def stack(op: Op) -> Value:
     node, loop, unit = op.node, _loop(op), _unit(op)
@@ -307,10 +283,7 @@ def stack(op: Op) -> Value:
     inside = Op(op.lowering, node, unit)
     layer, x = inside.input(), source.type
     if not op.lowering.varies(node, 0):
-        step = unit.given(":i")
-        step.type = TensorType((), "int32")
-        same = apply("tf.where({0} >= 0, {1}, {1})", step, layer)
-        layer = inside.evaluate("each_step", same, x.dtype, x.sparse)
+        layer = inside.repeated(layer, x, unit)
     layer = inside.expanded(layer, x, [loop.batch])
     if not isinstance(layer, Layer) or layer not in unit.layers:
         layer = inside.layer("copy", "copy", layer)

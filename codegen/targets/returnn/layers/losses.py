@@ -78,10 +78,9 @@ def cross_entropy(op: Op) -> Value:
     if is_plain and "mask" not in op.node.slots:
         layer = op.layer("loss", "copy", op.input(), target=labels.layer[-1])
         return _scaled(op, layer, "ce", input_type="logits")
-    block = "cross_entropy_layer"
     elements = op.block(
         "terms",
-        block,
+        "cross_entropy_layer",
         op.input(),
         op.input(slot),
         classes,
@@ -97,7 +96,7 @@ def cross_entropy(op: Op) -> Value:
 @lowers(
     "ctc",
     options=f"{_SHARED} target blank",
-    limits="Both sequence axes must be dynamic. `count` includes rows without an alignment.",
+    limits="Both sequence axes must be dynamic. `count` includes rows that are too short.",
 )
 def ctc(op: Op) -> Value:
     slot, classes = op.node.slots["target"], op.feature()
@@ -116,8 +115,17 @@ def ctc(op: Op) -> Value:
         targets=labels,
         blank_index=None if blank == classes.static_size - 1 else blank,
     )
-    if "mask" in op.node.slots:
-        mask = op.operand(op.node.slots["mask"])
+    masks = [op.operand(op.node.slots["mask"])] if "mask" in op.node.slots else []
+    if target.sparse is None or blank < target.sparse.static_size:
+        is_label = op.evaluate(
+            "is_label", apply("tf.not_equal({0}, {1})", labels, blank), "bool"
+        )
+        is_clean = op.layer(
+            "no_blank", "reduce", is_label, mode="all", axis=target.dynamic_dims[0]
+        )
+        masks.append(as_formula(is_clean))
+    if masks:
+        mask = apply("({0}) & ({1})", *masks) if masks[1:] else masks[0]
         count = op.evaluate(
             "count", apply("tf.where({0}, {1}, 0)", mask, count), "int32"
         )

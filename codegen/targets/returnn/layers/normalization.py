@@ -70,6 +70,12 @@ def batch_norm(op: Op) -> Value:
         raise refusal("`batch_norm` over several dynamic dims")
     source = op.input()
     if op.in_dim():
+        if not is_frozen:  # the statistics are right only with the features last
+            order = [
+                *op.type.with_dims(op.type.layout).replace(options["axis"]).dims,
+                options["axis"],
+            ]
+            source = op.layer("ordered", "transpose", source, perm=order)
         axes = {"F": options["axis"]} | ({"T": dynamic[0]} if dynamic else {})
         source = op.layer("axes", "reinterpret_data", source, set_axes=axes)
     layer = op.layer(

@@ -21,6 +21,12 @@ def squeeze(op: Op) -> Value:
     return op.layer("squeeze", "squeeze", op.input(), axis=op.options["axis"])
 
 
+@lowers("transpose", options="axes")
+def transpose(op: Op) -> Value:
+    """Nothing to do: each layer is told its axes by their tags."""
+    return op.input()
+
+
 @lowers("copy_dim", options="axis to")
 def copy_dim(op: Op) -> Value:
     return op.renamed(op.input(), op.types[0], op.type)

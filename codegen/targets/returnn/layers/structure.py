@@ -39,6 +39,12 @@ def copy(op: Op) -> Value:
     return op.layer("copy", "copy", op.net.given(f"data:{place}"))
 
 
+@lowers("eval", "subnetwork", options="expr inputs")
+def resolved(op: Op) -> Value:
+    """The graph has turned these into other nodes and scopes. They are here to be listed."""
+    raise AssertionError(op.node)
+
+
 @lowers("constant", options="value shape dtype")
 def constant(op: Op) -> Value:
     values, dtype = op.options["value"], op.type.dtype

@@ -9,9 +9,6 @@ from codegen.targets.returnn.formulas import (
     infix,
 )
 from codegen.targets.returnn.layers.selection import taken
-from codegen.targets.returnn.net import (
-    Call,
-)
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers, refusal
 from codegen.targets.returnn.variables import bias_init, weight_init
@@ -42,7 +39,7 @@ def _need_batch(op: Op) -> None:
 @lowers(
     "conv",
     options=f"{_WINDOW} out_dim bias activation weight_init bias_init dilation groups",
-    limits="Not as a step of a loop, and not with both a stride and a dilation.",
+    limits="Not as a step of a loop, and not depthwise with unequal strides. A dilation goes with no stride, and with axes that are all static or all dynamic.",
 )
 def conv(op: Op) -> Value:
     options = op.options
@@ -50,6 +47,13 @@ def conv(op: Op) -> Value:
         raise refusal("`conv` as a step of a loop", hint="apply it outside the loop")
     if max(options["stride"]) > 1 < max(options["dilation"]):
         raise refusal("`conv` with both a stride and a dilation", option="dilation")
+    if (
+        max(options["dilation"]) > 1
+        and len({axis.kind for axis in options["axes"]}) > 1
+    ):
+        raise refusal(
+            "dilated `conv` along a static and a dynamic axis", option="dilation"
+        )
     is_depthwise = 1 < options["groups"] == op.feature().size
     if is_depthwise and len(set(options["stride"])) > 1:
         raise refusal("depthwise `conv` with unequal strides", option="stride")
@@ -70,6 +74,27 @@ def conv(op: Op) -> Value:
     return op.holds(layer, {"weight": "W", "bias": "bias"})
 
 
+@lowers(
+    "transposed_conv",
+    options=f"{_WINDOW} out_dim bias activation weight_init bias_init",
+)
+def transposed_conv(op: Op) -> Value:
+    options = op.options
+    _need_batch(op)
+    layer = op.block(
+        "conv",
+        "transposed_conv_layer",
+        op.input(),
+        **_windows(op),
+        in_dim=op.feature(),
+        out_dim=options["out_dim"],
+        init=weight_init(options["weight_init"]),
+        with_bias=None if options["bias"] else False,
+        bias_init=bias_init(options["bias_init"]) if options["bias"] else None,
+    )
+    return op.holds(layer, {"weight": "W", "bias": "bias"})
+
+
 @lowers("pool", options=f"{_WINDOW} mode", limits="At most three axes.")
 def pool(op: Op) -> Value:
     options = op.options
@@ -79,10 +104,10 @@ def pool(op: Op) -> Value:
     block = "max_pool_layer" if options["mode"] == "max" else "average_pool_layer"
     free = [dim for dim in op.types[0].static_dims if dim not in options["axes"]]
     if not free:
-        one = Call("FeatureDim", ("channel", 1))
+        one = op.own_dim("channel", 1)
         wide = op.layer("channel", "expand_dims", op.input(), axis="feature", dim=one)
-        pooled = op.block("pool", block, wide, **_windows(op), in_dim="stag:channel")
-        return op.layer("pool", "squeeze", pooled, axis="stag:channel")
+        pooled = op.block("pool", block, wide, **_windows(op), in_dim=one)
+        return op.layer("pool", "squeeze", pooled, axis=one)
     in_dim = free[-1] if op.types[0].static_dims[1:] else None
     return op.block("pool", block, op.input(), **_windows(op), in_dim=in_dim)
 
