@@ -184,7 +184,8 @@ def test_depth_changes_one_number():
         source = codegen.load(
             SPECS.parents[1] / "examples/encoder.yaml", {"depth": depth}
         )
-        return [line for line in source.render().splitlines() if "HASH" not in line]
+        code = source.render().splitlines()
+        return [line for line in code if "HASH" not in line and "--set" not in line]
 
     changed = [b for a, b in zip(lines(4), lines(9), strict=True) if a != b]
     assert len(changed) == 1 and "range(9)" in changed[0]

@@ -27,22 +27,32 @@ def test_errors_count_against_the_closest_pronunciation(g2p):
     assert g2p.error_rates({"a": []}, lexicon) == (1, 1)
 
 
-def test_a_resumed_run_equals_an_unbroken_one(g2p, tmp_path, monkeypatch, capsys):
-    lexicons = [dict(list(side.items())[:300]) for side in g2p.load_lexicons()]
-    monkeypatch.setattr(g2p, "load_lexicons", lambda: lexicons)
+@pytest.fixture
+def lexicons(g2p, monkeypatch):
+    small = [dict(list(side.items())[:300]) for side in g2p.load_lexicons()]
+    monkeypatch.setattr(g2p, "load_lexicons", lambda: small)
+    return small
 
-    def run(name, steps):
-        g2p.main([f"--folder={tmp_path / name}", f"--steps={steps}", "--words=4"])
-        with np.load(tmp_path / name / "weights.npz") as weights:
-            return dict(weights), capsys.readouterr().out
 
-    # These steps are all in the warm-up, where the rate does not depend on `--steps`.
-    early, _ = run("resumed", 2)
-    resumed, printed = run("resumed", 5)
-    assert "Resuming after step 2" in printed
+def run(g2p, folder, steps):
+    g2p.main([f"--folder={folder}", f"--steps={steps}", "--words=4"])
+    with np.load(folder / "weights.npz") as weights:
+        return dict(weights)
+
+
+def test_a_few_steps_give_error_rates_and_plots(g2p, lexicons, tmp_path, capsys):
+    run(g2p, tmp_path, 2)
+    printed = capsys.readouterr().out
     assert re.search(r"4 words: phoneme error rate [\d.]+%, word error rate", printed)
     for plot in ("curve.png", "alignment.png"):
-        assert (tmp_path / "resumed" / plot).read_bytes().startswith(b"\x89PNG")
+        assert (tmp_path / plot).read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow  # traces the training step three times
+def test_a_resumed_run_equals_an_unbroken_one(g2p, lexicons, tmp_path, capsys):
+    # These steps are all in the warm-up, where the rate does not depend on `--steps`.
+    early, resumed = (run(g2p, tmp_path / "resumed", steps) for steps in (2, 5))
+    assert "Resuming after step 2" in capsys.readouterr().out
 
     model = g2p.runpy.run_path(str(tmp_path / "resumed" / "g2p.py"))["Model"](seed=0)
     losses = g2p.train(model, lexicons[0], 5, tmp_path / "unbroken")

@@ -121,7 +121,6 @@ def test_a_repeated_key_names_both_lines() -> None:
         ("{class: copy, from: [x, prev: h]}", "write `prev:h`"),
         ("\n    class: copy\n    from:\n    - x + base: h", "write `x + base:h`"),
         ("{Class: copy, from: x}", "did you mean `class`?"),
-        ("{class:copy, from: x}", "space after its colon"),
         ("{class: “copy”}", "typographic"),
         ("{“class”: copy}", "typographic"),
     ],
@@ -131,6 +130,12 @@ def test_a_slip_costs_one_message_and_one_layer(layer: str, said: str) -> None:
     assert said in str(problem(text))
     classes = [each.class_name for each in parse(text).network.layers.values()]
     assert classes == [None, "eval"]
+
+
+def test_a_missing_space_costs_one_message_and_no_layer() -> None:
+    text = "network:\n  bad: {class:copy, from: x}\n"
+    assert "space after its colon" in str(problem(text))
+    assert parse(text).network.layers["bad"].class_name == "copy"
 
 
 @pytest.mark.parametrize(
@@ -153,7 +158,7 @@ def test_yaml_that_a_spec_has_no_use_for(text: str, said: str) -> None:
         ("network:\n  a: {from: prev: h}\n", (2, 17), "without a space"),
         ("network:\n  a: {from: f(x, axes=[b, c])}\n", (2, 23), "quote it"),
         ("network:\n  a: x\n   b: x\n", (3, 5), "indentation"),
-        ("network: {a: x\n", (2, 1), "flow mapping at net.yaml:1:10"),
+        ("network: {a: x\n", (1, 10), "never closed"),
         (NETWORK + "---\n" + NETWORK, (2, 1), "second YAML document"),
         ("network: *missing", (1, 10), "no anchor"),
         ("network: &loop {a: *loop}", (1, 20), "no anchor"),
