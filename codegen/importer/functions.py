@@ -48,8 +48,8 @@ def safe_log(x: Value, eps: float = 1e-20, use_fake_grad: bool = True) -> Value:
     return x.then(call("log", call("maximum", x, eps)))
 
 
-def unary(name: str, x: Any) -> Value:
-    x = tensor(x)
+def unary(name: str, given: Any) -> Value:
+    x = tensor(given)
     result = x.apply(name) if name in ("abs", "sign") else x.apply(name).floats()
     is_undone = name in ("softmax", "sigmoid", "exp") and x.binding > SIGN
     return result.but(before=(name, x.text)) if is_undone else result

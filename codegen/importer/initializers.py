@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from typing import Any
 
 from codegen.importer.problems import Unsupported
@@ -66,7 +67,7 @@ def _normal(name: str) -> Any:
     )
 
 
-_WITH_OPTIONS: dict[str, Any] = {
+_WITH_OPTIONS: dict[str, Callable[..., str | float]] = {
     "variancescaling": _variance_scaling,
     "randomnormal": _normal("normal"),
     "truncatednormal": _normal("truncated_normal"),

@@ -61,9 +61,10 @@ def input_value(
     dtype = spec_dtype(data.get("dtype", "int32" if is_sparse else "float32"))
     value = Value(reference(input_name(key)), dtype=dtype, sparse=labels)
     value = value.with_axes(axes)
-    place = data.get("time_dim_axis")
-    is_given = isinstance(place, int) and 0 <= place < len(axes)
-    return value.but(time=axes[place or 0]) if is_given else value
+    time = data.get("time_dim_axis")
+    if isinstance(time, int) and 0 <= time < len(axes):
+        return value.but(time=axes[time])
+    return value
 
 
 def input_entry(x: Value) -> dict[str, Any]:

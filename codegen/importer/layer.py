@@ -140,7 +140,11 @@ class Layer:
         """The feature axis that `n_out`, `out_type` or the target asks for."""
         size = self.get("n_out", None) or self.get("out_type", {}).get("dim")
         definition = self.site.definition
-        if definition.get("target") or definition.get("loss"):
+        # A target that a layer computes may depend on this one.
+        is_input = str(definition.get("target", "classes")) in self.walk.inputs
+        if (definition.get("target") or definition.get("loss")) and (
+            size is None or is_input
+        ):
             try:
                 target = self.target()
                 axis = target.sparse or target.feature

@@ -68,23 +68,25 @@ def _framewise(layer: Layer, x: Value) -> Value:
 
 def _cross_entropy(layer: Layer, x: Value, options: Options) -> Body:
     is_raw = options.pop("input_type", "prob") == "logits"
-    if not is_raw and (x.before or [""])[0] != "softmax":
-        layer.warn(
-            "our cross-entropy normalises these probabilities; RETURNN's does not"
-        )
+    # RETURNN takes other probabilities as they are, even if their sum is not 1.
+    is_normalized = is_raw or (x.before is not None and x.before[0] == "softmax")
     logits, target = feature_last(x if is_raw else _logits(x)), _framewise(layer, x)
-    if target.sparse:
-        logits = layer.pairing.rename(logits, logits.feature, target.sparse, target)
-    count, rate = logits.feature.static_size, options.pop("label_smoothing", 0)
-    rate = rate if target.sparse else 0
-    if (focus := options.pop("focal_loss_factor", 0)) and target.sparse:
-        return {"class": "loss", "from": _focal(layer, logits, target, focus, rate)}
+    rate, focus = options.pop("label_smoothing", 0), options.pop("focal_loss_factor", 0)
+    if not target.sparse:
+        if is_normalized:
+            return {"class": "cross_entropy", "from": logits, "target": target}
+        return {"class": "loss", "from": f"-reduce_sum({target} * {logits})"}
+    logits = layer.pairing.rename(logits, logits.feature, target.sparse, target)
+    if focus or not is_normalized:
+        scores = unary("log_softmax", logits) if is_normalized else logits
+        return {"class": "loss", "from": _written_out(scores, target, focus, rate)}
     if rate:
         layer.warn(
             "with label smoothing, RETURNN subtracts a constant from the loss, and we do "
             "not; the gradients are equal"
         )
     # RETURNN spreads its share over the other labels, and we over all.
+    count = logits.feature.static_size
     smoothing = f"{rate} * {count} / {count - 1}" if rate else None
     return {
         "class": "cross_entropy",
@@ -94,18 +96,18 @@ def _cross_entropy(layer: Layer, x: Value, options: Options) -> Body:
     }
 
 
-def _focal(
-    layer: Layer, logits: Value, target: Value, focus: float, rate: float
-) -> str:
-    scores = unary("log_softmax", logits)
+def _written_out(scores: Value, target: Value, focus: float, rate: float) -> str:
+    """The cross-entropy of log-probabilities, with focal loss and label smoothing."""
     chosen = scores.apply("gather", position=target)
     entropy = f"-{chosen}"
     if rate:
-        other = rate / (logits.feature.static_size - 1)
+        other = rate / (scores.feature.static_size - 1)
         least = -(1 - rate) * math.log(1 - rate) - rate * math.log(other)
         total = reduced("sum", scores, [scores.feature])
-        entropy = f"({other - 1 + rate} * {chosen} - {other} * {total} - {least})"
-    return f"{entropy} * (1 - exp({chosen})) ** {focus}"
+        entropy = (
+            f"({other - 1 + rate:.7g} * {chosen} - {other:.7g} * {total} - {least:.7g})"
+        )
+    return f"{entropy} * (1 - exp({chosen})) ** {focus}" if focus else entropy
 
 
 def _sampled(layer: Layer, x: Value, options: Options) -> Body:

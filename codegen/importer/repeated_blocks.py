@@ -107,7 +107,7 @@ class Finder:
             for role, name in layers.items()
             if self._may_move(name)
         )
-        found = []
+        found: list[Repetition] = []
         # Some blocks may have more layers than the others, such as an auxiliary loss.
         for least in sorted(set(counts.values()) - {1}):
             roles = [role for role, count in counts.items() if count >= least]

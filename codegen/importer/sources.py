@@ -94,6 +94,8 @@ def _checked(document: Any, source: Source) -> dict[str, Any]:
     if not isinstance(network, dict) or not network:
         hint = "it needs `network`, which maps names to layers, or `get_network`"
         raise _error(source, "found no network here", hint)
+    if not isinstance(document.get("behavior_version") or 0, int):
+        raise _error(source, "`behavior_version` must be a whole number")
     inputs = document.get("extern_data") or _old_style_inputs(document)
     if not isinstance(inputs, dict) or not inputs:
         hint = "it needs `extern_data`, or `num_inputs` and `num_outputs`"

@@ -83,6 +83,7 @@ CASES = {
                 n_out=6,
                 reuse_params={"map": {"W": {"reuse_layer": "first"}, "b": None}},
             ),
+            "no_bias": linear(n_out=6, with_bias=False, reuse_params="first"),
             "embedded": linear("data:classes", 6),
             "again": linear("data:classes", 6, reuse_params="embedded"),
             "tied": linear(
@@ -246,6 +247,18 @@ CASES = {
             "output": scored(loss_opts={"focal_loss_factor": 2.0}),
             "smooth": scored(
                 loss_opts={"focal_loss_factor": 1.5, "label_smoothing": 0.2}
+            ),
+        },
+        **FRAMEWISE,
+    ),
+    "unnormalised_probabilities": Case(
+        {
+            "output": linear(n_out=VOCAB, activation="sigmoid", loss="ce"),
+            "smooth": linear(
+                n_out=VOCAB,
+                activation="exp",
+                loss="ce",
+                loss_opts={"label_smoothing": 0.1},
             ),
         },
         **FRAMEWISE,

@@ -280,6 +280,17 @@ CASES = {
         | {"peak": layer("reduce", "prev:weights", mode="argmax", axis="t")},
         memory(),
     ),
+    "location_aware_attention": decoder(
+        additive_attention()
+        | {
+            "padded": layer("pad", "prev:total", axes="s:0", padding=[(2, 2)], value=1),
+            "located": layer(
+                "conv", "padded", filter_size=(5,), padding="valid", n_out=3
+            ),
+            "feedback": linear("located", with_bias=False),
+        },
+        memory(),
+    ),
     "transformer_decoder": decoder(TRANSFORMER, memory(2), beam_size=3),
     "state_of_a_step": decoder(
         {

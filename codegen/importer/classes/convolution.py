@@ -7,6 +7,7 @@ from typing import Any
 
 from codegen.importer.axes import find_axes
 from codegen.importer.classes.dense import activated, beside_features
+from codegen.importer.classes.reshaping import FIRST_VERSION_THAT_KEEPS_ORDER
 from codegen.importer.layer import Layer, translates
 from codegen.importer.pairing import arrange, expand, feature_last
 from codegen.importer.problems import Mismatch, Unsupported
@@ -156,6 +157,13 @@ def transposed_conv(layer: Layer) -> Value:
 def _windowed(layer: Layer, x: Value, count: int) -> tuple[Value, list[Axis]]:
     """The input in the layout of the result, and the axes that the window moves along."""
     layer.get("use_time_mask", False)
+    given = layer.site.definition
+    is_moved = given.get("use_channel_first") or given.get("auto_use_channel_first")
+    if is_moved and count > 1 and layer.version < FIRST_VERSION_THAT_KEEPS_ORDER:
+        layer.warn(
+            "on a GPU, RETURNN puts the channels first here, which changes the order in "
+            "a later `merge_dims`; ours is that of the CPU, so check the `axes` there"
+        )
     axes = find_axes(x, layer.get("in_spatial_dims", None)) or x.spatial_axes
     if len(axes) != count:
         raise Mismatch(f"its window has {count} axes, but its input is {x.shape}")

@@ -98,6 +98,9 @@ def _shares_only_weight(layer: Layer, is_transposed: bool) -> bool:
         raise Unsupported(
             "only an embedding and a projection share a transposed weight"
         )
+    has_bias = [bool(x.definition.get("with_bias", True)) for x in (owner, layer.site)]
+    if has_bias == [True, False]:
+        own = {"b"}
     if own and not is_tied:
         layer.walk.knowledge.opened.add(owner.path)
     return bool(own) or is_tied or owner.path in layer.walk.knowledge.opened

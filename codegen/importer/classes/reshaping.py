@@ -13,7 +13,7 @@ from codegen.importer.pairing import arrange, expand, insert, moved, squeeze
 from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.tensors import BATCH, Axis, Value, call
 
-_FIRST_VERSION_THAT_KEEPS_ORDER = 6
+FIRST_VERSION_THAT_KEEPS_ORDER = 6
 _OF_ATTENTION = re.compile("att|key|value|query|head")
 
 
@@ -38,7 +38,7 @@ def merged(x: Value, axes: list[Axis]) -> tuple[Value, Axis]:
 def merge_dims(layer: Layer) -> Value:
     x = layer.input()
     axes = find_axes(x, layer.get("axes"))
-    if not layer.get("keep_order", layer.version >= _FIRST_VERSION_THAT_KEEPS_ORDER):
+    if not layer.get("keep_order", layer.version >= FIRST_VERSION_THAT_KEEPS_ORDER):
         axes.sort(key=x.axes.index)
     if len(axes) < 2:
         return x
