@@ -5,7 +5,9 @@ INSTALLED := $(VENV)/.installed
 WHISPER_INSTALLED := $(VENV)/.whisper-installed
 # Only the reference in the Whisper tests. A build for the CPU is enough.
 TORCH ?= torch==2.13.0
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Compiling all of TensorFlow takes a minute. Python caches what is imported.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 BENCHMARKS := $(filter-out __init__ harness,$(basename $(notdir $(sort $(wildcard benchmarks/*.py)))))
 
 .PHONY: demo tutorial test test-slow test-returnn test-whisper lint bench
