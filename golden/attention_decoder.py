@@ -50,7 +50,7 @@ class Model(tf.Module):
         self.decoder_query = Linear(
             init / "decoder.query", HIDDEN_DIM, KEY_DIM, bias=False
         )
-        self.decoder_feedback = Linear(
+        self.decoder_feedback = ScalarLinear(
             init / "decoder.feedback", 1, KEY_DIM, bias=False
         )
         self.decoder_energy = Linear(init / "decoder.energy", KEY_DIM, 1, bias=False)
@@ -286,8 +286,8 @@ class Model(tf.Module):
             # [batch, beam, 2 * hidden]
             context = tf.einsum(
                 "bht,bti->bhi",
-                tf.squeeze(weights, axis=-1),
-                zero_padding(encoder, encoder_time_lens),
+                zero_padding(tf.squeeze(weights, axis=-1), encoder_time_lens, axis=2),
+                encoder,
             )
             # [batch, beam, vocab]
             logits = self.decoder_logits(
@@ -440,6 +440,12 @@ def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
     return loop(inputs, weight)
 
 
+def batch_major(steps: tf.Tensor) -> tf.Tensor:
+    """[time + 1, batch, features] -> [batch, time, features]"""
+    steps, _ = tf.split(steps, [-1, 1])  # the gradient of `[:-1]` is far slower
+    return tf.transpose(steps, [1, 0, 2])
+
+
 class State:
     """A step reads `state.prev("h")` and writes `state["h"]`.
 
@@ -461,6 +467,14 @@ class State:
 
     def __setitem__(self, name: str, value: tf.Tensor) -> None:
         self.next[self.prefix + name] = value
+
+
+def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+    """x [..., in] @ weight [in, out] as one product: `@` would do one for each beam."""
+    if x.shape.rank == 2:
+        return x @ weight
+    y = tf.reshape(x, [-1, x.shape[-1]]) @ weight
+    return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
 
 
 class Lstm(tf.Module):
@@ -493,16 +507,16 @@ class Lstm(tf.Module):
         real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
         inputs = self.projection(tf.transpose(x, [1, 0, 2]))
         # Shut gates hold the state and its gradient at zero throughout the padding.
-        inputs = tf.where(real, inputs, -1e30)
+        inputs += tf.where(real, 0.0, -1e30)
         h = lstm_loop(inputs, tf.convert_to_tensor(self.recurrent_weight), reverse)
-        return tf.transpose(h[:-1], [1, 0, 2])
+        return batch_major(h)
 
     def start(self, state: State, shape: list) -> None:
         state["h"] = state["c"] = tf.zeros([*shape, self.recurrent_weight.shape[0]])
 
     def step(self, x: tf.Tensor, state: State) -> tf.Tensor:
         """x [..., in] -> [..., out]"""
-        gates = self.projection(x) + state.prev("h") @ self.recurrent_weight
+        gates = self.projection(x) + row_product(state.prev("h"), self.recurrent_weight)
         i, f, g, o = tf.split(gates, 4, axis=-1)
         state["c"] = c = tf.sigmoid(f) * state.prev("c") + tf.sigmoid(i) * tf.tanh(g)
         state["h"] = h = tf.sigmoid(o) * tf.tanh(c)
@@ -525,6 +539,14 @@ class Embedding(tf.Module):
 
     def __call__(self, indices: tf.Tensor) -> tf.Tensor:
         return tf.gather(self.weight, indices)
+
+
+class ScalarLinear(Linear):
+    """x [..., 1] -> x * weight + bias [..., out], far faster than as a matrix product"""
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        y = x * self.weight[0]
+        return y if self.bias is None else tf.nn.bias_add(y, self.bias)
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:
@@ -586,9 +608,13 @@ def pooling_windows(
     count = (length + sum(padding) - size) // stride + 1
     count = tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
     x = tf.pad(x, [padding if i == axis else (0, 0) for i in range(rank)])
-    # Slices, because the gradient of a gather fails on an empty batch.
-    slices = [slice(i, i + count * stride, stride) for i in range(size)]
-    windows = tf.stack([x[(slice(None),) * axis + (s,)] for s in slices], axis + 1)
+    shape, before = tensor_shape(x), (slice(None),) * axis
+    if stride == size:  # no slices, whose gradients are slow
+        x, _ = tf.split(x, [count * size, -1], axis)
+        windows = tf.reshape(x, [*shape[:axis], count, size, *shape[axis + 1 :]])
+    else:  # slices, because the gradient of a gather fails on an empty batch
+        slices = [slice(i, i + count * stride, stride) for i in range(size)]
+        windows = tf.stack([x[(*before, s)] for s in slices], axis + 1)
     position = stride * tf.range(count)[:, None] + tf.range(size) - padding[0]
     position = position[(None,) * axis + (...,) + (None,) * (rank - axis - 1)]
     end = length if lens is None else tf.reshape(lens, [-1] + [1] * rank)
@@ -646,10 +672,20 @@ def fill_padding(
     return tf.where(padding_mask(x, lens, axis), x, tf.cast(value, x.dtype))
 
 
+def along_axis(function: typing.Callable, x: tf.Tensor, axis: int) -> tf.Tensor:
+    """Applies a function of the last axis to another.
+
+    In a loop, XLA cannot compile the gradient of a softmax that is given an `axis`.
+    """
+    order = list(range(x.shape.rank))
+    order[axis], order[-1] = order[-1], order[axis]
+    return tf.transpose(function(tf.transpose(x, order)), order)
+
+
 def masked_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:
     """Softmax over the real frames; zero in the padding."""
     x = fill_padding(x, lens, x.dtype.min, axis)  # -inf would make length 0 NaN
-    return zero_padding(tf.nn.softmax(x, axis), lens, axis)
+    return zero_padding(along_axis(tf.nn.softmax, x, axis), lens, axis)
 
 
 def advance_state(state: State) -> dict[str, tf.Tensor]:
@@ -726,6 +762,11 @@ def label_cross_entropy(
     return (1 - smoothing) * loss + smoothing * uniform
 
 
+def longest(lens: tf.Tensor) -> tf.Tensor:
+    """The greatest length, or 0 in an empty batch."""
+    return tf.maximum(tf.reduce_max(lens), 0)
+
+
 class Hypotheses(typing.NamedTuple):
     """The best first. An unfilled slot has length 0 and the score -inf."""
 
@@ -733,11 +774,6 @@ class Hypotheses(typing.NamedTuple):
     lens: tf.Tensor  # [batch, beam]
     scores: tf.Tensor  # [batch, beam]
     running: tf.Tensor  # [batch, beam]
-
-
-def longest(lens: tf.Tensor) -> tf.Tensor:
-    """The greatest length, or 0 in an empty batch."""
-    return tf.maximum(tf.reduce_max(lens), 0)
 
 
 class Beam:
@@ -751,6 +787,7 @@ class Beam:
         end_labels: typing.Sequence[int] = (),
         prefix: tuple[tf.Tensor, tf.Tensor] | None = None,
         length_normalization: float = 0.0,
+        room: tf.Tensor | None = None,  # at least `max_steps`, from padded sizes alone
     ) -> None:
         if isinstance(size, int) and size < 1:
             raise ValueError(f"beam_size must be at least 1, not {size}")
@@ -761,9 +798,10 @@ class Beam:
         )
         self.prefix, self.length_normalization = prefix, length_normalization
         zeros = tf.zeros([tensor_shape(max_steps)[0], size], tf.int32)
+        room = longest(max_steps) if room is None else room
         is_first = zeros + tf.range(size) == 0
         self.i, self.hypotheses = tf.constant(0), Hypotheses(
-            labels=tf.zeros([*tensor_shape(zeros), longest(max_steps)], tf.int32),
+            labels=tf.zeros([*tensor_shape(zeros), room], tf.int32),
             lens=zeros,
             scores=tf.where(is_first, 0.0, -math.inf),
             running=is_first & (self.max_steps > 0),
@@ -847,7 +885,9 @@ def beam_search(step: typing.Callable, first_state: State, beam: Beam) -> Hypoth
     shapes = tf.nest.map_structure(shape_of, start)
     _, found, _ = tf.while_loop(goes_on, body, start, shape_invariants=shapes)
     is_real = tf.range(tf.shape(found.labels)[2]) < found.lens[..., None]
-    labels = tf.where(is_real, found.labels, 0)[..., : longest(found.lens)]
+    # No slice: XLA would compile anew for all values that its end depends on.
+    used = tf.where(tf.reduce_any(is_real, [0, 1]))[:, 0]
+    labels = tf.gather(tf.where(is_real, found.labels, 0), used, axis=2)
     return found._replace(
         labels=labels, scores=beam.normalized(found.scores, found.lens)
     )

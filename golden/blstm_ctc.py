@@ -233,9 +233,13 @@ def pooling_windows(
     count = (length + sum(padding) - size) // stride + 1
     count = tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
     x = tf.pad(x, [padding if i == axis else (0, 0) for i in range(rank)])
-    # Slices, because the gradient of a gather fails on an empty batch.
-    slices = [slice(i, i + count * stride, stride) for i in range(size)]
-    windows = tf.stack([x[(slice(None),) * axis + (s,)] for s in slices], axis + 1)
+    shape, before = tensor_shape(x), (slice(None),) * axis
+    if stride == size:  # no slices, whose gradients are slow
+        x, _ = tf.split(x, [count * size, -1], axis)
+        windows = tf.reshape(x, [*shape[:axis], count, size, *shape[axis + 1 :]])
+    else:  # slices, because the gradient of a gather fails on an empty batch
+        slices = [slice(i, i + count * stride, stride) for i in range(size)]
+        windows = tf.stack([x[(*before, s)] for s in slices], axis + 1)
     position = stride * tf.range(count)[:, None] + tf.range(size) - padding[0]
     position = position[(None,) * axis + (...,) + (None,) * (rank - axis - 1)]
     end = length if lens is None else tf.reshape(lens, [-1] + [1] * rank)
@@ -359,6 +363,12 @@ def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
     return loop(inputs, weight)
 
 
+def batch_major(steps: tf.Tensor) -> tf.Tensor:
+    """[time + 1, batch, features] -> [batch, time, features]"""
+    steps, _ = tf.split(steps, [-1, 1])  # the gradient of `[:-1]` is far slower
+    return tf.transpose(steps, [1, 0, 2])
+
+
 class Lstm(tf.Module):
     """x [batch, time, in] -> [batch, time, out]"""
 
@@ -389,6 +399,6 @@ class Lstm(tf.Module):
         real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
         inputs = self.projection(tf.transpose(x, [1, 0, 2]))
         # Shut gates hold the state and its gradient at zero throughout the padding.
-        inputs = tf.where(real, inputs, -1e30)
+        inputs += tf.where(real, 0.0, -1e30)
         h = lstm_loop(inputs, tf.convert_to_tensor(self.recurrent_weight), reverse)
-        return tf.transpose(h[:-1], [1, 0, 2])
+        return batch_major(h)

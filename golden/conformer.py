@@ -536,8 +536,9 @@ class RelativeSelfAttention(MultiHeadAttention):
         table = sinusoids(tf.range(m, -n - 1, -1), self.position.weight.shape[0])
         by_distance = super()._scores(query + v, self._split(self.position(table)))
         # Rows that are one shorter shift each query's distances to their keys.
-        flat = tf.reshape(by_distance, [*outer, n * (m + n + 1)])[..., n:]
-        by_key = tf.reshape(flat, [*outer, n, m + n])[..., :m]
+        flat = tf.reshape(by_distance, [*outer, n * (m + n + 1)])
+        shifted = tf.reshape(tf.split(flat, [n, -1], -1)[1], [*outer, n, m + n])
+        by_key, _ = tf.split(shifted, [m, n], -1)  # a slice's gradient is far slower
         return super()._scores(query + u, key) + by_key
 
 
@@ -585,10 +586,10 @@ class BatchNorm(Normalization):
             return self._apply(x, self.mean, self.variance)
         x, axes = tf.where(real, x, 0.0), list(range(x.shape.rank - 1))
         real = tf.where(real, tf.ones_like(x[..., :1]), 0.0)
-        count = tf.reduce_sum(real)
-        mean = tf.reduce_sum(x, axes) / tf.maximum(count, 1)
-        variance = tf.reduce_sum(real * (x - mean) ** 2, axes) / tf.maximum(count, 1)
-        rate = self.momentum * tf.sign(count)
+        count = tf.maximum(tf.reduce_sum(real), 1)
+        mean = tf.reduce_sum(x, axes) / count
+        variance = tf.reduce_sum(real * tf.square(x - mean), axes) / count
+        rate = self.momentum * tf.sign(tf.reduce_sum(real))
         self.mean.assign_add(rate * (mean - self.mean))
         self.variance.assign_add(rate * (variance - self.variance))
         return self._apply(x, mean, variance)

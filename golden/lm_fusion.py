@@ -325,6 +325,12 @@ def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
     return loop(inputs, weight)
 
 
+def batch_major(steps: tf.Tensor) -> tf.Tensor:
+    """[time + 1, batch, features] -> [batch, time, features]"""
+    steps, _ = tf.split(steps, [-1, 1])  # the gradient of `[:-1]` is far slower
+    return tf.transpose(steps, [1, 0, 2])
+
+
 class State:
     """A step reads `state.prev("h")` and writes `state["h"]`.
 
@@ -346,6 +352,14 @@ class State:
 
     def __setitem__(self, name: str, value: tf.Tensor) -> None:
         self.next[self.prefix + name] = value
+
+
+def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+    """x [..., in] @ weight [in, out] as one product: `@` would do one for each beam."""
+    if x.shape.rank == 2:
+        return x @ weight
+    y = tf.reshape(x, [-1, x.shape[-1]]) @ weight
+    return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
 
 
 class Lstm(tf.Module):
@@ -378,16 +392,16 @@ class Lstm(tf.Module):
         real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
         inputs = self.projection(tf.transpose(x, [1, 0, 2]))
         # Shut gates hold the state and its gradient at zero throughout the padding.
-        inputs = tf.where(real, inputs, -1e30)
+        inputs += tf.where(real, 0.0, -1e30)
         h = lstm_loop(inputs, tf.convert_to_tensor(self.recurrent_weight), reverse)
-        return tf.transpose(h[:-1], [1, 0, 2])
+        return batch_major(h)
 
     def start(self, state: State, shape: list) -> None:
         state["h"] = state["c"] = tf.zeros([*shape, self.recurrent_weight.shape[0]])
 
     def step(self, x: tf.Tensor, state: State) -> tf.Tensor:
         """x [..., in] -> [..., out]"""
-        gates = self.projection(x) + state.prev("h") @ self.recurrent_weight
+        gates = self.projection(x) + row_product(state.prev("h"), self.recurrent_weight)
         i, f, g, o = tf.split(gates, 4, axis=-1)
         state["c"] = c = tf.sigmoid(f) * state.prev("c") + tf.sigmoid(i) * tf.tanh(g)
         state["h"] = h = tf.sigmoid(o) * tf.tanh(c)
@@ -607,6 +621,11 @@ def label_cross_entropy(
     return (1 - smoothing) * loss + smoothing * uniform
 
 
+def longest(lens: tf.Tensor) -> tf.Tensor:
+    """The greatest length, or 0 in an empty batch."""
+    return tf.maximum(tf.reduce_max(lens), 0)
+
+
 class Hypotheses(typing.NamedTuple):
     """The best first. An unfilled slot has length 0 and the score -inf."""
 
@@ -614,11 +633,6 @@ class Hypotheses(typing.NamedTuple):
     lens: tf.Tensor  # [batch, beam]
     scores: tf.Tensor  # [batch, beam]
     running: tf.Tensor  # [batch, beam]
-
-
-def longest(lens: tf.Tensor) -> tf.Tensor:
-    """The greatest length, or 0 in an empty batch."""
-    return tf.maximum(tf.reduce_max(lens), 0)
 
 
 class Beam:
@@ -632,6 +646,7 @@ class Beam:
         end_labels: typing.Sequence[int] = (),
         prefix: tuple[tf.Tensor, tf.Tensor] | None = None,
         length_normalization: float = 0.0,
+        room: tf.Tensor | None = None,  # at least `max_steps`, from padded sizes alone
     ) -> None:
         if isinstance(size, int) and size < 1:
             raise ValueError(f"beam_size must be at least 1, not {size}")
@@ -642,9 +657,10 @@ class Beam:
         )
         self.prefix, self.length_normalization = prefix, length_normalization
         zeros = tf.zeros([tensor_shape(max_steps)[0], size], tf.int32)
+        room = longest(max_steps) if room is None else room
         is_first = zeros + tf.range(size) == 0
         self.i, self.hypotheses = tf.constant(0), Hypotheses(
-            labels=tf.zeros([*tensor_shape(zeros), longest(max_steps)], tf.int32),
+            labels=tf.zeros([*tensor_shape(zeros), room], tf.int32),
             lens=zeros,
             scores=tf.where(is_first, 0.0, -math.inf),
             running=is_first & (self.max_steps > 0),
@@ -728,7 +744,9 @@ def beam_search(step: typing.Callable, first_state: State, beam: Beam) -> Hypoth
     shapes = tf.nest.map_structure(shape_of, start)
     _, found, _ = tf.while_loop(goes_on, body, start, shape_invariants=shapes)
     is_real = tf.range(tf.shape(found.labels)[2]) < found.lens[..., None]
-    labels = tf.where(is_real, found.labels, 0)[..., : longest(found.lens)]
+    # No slice: XLA would compile anew for all values that its end depends on.
+    used = tf.where(tf.reduce_any(is_real, [0, 1]))[:, 0]
+    labels = tf.gather(tf.where(is_real, found.labels, 0), used, axis=2)
     return found._replace(
         labels=labels, scores=beam.normalized(found.scores, found.lens)
     )

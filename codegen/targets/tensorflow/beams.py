@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from codegen.dims import Dim
 from codegen.graph.nodes import Node, Region
 from codegen.targets.python.code import call, items
+from codegen.targets.tensorflow.ceilings import ceiling
 from codegen.targets.tensorflow.frames import PRECEDENCE
 from codegen.targets.tensorflow.op import Op
 from codegen.targets.tensorflow.values import Value
@@ -20,6 +24,9 @@ def start_beam(op: Op, loop: Region) -> None:
         prefix_lens = op.all_lens(axis, batch)
         prefix = f"({op.broadcast(given, (batch, axis))}, {prefix_lens})"
     stated = (_labels(op, node, "max_steps") for node in (loop.choice, loop.control))
+    room = None
+    if op.lowering.xla:
+        room = _room(op, loop, given.without(batch) if given else ())
     limits = [op.broadcast(limit, (batch,)).code for limit in stated if limit]
     if not limits:
         limits = [op.all_lens(loop.dim, batch) + f" - {prefix_lens}" * bool(prefix)]
@@ -30,7 +37,7 @@ def start_beam(op: Op, loop: Region) -> None:
         f"{limit.operand(PRECEDENCE['+'])} + {prefix_lens}" if prefix else limit,
     )
     frame.max_steps = op.define(
-        (*op.path, "max_steps"), Value(steps, ()), shown=False
+        (*op.path, "max_steps"), Value(room or steps, ()), shown=False
     ).code
     frame.beam = op.code.variable(fixed="beam", annotation="Beam")
     end_labels = choice.options["end_label"]
@@ -40,8 +47,21 @@ def start_beam(op: Op, loop: Region) -> None:
         limit,
         end_labels=items(end_labels) if end_labels else None,
         prefix=prefix,
+        room=frame.max_steps if room else None,
         **choice.changed("length_normalization"),
     )
+
+
+def _room(op: Op, loop: Region, prefix: Sequence[Dim]) -> str | None:
+    """A bound on all steps that new lengths within one padded shape do not move."""
+    limits = [node.tensor("max_steps") for node in (loop.choice, loop.control) if node]
+    if not any(limits):
+        return op.size(loop.dim)  # the prefix is among these steps
+    for limit in limits:
+        if limit and (bound := ceiling(op, limit)):
+            steps = call("tf.maximum", bound.cast("int32"), 0)
+            return " + ".join([steps, *map(op.size, prefix)])
+    return None
 
 
 def _labels(op: Op, node: Node, option: str) -> Value | None:

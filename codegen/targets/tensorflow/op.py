@@ -153,7 +153,7 @@ class Op(Cursor):
         with poles: an infinity there would make gradients NaN.
         """
         value = self.masked(value, fill=fill)
-        axes = (*self.dims, *self.lowering.program.left.get(self.node, ()))
+        axes = (*self.dims, *self._axes_left())
         active = self.active_rows(
             [dim for dim in axes if dim not in value.dims and dim.batch in value.dims]
         )
@@ -169,6 +169,15 @@ class Op(Cursor):
         filling = f"{fill}.0" if is_float else f"tf.cast({fill}, tf.{value.dtype})"
         text = call("tf.where", active.aligned(dims), value.aligned(dims), filling)
         return value.then(text, dims)
+
+    def _axes_left(self) -> list[Dim]:
+        """Those of the loops that it was moved out of. Search may have dropped one."""
+        program = self.lowering.program
+        left = program.left.get(self.node, [])
+        if not left or not program.is_search:
+            return left
+        axes = [region.dim for region in program.regions if region.kind == "loop"]
+        return [dim for dim in left if dim in axes]
 
     def along(
         self,

@@ -33,8 +33,9 @@ class RelativeSelfAttention(MultiHeadAttention):
         table = sinusoids(tf.range(m, -n - 1, -1), self.position.weight.shape[0])
         by_distance = super()._scores(query + v, self._split(self.position(table)))
         # Rows that are one shorter shift each query's distances to their keys.
-        flat = tf.reshape(by_distance, [*outer, n * (m + n + 1)])[..., n:]
-        by_key = tf.reshape(flat, [*outer, n, m + n])[..., :m]
+        flat = tf.reshape(by_distance, [*outer, n * (m + n + 1)])
+        shifted = tf.reshape(tf.split(flat, [n, -1], -1)[1], [*outer, n, m + n])
+        by_key, _ = tf.split(shifted, [m, n], -1)  # a slice's gradient is far slower
         return super()._scores(query + u, key) + by_key
 
 

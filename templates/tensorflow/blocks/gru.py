@@ -10,8 +10,12 @@ from codegen.templates.tensorflow.blocks.initializers import (
     glorot_uniform_init,
     zeros_init,
 )
-from codegen.templates.tensorflow.blocks.linear import Linear
-from codegen.templates.tensorflow.blocks.padding import padding_mask, tensor_shape
+from codegen.templates.tensorflow.blocks.linear import Linear, row_product
+from codegen.templates.tensorflow.blocks.padding import (
+    batch_major,
+    padding_mask,
+    tensor_shape,
+)
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.state import State
 
@@ -54,7 +58,7 @@ class Gru(tf.Module):
         inputs = tf.where(real, inputs, 1e30)
         zeros = tf.zeros([tensor_shape(x)[0], self.recurrent_weight.shape[0]])
         h = tf.scan(self._advance, inputs, zeros, reverse=reverse)
-        return tf.transpose(h[:-1], [1, 0, 2])
+        return batch_major(h)
 
     def start(self, state: State, shape: list) -> None:
         state["h"] = tf.zeros([*shape, self.recurrent_weight.shape[0]])
@@ -65,7 +69,7 @@ class Gru(tf.Module):
         return h
 
     def _advance(self, h: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
-        recurrent = h @ self.recurrent_weight + self.recurrent_bias
+        recurrent = row_product(h, self.recurrent_weight) + self.recurrent_bias
         x_r, x_z, x_n = tf.split(inputs, 3, axis=-1)
         h_r, h_z, h_n = tf.split(recurrent, 3, axis=-1)
         r, z = tf.sigmoid(x_r + h_r), tf.sigmoid(x_z + h_z)

@@ -37,6 +37,22 @@ class Linear(tf.Module):
         return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
 
 
+class ScalarLinear(Linear):
+    """x [..., 1] -> x * weight + bias [..., out], far faster than as a matrix product"""
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        y = x * self.weight[0]
+        return y if self.bias is None else tf.nn.bias_add(y, self.bias)
+
+
+def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+    """x [..., in] @ weight [in, out] as one product: `@` would do one for each beam."""
+    if x.shape.rank == 2:
+        return x @ weight
+    y = tf.reshape(x, [-1, x.shape[-1]]) @ weight
+    return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
+
+
 class Embedding(tf.Module):
     """indices [...] -> their rows of weight [..., out]"""
 

@@ -10,8 +10,12 @@ from codegen.templates.tensorflow.blocks.initializers import (
     glorot_uniform_init,
     zeros_init,
 )
-from codegen.templates.tensorflow.blocks.linear import Linear
-from codegen.templates.tensorflow.blocks.padding import padding_mask, tensor_shape
+from codegen.templates.tensorflow.blocks.linear import Linear, row_product
+from codegen.templates.tensorflow.blocks.padding import (
+    batch_major,
+    padding_mask,
+    tensor_shape,
+)
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.state import State
 
@@ -46,16 +50,16 @@ class Lstm(tf.Module):
         real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
         inputs = self.projection(tf.transpose(x, [1, 0, 2]))
         # Shut gates hold the state and its gradient at zero throughout the padding.
-        inputs = tf.where(real, inputs, -1e30)
+        inputs += tf.where(real, 0.0, -1e30)
         h = lstm_loop(inputs, tf.convert_to_tensor(self.recurrent_weight), reverse)
-        return tf.transpose(h[:-1], [1, 0, 2])
+        return batch_major(h)
 
     def start(self, state: State, shape: list) -> None:
         state["h"] = state["c"] = tf.zeros([*shape, self.recurrent_weight.shape[0]])
 
     def step(self, x: tf.Tensor, state: State) -> tf.Tensor:
         """x [..., in] -> [..., out]"""
-        gates = self.projection(x) + state.prev("h") @ self.recurrent_weight
+        gates = self.projection(x) + row_product(state.prev("h"), self.recurrent_weight)
         i, f, g, o = tf.split(gates, 4, axis=-1)
         state["c"] = c = tf.sigmoid(f) * state.prev("c") + tf.sigmoid(i) * tf.tanh(g)
         state["h"] = h = tf.sigmoid(o) * tf.tanh(c)

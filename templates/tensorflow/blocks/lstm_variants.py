@@ -13,10 +13,14 @@ from codegen.templates.tensorflow.blocks.initializers import (
     ones_init,
     zeros_init,
 )
-from codegen.templates.tensorflow.blocks.linear import Linear
+from codegen.templates.tensorflow.blocks.linear import Linear, row_product
 from codegen.templates.tensorflow.blocks.lstm import lstm_loop
 from codegen.templates.tensorflow.blocks.normalization import LayerNorm
-from codegen.templates.tensorflow.blocks.padding import padding_mask, tensor_shape
+from codegen.templates.tensorflow.blocks.padding import (
+    batch_major,
+    padding_mask,
+    tensor_shape,
+)
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.recurrence import scan_frames
 from codegen.templates.tensorflow.blocks.state import State
@@ -76,9 +80,9 @@ class WeightDroppedLstm(tf.Module):
         real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
         inputs = self.projection(tf.transpose(x, [1, 0, 2]))
         # Shut gates hold the state and its gradient at zero throughout the padding.
-        inputs = tf.where(real, inputs, -1e30)
+        inputs += tf.where(real, 0.0, -1e30)
         weight = self.dropout(tf.convert_to_tensor(self.recurrent_weight), training)
-        return tf.transpose(lstm_loop(inputs, weight, reverse)[:-1], [1, 0, 2])
+        return batch_major(lstm_loop(inputs, weight, reverse))
 
 
 class LstmOptions(types.SimpleNamespace):
@@ -162,7 +166,7 @@ class ExtendedLstm(tf.Module):
             return self._advance(states["h"], states["c"], frame | masks, weight)
 
         y = scan_frames(advance, frames, {"h": h, "c": c, "y": h}, real, reverse)["y"]
-        return tf.transpose(y[:-1], [1, 0, 2])
+        return batch_major(y)
 
     def start(self, state: State, shape: list, training: bool = False) -> None:
         state["h"] = tf.zeros([*shape, self.out_dim])
@@ -229,7 +233,7 @@ class ExtendedLstm(tf.Module):
     ) -> dict:
         options = self.options
         read = old_h * frame["h_mask"] if "h_mask" in frame else old_h
-        gates = self._gates(frame["gates"], read @ weight) + self.bias
+        gates = self._gates(frame["gates"], row_product(read, weight)) + self.bias
         i, f, g, o = tf.split(gates, 4, axis=-1)
         if options.peepholes:
             i, f = i + self.peepholes[0] * old_c, f + self.peepholes[1] * old_c
@@ -244,7 +248,7 @@ class ExtendedLstm(tf.Module):
         shown = c if options.cell_norm == "state" else normalized
         c = c if options.cell_norm == "output" else normalized
         h = tf.sigmoid(o) * self.nonlinearity(shown)
-        h = h @ self.projection if options.cell_dim else h
+        h = row_product(h, self.projection) if options.cell_dim else h
         if options.hidden_clip:
             h = tf.clip_by_value(h, -options.hidden_clip, options.hidden_clip)
         y = h = self.hidden_norm(h) if options.hidden_norm else h

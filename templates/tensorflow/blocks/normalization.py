@@ -82,10 +82,10 @@ class BatchNorm(Normalization):
             return self._apply(x, self.mean, self.variance)
         x, axes = tf.where(real, x, 0.0), list(range(x.shape.rank - 1))
         real = tf.where(real, tf.ones_like(x[..., :1]), 0.0)
-        count = tf.reduce_sum(real)
-        mean = tf.reduce_sum(x, axes) / tf.maximum(count, 1)
-        variance = tf.reduce_sum(real * (x - mean) ** 2, axes) / tf.maximum(count, 1)
-        rate = self.momentum * tf.sign(count)
+        count = tf.maximum(tf.reduce_sum(real), 1)
+        mean = tf.reduce_sum(x, axes) / count
+        variance = tf.reduce_sum(real * tf.square(x - mean), axes) / count
+        rate = self.momentum * tf.sign(tf.reduce_sum(real))
         self.mean.assign_add(rate * (mean - self.mean))
         self.variance.assign_add(rate * (variance - self.variance))
         return self._apply(x, mean, variance)

@@ -29,6 +29,12 @@ def fill_padding(
     return tf.where(padding_mask(x, lens, axis), x, tf.cast(value, x.dtype))
 
 
+def batch_major(steps: tf.Tensor) -> tf.Tensor:
+    """[time + 1, batch, features] -> [batch, time, features]"""
+    steps, _ = tf.split(steps, [-1, 1])  # the gradient of `[:-1]` is far slower
+    return tf.transpose(steps, [1, 0, 2])
+
+
 def per_sequence(
     function: typing.Callable, x: tf.Tensor, lens: tf.Tensor, rank: int
 ) -> tf.Tensor:

@@ -50,9 +50,13 @@ def pooling_windows(
     count = (length + sum(padding) - size) // stride + 1
     count = tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
     x = tf.pad(x, [padding if i == axis else (0, 0) for i in range(rank)])
-    # Slices, because the gradient of a gather fails on an empty batch.
-    slices = [slice(i, i + count * stride, stride) for i in range(size)]
-    windows = tf.stack([x[(slice(None),) * axis + (s,)] for s in slices], axis + 1)
+    shape, before = tensor_shape(x), (slice(None),) * axis
+    if stride == size:  # no slices, whose gradients are slow
+        x, _ = tf.split(x, [count * size, -1], axis)
+        windows = tf.reshape(x, [*shape[:axis], count, size, *shape[axis + 1 :]])
+    else:  # slices, because the gradient of a gather fails on an empty batch
+        slices = [slice(i, i + count * stride, stride) for i in range(size)]
+        windows = tf.stack([x[(*before, s)] for s in slices], axis + 1)
     position = stride * tf.range(count)[:, None] + tf.range(size) - padding[0]
     position = position[(None,) * axis + (...,) + (None,) * (rank - axis - 1)]
     end = length if lens is None else tf.reshape(lens, [-1] + [1] * rank)

@@ -7,8 +7,12 @@ import typing
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.initializers import glorot_uniform_init
-from codegen.templates.tensorflow.blocks.linear import Linear
-from codegen.templates.tensorflow.blocks.padding import padding_mask, tensor_shape
+from codegen.templates.tensorflow.blocks.linear import Linear, row_product
+from codegen.templates.tensorflow.blocks.padding import (
+    batch_major,
+    padding_mask,
+    tensor_shape,
+)
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.state import State
 
@@ -64,7 +68,7 @@ class Rnn(tf.Module):
             return {"h": self._advance(states["h"], frame)}
 
         h = scan_frames(advance, inputs, {"h": zeros}, real, reverse)["h"]
-        return tf.transpose(h[:-1], [1, 0, 2])
+        return batch_major(h)
 
     def start(self, state: State, shape: list) -> None:
         state["h"] = tf.zeros([*shape, self.recurrent_weight.shape[0]])
@@ -75,7 +79,7 @@ class Rnn(tf.Module):
         return h
 
     def _advance(self, h: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
-        return self.nonlinearity(inputs + h @ self.recurrent_weight)
+        return self.nonlinearity(inputs + row_product(h, self.recurrent_weight))
 
 
 class ResetBeforeGru(Rnn):
@@ -86,5 +90,6 @@ class ResetBeforeGru(Rnn):
     def _advance(self, h: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
         x_r, x_z, x_n = tf.split(inputs, 3, axis=-1)
         w_r, w_z, w_n = tf.split(self.recurrent_weight, 3, axis=-1)
-        r, z = tf.sigmoid(x_r + h @ w_r), tf.sigmoid(x_z + h @ w_z)
-        return z * h + (1 - z) * self.nonlinearity(x_n + (r * h) @ w_n)
+        r = tf.sigmoid(x_r + row_product(h, w_r))
+        z = tf.sigmoid(x_z + row_product(h, w_z))
+        return z * h + (1 - z) * self.nonlinearity(x_n + row_product(r * h, w_n))

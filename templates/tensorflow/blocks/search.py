@@ -33,6 +33,7 @@ class Beam:
         end_labels: typing.Sequence[int] = (),
         prefix: tuple[tf.Tensor, tf.Tensor] | None = None,
         length_normalization: float = 0.0,
+        room: tf.Tensor | None = None,  # at least `max_steps`, from padded sizes alone
     ) -> None:
         if isinstance(size, int) and size < 1:
             raise ValueError(f"beam_size must be at least 1, not {size}")
@@ -43,9 +44,10 @@ class Beam:
         )
         self.prefix, self.length_normalization = prefix, length_normalization
         zeros = tf.zeros([tensor_shape(max_steps)[0], size], tf.int32)
+        room = longest(max_steps) if room is None else room
         is_first = zeros + tf.range(size) == 0
         self.i, self.hypotheses = tf.constant(0), Hypotheses(
-            labels=tf.zeros([*tensor_shape(zeros), longest(max_steps)], tf.int32),
+            labels=tf.zeros([*tensor_shape(zeros), room], tf.int32),
             lens=zeros,
             scores=tf.where(is_first, 0.0, -math.inf),
             running=is_first & (self.max_steps > 0),
@@ -129,7 +131,9 @@ def beam_search(step: typing.Callable, first_state: State, beam: Beam) -> Hypoth
     shapes = tf.nest.map_structure(shape_of, start)
     _, found, _ = tf.while_loop(goes_on, body, start, shape_invariants=shapes)
     is_real = tf.range(tf.shape(found.labels)[2]) < found.lens[..., None]
-    labels = tf.where(is_real, found.labels, 0)[..., : longest(found.lens)]
+    # No slice: XLA would compile anew for all values that its end depends on.
+    used = tf.where(tf.reduce_any(is_real, [0, 1]))[:, 0]
+    labels = tf.gather(tf.where(is_real, found.labels, 0), used, axis=2)
     return found._replace(
         labels=labels, scores=beam.normalized(found.scores, found.lens)
     )

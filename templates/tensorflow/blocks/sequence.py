@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import typing
+
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.padding import (
@@ -19,13 +21,23 @@ def last_frame(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     return reduce(tf.where(is_last, x, tf.zeros([], x.dtype)), axis)
 
 
+def along_axis(function: typing.Callable, x: tf.Tensor, axis: int) -> tf.Tensor:
+    """Applies a function of the last axis to another.
+
+    In a loop, XLA cannot compile the gradient of a softmax that is given an `axis`.
+    """
+    order = list(range(x.shape.rank))
+    order[axis], order[-1] = order[-1], order[axis]
+    return tf.transpose(function(tf.transpose(x, order)), order)
+
+
 def masked_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:
     """Softmax over the real frames; zero in the padding."""
     x = fill_padding(x, lens, x.dtype.min, axis)  # -inf would make length 0 NaN
-    return zero_padding(tf.nn.softmax(x, axis), lens, axis)
+    return zero_padding(along_axis(tf.nn.softmax, x, axis), lens, axis)
 
 
 def masked_log_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:
     """Log-softmax over the real frames; zero in the padding."""
     x = fill_padding(x, lens, x.dtype.min, axis)  # -inf would make length 0 NaN
-    return zero_padding(tf.nn.log_softmax(x, axis), lens, axis)
+    return zero_padding(along_axis(tf.nn.log_softmax, x, axis), lens, axis)

@@ -18,8 +18,10 @@ ENTRIES = [
             bare: {class: linear, from: row, out_dim: 5, bias: false}
             squashed: {class: linear, from: flipped, out_dim: 2, activation: tanh}
             joined: {class: linear, from: [x, plain], out_dim: 1}
+            spread: {class: linear, from: "expand(x, dim=1)", out_dim: 2}
         """,
         expected={
+            "spread": lambda x, w: linear(x[..., None], w, "spread"),
             "plain": lambda x, w: linear(x, w, "plain"),
             "bare": lambda row, w: linear(row, w, "bare", bias=False),
             "squashed": lambda flipped, w: np.tanh(linear(flipped, w, "squashed")),

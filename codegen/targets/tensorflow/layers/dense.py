@@ -18,7 +18,8 @@ def _tie(op: Op) -> list[str]:
 def linear(op: Op) -> str:
     sizes = op.size(op.x.dims[-1]), op.option("out_dim")
     options = op.changed("bias", "weight_init", "bias_init")
-    name = "TiedLinear" if op.node.tied else "Linear"
+    plain = "ScalarLinear" if op.x.dims[-1].size == 1 else "Linear"
+    name = "TiedLinear" if op.node.tied else plain
     return call(op.block(name, op.init, *_tie(op), *sizes, **options), op.x)
 
 

@@ -6,7 +6,7 @@ import math
 import string
 from collections.abc import Sequence
 
-from codegen.dims import Dim
+from codegen.dims import BEAM, Dim
 from codegen.targets.python.code import call, items, literal
 from codegen.targets.tensorflow.op import Op, lowers
 from codegen.targets.tensorflow.values import Value
@@ -14,6 +14,7 @@ from codegen.targets.tensorflow.values import Value
 # What the padding must hold so that it does not count.
 _NEUTRAL = {"reduce_sum": 0, "reduce_any": 0, "reduce_all": True}
 _LETTERS = {"batch": "b", "beam": "h", "dynamic": "tsuv", "static": "ijklmn"}
+_USUAL_BEAM = 12
 
 
 def axis_number(x: Value, dim: Dim) -> int:
@@ -76,4 +77,5 @@ def dot(op: Op) -> str:
 
 def _volume(x: Value) -> tuple[int, int]:
     sizes = [dim.size for dim in x.dims if dim.size is not None]
+    sizes += [_USUAL_BEAM] * (BEAM in x.dims)
     return len(x.dims) - len(sizes), math.prod(sizes)

@@ -11,7 +11,9 @@ def softmax(op: Op) -> str:
     x, name, axis = op.x, op.node.class_name, op.options["axis"]
     if axis.is_dynamic:
         return call(f"masked_{name}", x, op.lens(axis), axis=x.axis(axis))
-    return call(f"tf.nn.{name}", x, axis=None if axis == x.dims[-1] else x.axis(axis))
+    if axis == x.dims[-1]:
+        return call(f"tf.nn.{name}", x)
+    return call("along_axis", f"tf.nn.{name}", x, axis=x.axis(axis))
 
 
 @lowers("last")

@@ -1,0 +1,65 @@
+"""Upper bounds that follow from padded sizes alone.
+
+XLA compiles anew for each value that a shape depends on. With such a bound as the size
+of a buffer, new lengths within one padded shape reuse the compiled program.
+"""
+
+from __future__ import annotations
+
+from codegen.graph.nodes import Node
+from codegen.targets.python.code import call
+from codegen.targets.tensorflow.frames import PRECEDENCE, Cursor
+from codegen.targets.tensorflow.values import Value
+
+_SYMBOLS = {
+    "add": "+",
+    "subtract": "-",
+    "multiply": "*",
+    "divide": "/",
+    "floor_divide": "//",
+}
+_RISING = {
+    "minimum": "tf.minimum",
+    "maximum": "tf.maximum",
+    "floor": "tf.floor",
+    "ceil": "tf.math.ceil",
+    "round": "tf.round",
+    "sqrt": "tf.sqrt",
+}
+_DEEPEST = 8
+
+
+def ceiling(cursor: Cursor, node: Node, depth: int = _DEEPEST) -> Value | None:
+    """The node's value for rows without padding, if no row can have a greater one."""
+    node = node.original()
+    name, dtype = node.class_name, node.type.dtype
+    if node.type.constant is not None:
+        return cursor.value(node)
+    if name in ("length", "size"):
+        dim = node.options["axis" if name == "length" else "dim"]
+        size = call("tf.constant", cursor.size(dim)) if dim.is_static else None
+        return Value(size or cursor.size(dim), (), "int32")
+    if not depth or dtype == "bool" or not _rises(node):
+        return None
+    found = [ceiling(cursor, source, depth - 1) for source in node.inputs]
+    first, *others = [x.cast(dtype) for x in found if x] or [None]
+    if first is None or (None in found and name != "minimum"):
+        return None
+    if name == "cast" or None in found:
+        return first
+    if name in _RISING:
+        return first.then(call(_RISING[name], first.as_tensor(), *others))
+    level = PRECEDENCE[_SYMBOLS[name]]
+    text = f"{first.operand(level)} {_SYMBOLS[name]} {others[0].operand(level + 1)}"
+    return Value(text, (), dtype, level)
+
+
+def _rises(node: Node) -> bool:
+    """Whether the result never falls when an input that is no constant rises."""
+    name, numbers = node.class_name, [x.type.constant for x in node.inputs]
+    if name == "subtract":
+        return numbers[1] is not None
+    if name in ("multiply", "divide", "floor_divide"):
+        factors = numbers if name == "multiply" else numbers[1:]
+        return any(number is not None and number > 0 for number in factors)
+    return name in ("add", "cast", *_RISING)
