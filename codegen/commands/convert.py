@@ -64,7 +64,7 @@ CONVERT = Command(
     summary="move weights between a weights file and a RETURNN checkpoint",
     examples=(
         "netgen convert model.yaml models/epoch.080 weights.npz",
-        "netgen convert model.yaml weights.npz models/imported",
+        "netgen convert model.yaml weights.npz models/ours.001",
     ),
     add_arguments=_add_arguments,
     run=_run,

@@ -5,7 +5,7 @@ summed weights and the label.
 """
 
 from returnn.config import get_global_config
-from returnn.tf.util.data import Dim, FeatureDim, SpatialDim, batch_dim, single_step_dim
+from returnn.tf.util.data import FeatureDim, SpatialDim, batch_dim, single_step_dim
 
 MODEL_HASH = "926152f836a6b79afa532ffe6a4b456357cb8a4fccaa091186a472602f3e972c"
 
@@ -20,25 +20,17 @@ beam_size = get_global_config(return_empty_if_none=True).int("beam_size", 12)
 # Building blocks, for what takes several of RETURNN's layers. The model follows them.
 
 
-def derived_dim(path: str, dim: Dim) -> Dim:
+def derived_dim(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
 
-def rename_layer(source: str, old: list[Dim], new: list[Dim]) -> dict:
+def rename_layer(source, old, new):
     tags = list(zip(old, new, strict=True))
     return {"class": "reinterpret_data", "from": source, "set_dim_tags": tags}
 
 
-def sliding_layers(
-    name: str,
-    source: str,
-    layer: dict,
-    axes: list[Dim],
-    out_axes: list[Dim],
-    padding: list[tuple[int, int]],
-    value: float = 0.0,
-) -> dict:
+def sliding_layers(name, source, layer, axes, out_axes, padding, value=0.0):
     """`layer` on sequences that are padded first, since `same` depends on the batch."""
     padded = [
         left + axis + right for axis, (left, right) in zip(axes, padding, strict=True)
@@ -63,7 +55,7 @@ def sliding_layers(
     }
 
 
-def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
+def formula_layer(formula, *sources, **out_type):
     """An `eval` layer, in whose formula `{0}` is the first source."""
     return {
         "class": "eval",
@@ -74,7 +66,7 @@ def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
     }
 
 
-def subnetwork_layer(sources: dict, layers: dict) -> dict:
+def subnetwork_layer(sources, layers):
     """A subnetwork whose `layers` know each source by its key."""
     inputs = {
         name: {"class": "copy", "from": f"base:{source}"}
@@ -83,15 +75,7 @@ def subnetwork_layer(sources: dict, layers: dict) -> dict:
     return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
 
 
-def max_pool_layer(
-    source: str,
-    axes: list[Dim],
-    out_axes: list[Dim],
-    size: tuple[int, ...],
-    stride: tuple[int, ...],
-    padding: list[tuple[int, int]],
-    **options: object,
-) -> dict:
+def max_pool_layer(source, axes, out_axes, size, stride, padding, **options):
     """The maximum of the real frames in each window, or zero if it has none."""
     pool = {
         "class": "pool",
@@ -105,7 +89,7 @@ def max_pool_layer(
     return subnetwork_layer({"x": source}, layers)
 
 
-def softmax_layer(source: str, axis: Dim, log_space: bool = False) -> dict:
+def softmax_layer(source, axis, log_space=False):
     """The softmax within each sequence. A finite mask keeps an empty one from NaN."""
     layers = {
         "masked": {

@@ -3,7 +3,7 @@
 six bidirectional LSTMs and a time reduction of 8.
 """
 
-from returnn.tf.util.data import Dim, FeatureDim, SpatialDim, batch_dim
+from returnn.tf.util.data import FeatureDim, SpatialDim, batch_dim
 
 MODEL_HASH = "65bfea2af4a3043760fe180b4b7724a81c812e5b4e738ad7c44d4bffdac5ac9e"
 
@@ -14,25 +14,17 @@ behavior_version = 38
 # Building blocks, for what takes several of RETURNN's layers. The model follows them.
 
 
-def derived_dim(path: str, dim: Dim) -> Dim:
+def derived_dim(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
 
-def rename_layer(source: str, old: list[Dim], new: list[Dim]) -> dict:
+def rename_layer(source, old, new):
     tags = list(zip(old, new, strict=True))
     return {"class": "reinterpret_data", "from": source, "set_dim_tags": tags}
 
 
-def sliding_layers(
-    name: str,
-    source: str,
-    layer: dict,
-    axes: list[Dim],
-    out_axes: list[Dim],
-    padding: list[tuple[int, int]],
-    value: float = 0.0,
-) -> dict:
+def sliding_layers(name, source, layer, axes, out_axes, padding, value=0.0):
     """`layer` on sequences that are padded first, since `same` depends on the batch."""
     padded = [
         left + axis + right for axis, (left, right) in zip(axes, padding, strict=True)
@@ -57,7 +49,7 @@ def sliding_layers(
     }
 
 
-def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
+def formula_layer(formula, *sources, **out_type):
     """An `eval` layer, in whose formula `{0}` is the first source."""
     return {
         "class": "eval",
@@ -68,7 +60,7 @@ def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
     }
 
 
-def subnetwork_layer(sources: dict, layers: dict) -> dict:
+def subnetwork_layer(sources, layers):
     """A subnetwork whose `layers` know each source by its key."""
     inputs = {
         name: {"class": "copy", "from": f"base:{source}"}
@@ -77,15 +69,7 @@ def subnetwork_layer(sources: dict, layers: dict) -> dict:
     return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
 
 
-def max_pool_layer(
-    source: str,
-    axes: list[Dim],
-    out_axes: list[Dim],
-    size: tuple[int, ...],
-    stride: tuple[int, ...],
-    padding: list[tuple[int, int]],
-    **options: object,
-) -> dict:
+def max_pool_layer(source, axes, out_axes, size, stride, padding, **options):
     """The maximum of the real frames in each window, or zero if it has none."""
     pool = {
         "class": "pool",
@@ -99,14 +83,15 @@ def max_pool_layer(
     return subnetwork_layer({"x": source}, layers)
 
 
-def chain_layer(sources: str | list[str], nets: list[dict]) -> dict:
+def chain_layer(sources, nets):
     """The nets one after the other. Each gets the previous result as its first input."""
     sources = [sources] if isinstance(sources, str) else sources
     first, *others = (f"base:{source}" for source in sources)
     layers = {
         str(i): {
             "class": "subnetwork",
-            "from": [str(i - 1) if i else first, *others],
+            # Not just "1": RETURNN would take that source for `data:1`.
+            "from": [f"{i - 1}/output" if i else first, *others],
             "concat_sources": not others,
             "subnetwork": net,
         }
@@ -116,7 +101,7 @@ def chain_layer(sources: str | list[str], nets: list[dict]) -> dict:
     return {"class": "subnetwork", "from": [], "subnetwork": layers}
 
 
-def dropout_layer(source: str, rate: float) -> dict:
+def dropout_layer(source, rate):
     """A draw for each element. By default, RETURNN uses one mask for all frames."""
     each = {"*": None}
     return {

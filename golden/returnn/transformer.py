@@ -5,7 +5,7 @@ searches step by step.
 """
 
 from returnn.config import get_global_config
-from returnn.tf.util.data import Dim, FeatureDim, SpatialDim, batch_dim, single_step_dim
+from returnn.tf.util.data import FeatureDim, SpatialDim, batch_dim, single_step_dim
 
 MODEL_HASH = "4a8e0145062351066f71cb3cae561bb4650d938a4be9bc512205fa237f87b09d"
 
@@ -20,19 +20,20 @@ beam_size = get_global_config(return_empty_if_none=True).int("beam_size", 12)
 # Building blocks, for what takes several of RETURNN's layers. The model follows them.
 
 
-def derived_dim(path: str, dim: Dim) -> Dim:
+def derived_dim(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
 
-def chain_layer(sources: str | list[str], nets: list[dict]) -> dict:
+def chain_layer(sources, nets):
     """The nets one after the other. Each gets the previous result as its first input."""
     sources = [sources] if isinstance(sources, str) else sources
     first, *others = (f"base:{source}" for source in sources)
     layers = {
         str(i): {
             "class": "subnetwork",
-            "from": [str(i - 1) if i else first, *others],
+            # Not just "1": RETURNN would take that source for `data:1`.
+            "from": [f"{i - 1}/output" if i else first, *others],
             "concat_sources": not others,
             "subnetwork": net,
         }
@@ -42,7 +43,7 @@ def chain_layer(sources: str | list[str], nets: list[dict]) -> dict:
     return {"class": "subnetwork", "from": [], "subnetwork": layers}
 
 
-def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
+def formula_layer(formula, *sources, **out_type):
     """An `eval` layer, in whose formula `{0}` is the first source."""
     return {
         "class": "eval",
@@ -53,7 +54,7 @@ def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
     }
 
 
-def subnetwork_layer(sources: dict, layers: dict) -> dict:
+def subnetwork_layer(sources, layers):
     """A subnetwork whose `layers` know each source by its key."""
     inputs = {
         name: {"class": "copy", "from": f"base:{source}"}
@@ -62,9 +63,7 @@ def subnetwork_layer(sources: dict, layers: dict) -> dict:
     return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
 
 
-def cross_entropy_layer(
-    source: str, target: str, axis: Dim, smoothing: float = 0.0, is_dense: bool = False
-) -> dict:
+def cross_entropy_layer(source, target, axis, smoothing=0.0, is_dense=False):
     """RETURNN's `label_smoothing` leaves out the true label, and subtracts a constant."""
     total = {"class": "reduce", "mode": "sum", "axis": axis}
     layers = {
@@ -94,7 +93,7 @@ def cross_entropy_layer(
     return subnetwork_layer({"x": source, "target": target}, layers)
 
 
-def sinusoid_formula(size: int, base: float = 10000.0, interleaved: bool = True) -> str:
+def sinusoid_formula(size, base=10000.0, interleaved=True):
     """The encoding of the position `{0}`, at the index `{1}` of the feature dim."""
     half = size // 2
     if interleaved:
@@ -108,14 +107,8 @@ def sinusoid_formula(size: int, base: float = 10000.0, interleaved: bool = True)
 
 
 def positional_encoding_layer(
-    source: str,
-    feature_dim: Dim,
-    axis: Dim | None = None,
-    step: str | None = None,
-    offset: int = 0,
-    base: float = 10000.0,
-    interleaved: bool = True,
-) -> dict:
+    source, feature_dim, axis=None, step=None, offset=0, base=10000.0, interleaved=True
+):
     """Sinusoids with the dims of `source`, for each position of `axis` or for `step`."""
     sinusoid = sinusoid_formula(feature_dim.dimension, base, interleaved)
     layers = {
@@ -130,7 +123,7 @@ def positional_encoding_layer(
     return subnetwork_layer({"x": source}, layers)
 
 
-def dropout_layer(source: str, rate: float) -> dict:
+def dropout_layer(source, rate):
     """A draw for each element. By default, RETURNN uses one mask for all frames."""
     each = {"*": None}
     return {
@@ -141,12 +134,12 @@ def dropout_layer(source: str, rate: float) -> dict:
     }
 
 
-def rename_layer(source: str, old: list[Dim], new: list[Dim]) -> dict:
+def rename_layer(source, old, new):
     tags = list(zip(old, new, strict=True))
     return {"class": "reinterpret_data", "from": source, "set_dim_tags": tags}
 
 
-def softmax_layer(source: str, axis: Dim, log_space: bool = False) -> dict:
+def softmax_layer(source, axis, log_space=False):
     """The softmax within each sequence. A finite mask keeps an empty one from NaN."""
     layers = {
         "masked": {
@@ -172,7 +165,7 @@ def softmax_layer(source: str, axis: Dim, log_space: bool = False) -> dict:
     return subnetwork_layer({"x": source}, layers)
 
 
-def merge_layer(source: str, axes: list[Dim], out_dim: Dim) -> dict:
+def merge_layer(source, axes, out_dim):
     product = axes[0]
     for axis in axes[1:]:
         product *= axis
@@ -184,27 +177,27 @@ def merge_layer(source: str, axes: list[Dim], out_dim: Dim) -> dict:
 
 
 def attention_layer(
-    source: str,
-    path: str,
-    axis: Dim,
-    heads: int,
-    head_size: int,
-    out_dim: Dim,
-    memory: str | None = None,
-    shares_axis: bool = False,
-    step: str | None = None,
-    mask: str | None = None,
-    positions: Callable | None = None,
-    kv_heads: int | None = None,
-    in_dim: Dim | None = None,
-    memory_dim: Dim | None = None,
-    dropout: float = 0.0,
-    bias: bool = True,
-    key_bias: bool | None = None,
-    output_projection: bool = True,
-    weight_init: str | float = "glorot_uniform",
-    bias_init: str | float = 0.0,
-) -> dict:
+    source,
+    path,
+    axis,
+    heads,
+    head_size,
+    out_dim,
+    memory=None,
+    shares_axis=False,
+    step=None,
+    mask=None,
+    positions=None,
+    kv_heads=None,
+    in_dim=None,
+    memory_dim=None,
+    dropout=0.0,
+    bias=True,
+    key_bias=None,
+    output_projection=True,
+    weight_init="glorot_uniform",
+    bias_init=0.0,
+):
     """Attends along `axis` of `memory`, or else of `source` itself.
 
     `shares_axis` says that `source` has the memory's axis too, or is a step along it.
@@ -221,7 +214,7 @@ def attention_layer(
     if memory and not shares_axis:
         keys_dim = axis
 
-    def linear(source: str, in_dim: Dim | None, out_dim: Dim, bias: bool) -> dict:
+    def linear(source, in_dim, out_dim, bias):
         options = {
             "class": "linear",
             "from": source,
@@ -248,10 +241,13 @@ def attention_layer(
             "dims": dims,
         }
     for name in ("key", "value"):
-        layers[f"{name}s"] = rename_layer(f"{name}_heads", [axis], [keys_dim])
         if is_step:
             history = {"class": "cum_concat", "out_spatial_dim": keys_dim}
             layers[f"{name}s"] = history | {"from": f"{name}_heads"}
+        elif keys_dim is axis:
+            layers[f"{name}s"] = {"class": "copy", "from": f"{name}_heads"}
+        else:
+            layers[f"{name}s"] = rename_layer(f"{name}_heads", [axis], [keys_dim])
     layers |= {
         "query_position": {"class": "range_in_axis", "from": "x", "axis": axis},
         "key_position": {"class": "range_in_axis", "from": "values", "axis": keys_dim},

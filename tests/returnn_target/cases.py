@@ -73,6 +73,20 @@ CASES = [
         preamble=BLOCK,
     ),
     case(
+        "repeats with further inputs",
+        "chained written",
+        """
+        chained: {class: gated, from: [x, tanh(x)], repeat: 3}
+        written:
+          class: subnetwork
+          from: [x, 2 * x]
+          inputs: [a, b]
+          repeat: 3
+          network: {output: sin(a) * b}
+        """,
+        preamble="modules: {gated: {inputs: [a, b], network: {output: sin(a) - b}}}",
+    ),
+    case(
         "names that mean something to RETURNN",
         "end loop h",
         """

@@ -115,7 +115,7 @@ def test_the_target_claims_only_classes_and_options_that_exist():
 @pytest.mark.parametrize("name", ["data", "größe"])
 def test_an_output_that_returnn_cannot_name_is_refused(name):
     assert refused(f"  y: 2 * x\noutputs: {{{name}: y}}\n") == [
-        (6, 11, f"in RETURNN, an output cannot be called `{name}`")
+        (6, 13 + len(name), f"in RETURNN, an output cannot be called `{name}`")
     ]
 
 

@@ -86,10 +86,12 @@ def test_returnn_searches_with_our_weights(tmp_path):
         netgen("render", spec, *flags, "--target=returnn", "-o", tmp_path / "model.py")
         == 0
     )
-    assert netgen("convert", spec, *flags, tmp_path / "w.npz", tmp_path / "ours") == 0
+    assert (
+        netgen("convert", spec, *flags, tmp_path / "w.npz", tmp_path / "ours.001") == 0
+    )
     (tmp_path / "search.py").write_text(
         "search_data = {'class': 'Task12AXDataset', 'num_seqs': 4, 'fixed_random_seed': 1}\n"
-        "load, batch_size, search_do_eval = 'ours', 1000, False\n"
+        "load, batch_size, search_do_eval = 'ours.001', 1000, False\n"
         "search_output_file, search_output_file_format = 'found', 'py'\n"
     )
     returnn(tmp_path, "model.py", "search.py", "++task", "search", "++beam_size", "2")
@@ -172,8 +174,8 @@ def test_what_does_not_fit_is_named_and_nothing_is_written(fusion, tmp_path, cap
 
 @pytest.mark.slow
 @pytest.mark.skipif(
-    not all(map(importlib.util.find_spec, ("sisyphus", "i6_core"))),
-    reason="Sisyphus and i6_core are on no registry",
+    not all(map(importlib.util.find_spec, ("sisyphus", "i6_core", "librosa"))),
+    reason="Sisyphus and i6_core are on no registry; i6_core needs librosa",
 )
 def test_only_the_job_id_reaches_the_hash_of_a_training(tmp_path):
     folder = shutil.copytree(EXAMPLE, tmp_path / "setup")

@@ -25,6 +25,7 @@ from codegen.targets.returnn import interface
 from codegen.targets.returnn.chains import find_chains
 from codegen.targets.returnn.lowering import Lowering
 from codegen.targets.returnn.naming import name_layers, place_variables
+from codegen.targets.returnn.signatures import without_annotations
 from codegen.targets.returnn.tags import Tags
 from codegen.targets.returnn.variables import Variable
 from codegen.targets.returnn.writing import Writer
@@ -109,7 +110,7 @@ def render(
     }
     code = [*parts["dims"], *parts["extern_data"], *map(str, list(parts.values())[2:])]
     code += [line for function in writer.functions for line in function.statements]
-    blocks = library.select("\n".join(code))
+    blocks = [without_annotations(block) for block in library.select("\n".join(code))]
     words = set(re.findall(r"\w+", "\n".join([*code, *blocks])))
     inferred = [k for k, v in extern_data.items() if v["available_for_inference"]]
     return _template().render(

@@ -171,5 +171,7 @@ def reference(target: Layer | Previous, reader: Net) -> str:
         assert net.holder is not None
         parts.insert(0, net.holder.name)
         net = net.holder.net
+    if parts[0].isdecimal() and not parts[1:] and "subnetwork" in layer.options:
+        parts.append("output")  # RETURNN would take a source called "1" for `data:1`
     prefix = "base:" * around.index(net) + "prev:" * isinstance(target, Previous)
     return prefix + "/".join(parts)

@@ -81,10 +81,13 @@ def attention_layer(
             "dims": dims,
         }
     for name in ("key", "value"):
-        layers[f"{name}s"] = rename_layer(f"{name}_heads", [axis], [keys_dim])
         if is_step:
             history = {"class": "cum_concat", "out_spatial_dim": keys_dim}
             layers[f"{name}s"] = history | {"from": f"{name}_heads"}
+        elif keys_dim is axis:
+            layers[f"{name}s"] = {"class": "copy", "from": f"{name}_heads"}
+        else:
+            layers[f"{name}s"] = rename_layer(f"{name}_heads", [axis], [keys_dim])
     layers |= {
         "query_position": {"class": "range_in_axis", "from": "x", "axis": axis},
         "key_position": {"class": "range_in_axis", "from": "values", "axis": keys_dim},

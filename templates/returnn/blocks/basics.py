@@ -49,7 +49,8 @@ def chain_layer(sources: str | list[str], nets: list[dict]) -> dict:
     layers = {
         str(i): {
             "class": "subnetwork",
-            "from": [str(i - 1) if i else first, *others],
+            # Not just "1": RETURNN would take that source for `data:1`.
+            "from": [f"{i - 1}/output" if i else first, *others],
             "concat_sources": not others,
             "subnetwork": net,
         }
