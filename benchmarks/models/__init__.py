@@ -1,0 +1,1 @@
+"""What the benchmarks of generated models share: inputs, peers and the measuring."""
