@@ -16,6 +16,7 @@ def training_job() -> ReturnnTrainingJob:
     render = RenderNetworkJob("tagger.yaml", target="returnn")
     config = ReturnnConfig(
         {
+            "backend": "tensorflow",  # i6_core needs it; the epilog narrows it
             "train": {"class": "Task12AXDataset", "num_seqs": 200},
             "batch_size": 500,
             "optimizer": {"class": "adam"},

@@ -20,7 +20,7 @@ beam_size = get_global_config(return_empty_if_none=True).int("beam_size", 12)
 # Building blocks, for what takes several of RETURNN's layers. The model follows them.
 
 
-def derived_dim(path, dim):
+def derived_tag(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
@@ -123,14 +123,14 @@ hidden_dim = FeatureDim("hidden", 256)
 key_dim = FeatureDim("key", 256)
 mfcc_dim = FeatureDim("mfcc", 40)
 vocab_dim = FeatureDim("vocab", 1030)
-encoder_time_dim = derived_dim("encoder.time", (time_dim + 3) // 4)
-encoder_concat_joined_dim = derived_dim("encoder.concat.joined", 2 * hidden_dim)
-decoder_state_concat_joined_dim = derived_dim(
+encoder_time_dim = derived_tag("encoder.time", (time_dim + 3) // 4)
+encoder_concat_joined_dim = derived_tag("encoder.concat.joined", 2 * hidden_dim)
+decoder_state_concat_joined_dim = derived_tag(
     "decoder.state.concat.joined", 2 * hidden_dim + 128
 )
 decoder_energy_out_dim = FeatureDim("decoder.energy.out", 1)
 decoder_embed_out_dim = FeatureDim("decoder.embed.out", 128)
-decoder_logits_concat_joined_dim = derived_dim(
+decoder_logits_concat_joined_dim = derived_tag(
     "decoder.logits.concat.joined", 3 * hidden_dim + 128
 )
 
@@ -142,7 +142,7 @@ extern_data = {
     "labels": {
         "dim_tags": [batch_dim, label_time_dim],
         "sparse_dim": vocab_dim,
-        "available_for_inference": False,
+        "available_for_inference": not searching,
     },
 }
 target = "labels"

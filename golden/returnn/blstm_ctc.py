@@ -14,7 +14,7 @@ behavior_version = 38
 # Building blocks, for what takes several of RETURNN's layers. The model follows them.
 
 
-def derived_dim(path, dim):
+def derived_tag(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
@@ -118,10 +118,10 @@ time_dim = SpatialDim("time")
 hidden_dim = FeatureDim("hidden", 1024)
 mfcc_dim = FeatureDim("mfcc", 40)
 vocab_dim = FeatureDim("vocab", 10025)
-pool0_time_dim = derived_dim("pool0.time", (time_dim + 1) // 2)
-pool1_time_dim = derived_dim("pool1.time", (pool0_time_dim + 1) // 2)
-pool2_time_dim = derived_dim("pool2.time", (pool1_time_dim + 1) // 2)
-logits_out_dim = derived_dim("logits.out", vocab_dim + 1)
+pool0_time_dim = derived_tag("pool0.time", (time_dim + 1) // 2)
+pool1_time_dim = derived_tag("pool1.time", (pool0_time_dim + 1) // 2)
+pool2_time_dim = derived_tag("pool2.time", (pool1_time_dim + 1) // 2)
+logits_out_dim = derived_tag("logits.out", vocab_dim + 1)
 
 extern_data = {
     "data": {
@@ -132,7 +132,7 @@ extern_data = {
 
 
 def blstm_net(path, rate, in_time_dim):
-    output_joined_dim = derived_dim(f"{path}.output.joined", 2 * hidden_dim)
+    output_joined_dim = derived_tag(f"{path}.output.joined", 2 * hidden_dim)
     return {
         "x": {"class": "copy", "from": "data"},
         "dropped": dropout_layer("x", rate=rate),

@@ -12,7 +12,7 @@ behavior_version = 38
 # Building blocks, for what takes several of RETURNN's layers. The model follows them.
 
 
-def derived_dim(path, dim):
+def derived_tag(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
@@ -346,15 +346,15 @@ label_time_dim = SpatialDim("label_time")
 time_dim = SpatialDim("time")
 channels_dim = FeatureDim("channels", 32)
 model_dim = FeatureDim("model", 512)
-ff_dim = derived_dim("ff", 4 * model_dim)
+ff_dim = derived_tag("ff", 4 * model_dim)
 heads_dim = FeatureDim("heads", 8)
 mel_dim = FeatureDim("mel", 80)
 vocab_dim = FeatureDim("vocab", 1024)
-subsample_conv0_time_dim = derived_dim("subsample.conv0.time", (time_dim + 1) // 2)
-subsample_conv1_time_dim = derived_dim(
+subsample_conv0_time_dim = derived_tag("subsample.conv0.time", (time_dim + 1) // 2)
+subsample_conv1_time_dim = derived_tag(
     "subsample.conv1.time", (subsample_conv0_time_dim + 1) // 2
 )
-logits_out_dim = derived_dim("logits.out", vocab_dim + 1)
+logits_out_dim = derived_tag("logits.out", vocab_dim + 1)
 
 extern_data = {
     "data": {
@@ -371,12 +371,12 @@ target = "labels"
 
 
 def subsampling_net(path):
-    conv0_time_dim = derived_dim(f"{path}.conv0.time", (time_dim + 1) // 2)
-    conv0_mel_dim = derived_dim(f"{path}.conv0.mel", (mel_dim + 1) // 2)
+    conv0_time_dim = derived_tag(f"{path}.conv0.time", (time_dim + 1) // 2)
+    conv0_mel_dim = derived_tag(f"{path}.conv0.mel", (mel_dim + 1) // 2)
     image_expanded_dim = FeatureDim(f"{path}.image.expanded", 1)
-    conv1_time_dim = derived_dim(f"{path}.conv1.time", (conv0_time_dim + 1) // 2)
-    conv1_mel_dim = derived_dim(f"{path}.conv1.mel", (mel_dim + 3) // 4)
-    flat_merged_dim = derived_dim(
+    conv1_time_dim = derived_tag(f"{path}.conv1.time", (conv0_time_dim + 1) // 2)
+    conv1_mel_dim = derived_tag(f"{path}.conv1.mel", (mel_dim + 3) // 4)
+    flat_merged_dim = derived_tag(
         f"{path}.flat.merged", ((mel_dim + 3) // 4) * channels_dim
     )
     return {
@@ -431,8 +431,8 @@ def feed_forward_net():
 
 
 def convolution_net(path):
-    gates_out_dim = derived_dim(f"{path}.gates.out", 2 * model_dim)
-    depthwise_glu_out_dim = derived_dim(f"{path}.depthwise.glu.out", model_dim)
+    gates_out_dim = derived_tag(f"{path}.gates.out", 2 * model_dim)
+    depthwise_glu_out_dim = derived_tag(f"{path}.depthwise.glu.out", model_dim)
     return {
         "x": {"class": "copy", "from": "data"},
         "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},

@@ -12,7 +12,7 @@ behavior_version = 38
 # Building blocks, for what takes several of RETURNN's layers. The model follows them.
 
 
-def derived_dim(path, dim):
+def derived_tag(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
@@ -70,7 +70,7 @@ def take_layer(source, position, axis, fill=0):
 cue_time_dim = SpatialDim("cue_time")
 time_dim = SpatialDim("time")
 feature_dim = FeatureDim("feature", 4)
-loop_candidate_concat_joined_dim = derived_dim(
+loop_candidate_concat_joined_dim = derived_tag(
     "loop.candidate.concat.joined", 3 * feature_dim
 )
 

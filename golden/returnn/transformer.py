@@ -20,7 +20,7 @@ beam_size = get_global_config(return_empty_if_none=True).int("beam_size", 12)
 # Building blocks, for what takes several of RETURNN's layers. The model follows them.
 
 
-def derived_dim(path, dim):
+def derived_tag(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
@@ -294,7 +294,7 @@ def attention_layer(
 label_time_dim = SpatialDim("label_time")
 time_dim = SpatialDim("time")
 model_dim = FeatureDim("model", 512)
-ff_dim = derived_dim("ff", 4 * model_dim)
+ff_dim = derived_tag("ff", 4 * model_dim)
 heads_dim = FeatureDim("heads", 8)
 source_vocab_dim = FeatureDim("source_vocab", 8000)
 vocab_dim = FeatureDim("vocab", 8000)
@@ -303,7 +303,7 @@ extern_data = {
     "labels": {
         "dim_tags": [batch_dim, label_time_dim],
         "sparse_dim": vocab_dim,
-        "available_for_inference": False,
+        "available_for_inference": not searching,
     },
     "source": {
         "dim_tags": [batch_dim, time_dim],

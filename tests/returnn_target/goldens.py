@@ -13,7 +13,7 @@ SMALL = {
         _SPEECH,
     ),
     "transformer": (
-        {"num_layers": 2, "source_vocab": 7, "vocab": 6, "model": 8, "heads": 2},
+        {"num_layers": 3, "source_vocab": 7, "vocab": 6, "model": 8, "heads": 2},
         _TEXT,
     ),
     "attention_decoder": ({"mfcc": 3, "hidden": 4, "key": 5, "vocab": 6}, _SPEECH),

@@ -32,7 +32,7 @@ def constructed(folder, job, **settings):
         network = TFNetwork(
             config=config,
             train_flag=not is_search and flag,
-            eval_flag=not is_search and bool(job["losses"] or job["searches"]),
+            eval_flag=not is_search and bool(job["losses"]),
             search_flag=is_search,
         )
         network.construct_from_dict(config.typed_value("network"))

@@ -15,6 +15,19 @@ from tests.command_line import ROOT
 from tests.support import GOLDEN, build, randomize_weights
 
 EXAMPLE = ROOT / "examples" / "returnn"
+SEARCH = """
+import numpy as np
+
+search_data = {
+    "class": "StaticDataset",
+    "data": [{"data": x} for x in np.load("rows.npz").values()],
+    "output_dim": {"data": (9, 2)},
+}
+letters = {"vocab_file": None, "labels": list("abcde"), "unknown_label": None}
+extern_data["labels"]["vocab"] = letters
+load, batch_size, search_do_eval = "ours.001", 1000, False
+search_output_file, search_output_file_format = "found", "py"
+"""
 SMALL = ["--set=hidden=4", "--set=mel=9", "--set=vocab=2"]
 
 
@@ -89,17 +102,20 @@ def test_returnn_searches_with_our_weights(tmp_path):
     assert (
         netgen("convert", spec, *flags, tmp_path / "w.npz", tmp_path / "ours.001") == 0
     )
-    (tmp_path / "search.py").write_text(
-        "search_data = {'class': 'Task12AXDataset', 'num_seqs': 4, 'fixed_random_seed': 1}\n"
-        "load, batch_size, search_do_eval = 'ours.001', 1000, False\n"
-        "search_output_file, search_output_file_format = 'found', 'py'\n"
-    )
+    rows = [
+        np.random.default_rng(n).normal(size=(n, 9)).astype("float32")
+        for n in (30, 9, 17)
+    ]
+    np.savez(tmp_path / "rows.npz", *rows)
+    (tmp_path / "search.py").write_text(SEARCH)
     returnn(tmp_path, "model.py", "search.py", "++task", "search", "++beam_size", "2")
     found = ast.literal_eval((tmp_path / "found").read_text())
-    for row, (x, _) in enumerate(twelve_ax(tmp_path, 4)):
+    for row, x in enumerate(rows):
         ours = model.search(data=x[None], data_lens=[len(x)], beam_size=2)
         labels = ours["decoder"][0, 0, : ours["decoder_lens"][0, 0]].numpy()
-        assert found[f"seq-{row}"] == " ".join(map(str, labels))
+        assert found[f"seq-{row}"].replace(" ", "") == "".join(
+            "abcde"[n] for n in labels
+        )
 
 
 @pytest.mark.slow

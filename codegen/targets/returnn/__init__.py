@@ -112,7 +112,9 @@ def render(
     code += [line for function in writer.functions for line in function.statements]
     blocks = [without_annotations(block) for block in library.select("\n".join(code))]
     words = set(re.findall(r"\w+", "\n".join([*code, *blocks])))
-    inferred = [k for k, v in extern_data.items() if v["available_for_inference"]]
+    inferred = [
+        k for k, v in extern_data.items() if v["available_for_inference"] is True
+    ]
     return _template().render(
         spec_name=literal(PurePath(graph.spec.position.source.name).name)[1:-1],
         overrides=override_flags(graph),

@@ -7,12 +7,21 @@ from typing import Any
 
 from codegen.diagnostics import Diagnostic, SpecError
 from codegen.graph import Graph
-from codegen.graph.nodes import COPY, Node
+from codegen.graph.dim_listing import list_dims
+from codegen.graph.nodes import COPY, INPUT, Node
 from codegen.graph.order import post_order, reach
+from codegen.graph.program import extract
 from codegen.graph.searches import called_outputs
 from codegen.targets.returnn.lowering import Lowering
 from codegen.targets.returnn.naming import ascii_name
-from codegen.targets.returnn.net import Claim, Layer, Previous, all_nets, walk
+from codegen.targets.returnn.net import (
+    NOT_SEARCHING,
+    Claim,
+    Layer,
+    Previous,
+    all_nets,
+    walk,
+)
 
 # RETURNN fills these in by itself, or reads them as something other than a name.
 _OWN_INPUTS = ("seq_idx", "seq_tag")
@@ -42,6 +51,14 @@ def check_names(graph: Graph) -> None:
                 hint = "use ASCII letters, digits and `_`, and start with a letter"
                 hint = "RETURNN has its own use for that name" if name in own else hint
                 problems.append(Diagnostic(node.position, message, hint))
+    for dim in list_dims(graph):
+        if f"_{dim.identifier}".endswith("_single_step_dim") and dim.position:
+            message = f"in RETURNN, a dim cannot be called `{dim}`"
+            problems.append(
+                Diagnostic(
+                    dim.position, message, "RETURNN has its own `single_step_dim`"
+                )
+            )
     if problems:
         raise SpecError(problems)
 
@@ -49,11 +66,11 @@ def check_names(graph: Graph) -> None:
 def extern_data(lowering: Lowering) -> dict[str, dict[str, Any]]:
     """RETURNN withholds inputs from a network that only infers, unless told otherwise."""
     graph = lowering.graph
-    called = [*called_outputs(graph).values()] if not graph.searches else []
-    for loop in graph.searches.values():
-        assert loop.choice is not None
-        called.append(loop.choice)
-    needed = reach(called, _inputs_in_search)
+    called = {
+        n.layer[-1] for n in extract(called_outputs(graph)).nodes if n.op is INPUT
+    }
+    choices = [loop.choice for loop in graph.searches.values() if loop.choice]
+    searched = reach(choices, _inputs_in_search)
     entries = {}
     for name, node in graph.inputs.items():
         entry: dict[str, Any] = {"dim_tags": list(node.type.dims)}
@@ -61,7 +78,11 @@ def extern_data(lowering: Lowering) -> dict[str, dict[str, Any]]:
             entry["sparse_dim"] = node.type.sparse
         if node.type.dtype != ("int32" if node.type.sparse else "float32"):
             entry["dtype"] = node.type.dtype
-        is_read = node in needed or lowering.values[node] in lowering.giving_lengths
+        is_read: Any = (
+            node in searched or lowering.values[node] in lowering.giving_lengths
+        )
+        if not is_read and name in called:
+            is_read = NOT_SEARCHING if choices else True
         entries[name] = entry | {"available_for_inference": is_read}
     return entries
 

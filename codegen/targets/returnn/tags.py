@@ -34,7 +34,7 @@ class Tags:
     def definition(self, dim: Dim) -> Any:
         path, arithmetic = PathOf(tuple(dim.path.split("."))), self.arithmetic(dim)
         if arithmetic is not None:
-            return Call("derived_dim", (path, arithmetic))
+            return Call("derived_tag", (path, arithmetic))
         if dim.is_static:
             return Call("FeatureDim", (path, dim.size))
         return Call("SpatialDim", (path,))

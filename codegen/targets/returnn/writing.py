@@ -164,9 +164,8 @@ class Writer:
 
     def _write_function(self, module: str, bodies: dict[Net, list[str | Hole]]) -> None:
         first = next(iter(bodies))
-        local = Names(
-            self.names, {_relative_name(d, first) for d in self._own_dims(first)}
-        )
+        own = {_relative_name(dim, first) for dim in self._own_dims(first)}
+        local = Names(own, {dim.identifier for dim in self._dims[self.root].values()})
         parameters: dict[tuple[object, ...], str] = {}
         arguments: dict[Net, dict[str, Any]] = {net: {} for net in bodies}
         text = []
@@ -178,9 +177,7 @@ class Writer:
             keys = tuple(hole.key for hole in holes)
             if len(set(keys)) == 1 and self._is_global(holes[0].value, bodies):
                 name = _literal(holes[0].value)
-                if name not in {
-                    _relative_name(d, first) for d in self._own_dims(first)
-                }:
+                if name not in own:
                     text.append(name)
                     continue
             if keys not in parameters:

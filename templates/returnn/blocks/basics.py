@@ -6,7 +6,7 @@ from __future__ import annotations
 from returnn.tf.util.data import Dim
 
 
-def derived_dim(path: str, dim: Dim) -> Dim:
+def derived_tag(path: str, dim: Dim) -> Dim:
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
