@@ -164,7 +164,7 @@ def mismatch(left: TensorType, right: TensorType) -> Mistake:
                 return Mistake(
                     message,
                     hint=f"`{one}` and `{other}` have their own lengths; `resize` "
-                    "crops or pads one to the other",
+                    "crops or pads one to the other, and `expand` gives one operand both",
                 )
     if any(dim.size == 1 for dim in lacking + spare):
         return Mistake(message, hint="size 1 does not broadcast; `squeeze` removes it")

@@ -143,6 +143,7 @@ class _Inference:
         previous = [node for node in nodes if node.op is PREV]
         self.work, self.queued = list(range(len(nodes))), set(range(len(nodes)))
         self._drain(nodes)
+        early = {n: m.message for n, m in self.failures.items() if _is_own(m, n)}
         # An `initial` is a lower bound too, but it comes last: a wrong one should be
         # blamed itself, not the layers that it would mislead.
         for node in previous:
@@ -150,7 +151,7 @@ class _Inference:
                 self._grow(node, states.seeded(node))
         self._drain(nodes)
         self._settle_counters(nodes, previous)
-        self._report_root_causes(nodes, previous)
+        self._report_root_causes(nodes, previous, early)
 
     def _settle_counters(self, nodes: list[Node], previous: list[Node]) -> None:
         """Gives a counter one number for each row, unless a layer needs more dims."""
@@ -196,7 +197,10 @@ class _Inference:
             self.queued.add(self.index[node])
             heapq.heappush(self.work, self.index[node])
 
-    def _report_root_causes(self, nodes: list[Node], previous: list[Node]) -> None:
+    def _report_root_causes(
+        self, nodes: list[Node], previous: list[Node], early: dict[Node, str]
+    ) -> None:
+        """`early` has the failures from before the states knew their `initial`."""
         broken = [node for node in nodes if node.inferred is None]
         failed = [node for node in nodes if node in self.failures]
         unknown = [n for n in previous if n.inferred and UNKNOWN in n.inferred.dims]
@@ -205,6 +209,9 @@ class _Inference:
         certain = [n for n in causes if tainted.isdisjoint(_dependencies(n))]
         if certain or broken:
             blamed = {node: self.failures[node] for node in certain}
+        elif lasting := [n for n in failed if self.failures[n].message == early.get(n)]:
+            # It left its state to `initial` alone, which may have misled the others.
+            blamed = {lasting[0]: self.failures[lasting[0]]}
         else:
             blamed = self._likeliest(causes, unknown)
         for node in previous:
@@ -234,11 +241,22 @@ class _Inference:
     ) -> dict[Node, Mistake]:
         """One mistake, where each may follow from another through a state."""
         for node in causes:
-            if all(UNKNOWN not in source.type.dims for source in node.inputs):
+            if _knows_inputs(node):
                 return {node: self.failures[node]}
         if unknown:
             return {unknown[0]: states.cannot_infer(unknown[0])}
         return {node: self.failures[node] for node in causes[:1]}
+
+
+def _is_own(mistake: Mistake, node: Node) -> bool:
+    """Whether it owes nothing to a dim that is not known yet."""
+    if mistake.option and str(UNKNOWN) not in mistake.message:
+        return True
+    return _knows_inputs(node)
+
+
+def _knows_inputs(node: Node) -> bool:
+    return all(x.inferred and UNKNOWN not in x.inferred.dims for x in node.inputs)
 
 
 def _same(one: TensorType | None, other: TensorType | None) -> bool:

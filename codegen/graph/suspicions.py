@@ -15,6 +15,9 @@ def suspicions(graph: Graph, used: list[Node]) -> Iterator[Diagnostic]:
             yield from _state_of_a_branch(node)
         elif node.class_name in ("ctc", "transducer"):
             yield from _blank_among_labels(node)
+            yield from _blank_as_end_label(node, graph)
+        if node.class_name in ("choice", "cross_entropy", "ctc", "transducer"):
+            yield from _wrong_kind_of_scores(node)
     loops = {node.loop for node in used if node.loop}
     loops -= {node.loop for node in used if node.loop and node.reads_index}
     for node in used:
@@ -78,4 +81,31 @@ def _blank_among_labels(node: Node) -> Iterator[Diagnostic]:
             "so rows with that label are left out of the loss",
             f"give the input's layer `out_dim: {vocab} + 1`, "
             "or write `blank: -1` if that label is the blank",
+        )
+
+
+def _blank_as_end_label(node: Node, graph: Graph) -> Iterator[Diagnostic]:
+    labels = node.inputs[node.slots["target"]].original()
+    for choice in filter(None, (loop.choice for loop in graph.searches.values())):
+        target, ends = choice.tensor("target"), choice.options["end_label"] or ()
+        if target and target.original() is labels and node.options["blank"] in ends:
+            yield _warning(
+                node.position,
+                f"the blank is the `end_label` of `{choice.name}`, which every row of "
+                "the target holds, so all rows are left out of the loss",
+                f'cut it off: `target: "slice({labels.name}, stop=-1)"`',
+            )
+
+
+def _wrong_kind_of_scores(node: Node) -> Iterator[Diagnostic]:
+    scores, name = node.inputs[0].original(), node.class_name
+    if scores.class_name == "softmax" or (name, scores.class_name) == (
+        "choice",
+        "linear",
+    ):
+        found = "probabilities" if scores.class_name == "softmax" else "raw logits"
+        yield _warning(
+            node.position,
+            f"`{name}` takes log-probabilities, but is given {found}",
+            "give it `log_softmax` of the logits",
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.diagnostics import Mistake, quoted_list
-from codegen.dims import BATCH, Dim, TensorType
+from codegen.dims import BATCH, UNKNOWN, Dim, TensorType
 from codegen.dims.dim import dynamic_dim
 from codegen.layers.declaration import Option, layer
 from codegen.layers.kinds import (
@@ -191,7 +191,7 @@ def _check_ending(rule: Rule, vocab: Dim, has_end: bool) -> None:
         raise Mistake(message, option="end_label" if end_labels else "max_steps")
     if end_labels:
         rule.options["end_label"] = tuple(sorted(set(end_labels)))
-        if max(end_labels) >= vocab.static_size:
+        if vocab is not UNKNOWN and max(end_labels) >= vocab.static_size:
             message = f"`{vocab.describe()}` has no label {max(end_labels)}"
             raise Mistake(message, option="end_label")
 
@@ -209,7 +209,7 @@ def _check_labels(rule: Rule, name: str, vocab: Dim) -> None:
         raise Mistake(
             f"`{name}` must be labels [batch, time], not {labels}", option=name
         )
-    if labels.sparse is not None and labels.sparse.size != vocab.size:
+    if labels.sparse and vocab is not UNKNOWN and labels.sparse.size != vocab.size:
         raise Mistake(
             f"`{name}` has labels of `{labels.sparse.describe()}`, but the scores are "
             f"for `{vocab.describe()}`",

@@ -199,6 +199,28 @@ def test_an_output_that_needs_such_a_loop_is_refused():
         load_text(UNTIL + "outputs: [output.total]\n")
 
 
-def test_a_beam_needs_a_slot():
-    with pytest.raises(ValueError, match="beam_size must be at least 1"):
-        build(UNTIL).Model().search(scores=[[0.0, 0.0, 0.0]], beam_size=0)
+def test_a_beam_size_is_any_positive_whole_number():
+    model, scores = build(UNTIL).Model(), [[0.0, 0.0, 0.0]]
+    found = model.search(scores=scores, beam_size=np.int64(2))
+    assert found["output_scores"].shape == (1, 2)
+    for size in (0, -1, 1.5):
+        with pytest.raises(ValueError, match="beam_size must be at least 1"):
+            model.search(scores=scores, beam_size=size)
+
+
+def test_the_scores_may_come_straight_from_the_previous_label():
+    model = build("""
+        dims: {label_time: dynamic, vocab: 2}
+        inputs:
+          labels: {shape: [batch, label_time], sparse: vocab}
+        network:
+          output:
+            class: rec
+            axis: label_time
+            network:
+              table: {class: embedding, from: prev:output, out_dim: vocab}
+              output: {class: choice, from: table, target: labels}
+    """).Model()
+    model.parameters()["output.table.weight"].assign([[-3.0, -1.0], [-1.0, -3.0]])
+    found = model.search(labels=[[0, 0, 0]], labels_lens=[3], beam_size=1)
+    assert found["output"].numpy().tolist() == [[[1, 0, 1]]]
