@@ -249,6 +249,7 @@ class Model(tf.Module):
         data = zero_padding(data, time_lens)  # [batch, time, mfcc]
         batch_size = tf.shape(data)[0]
         time_size = tf.shape(data)[1]
+        beam_size = check_beam_size(beam_size)
         fw = self.fw(data, time_lens)  # [batch, time, hidden]
         bw = self.bw(data, time_lens, reverse=True)  # [batch, time, hidden]
         # [batch, encoder.time, 2 * hidden]
@@ -568,7 +569,7 @@ class InputChecker:
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
         x = tf.convert_to_tensor(x)
-        if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
+        if x.dtype.is_floating and not dtype.is_floating and x.shape[-1:] != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {x.shape}")
@@ -755,11 +756,20 @@ def label_cross_entropy(
     logits: tf.Tensor, labels: tf.Tensor, smoothing: float = 0.0
 ) -> tf.Tensor:
     """logits [..., classes], labels [...] -> [...]"""
-    loss = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
     if not smoothing:
-        return loss
-    uniform = tf.reduce_logsumexp(logits, -1) - tf.reduce_mean(logits, -1)
-    return (1 - smoothing) * loss + smoothing * uniform
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+    share = smoothing / logits.shape[-1]
+    target = tf.one_hot(labels, logits.shape[-1], 1 - smoothing + share, share)
+    return tf.nn.softmax_cross_entropy_with_logits(target, logits)  # one fused kernel
+
+
+def check_beam_size(size: int) -> int:
+    """Any whole number, NumPy's too, or a tensor."""
+    if tf.is_tensor(size):
+        return tf.cast(size, tf.int32)
+    if size < 1 or size != int(size):
+        raise ValueError(f"beam_size must be at least 1, and whole, not {size}")
+    return int(size)
 
 
 def longest(lens: tf.Tensor) -> tf.Tensor:
@@ -789,8 +799,6 @@ class Beam:
         length_normalization: float = 0.0,
         room: tf.Tensor | None = None,  # at least `max_steps`, from padded sizes alone
     ) -> None:
-        if isinstance(size, int) and size < 1:
-            raise ValueError(f"beam_size must be at least 1, not {size}")
         self.size, self.max_steps, self.end_labels = (
             size,
             max_steps[:, None],

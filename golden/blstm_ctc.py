@@ -192,7 +192,7 @@ class InputChecker:
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
         x = tf.convert_to_tensor(x)
-        if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
+        if x.dtype.is_floating and not dtype.is_floating and x.shape[-1:] != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {x.shape}")

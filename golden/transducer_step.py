@@ -131,6 +131,7 @@ class Model(tf.Module):
         )
         frames = zero_padding(frames, time_lens)  # [batch, time, feature]
         batch_size = tf.shape(frames)[0]
+        beam_size = check_beam_size(beam_size)
         encoder = self.encoder(frames)  # [batch, time, hidden]
         first_state = State()
         decoder_max_steps = longest(time_lens)
@@ -421,7 +422,7 @@ class InputChecker:
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
         x = tf.convert_to_tensor(x)
-        if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
+        if x.dtype.is_floating and not dtype.is_floating and x.shape[-1:] != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {x.shape}")
@@ -593,6 +594,15 @@ def run_loop(
     return {name: stack_steps(arrays[name], size, shapes[name]) for name in arrays}
 
 
+def check_beam_size(size: int) -> int:
+    """Any whole number, NumPy's too, or a tensor."""
+    if tf.is_tensor(size):
+        return tf.cast(size, tf.int32)
+    if size < 1 or size != int(size):
+        raise ValueError(f"beam_size must be at least 1, and whole, not {size}")
+    return int(size)
+
+
 def longest(lens: tf.Tensor) -> tf.Tensor:
     """The greatest length, or 0 in an empty batch."""
     return tf.maximum(tf.reduce_max(lens), 0)
@@ -620,8 +630,6 @@ class Beam:
         length_normalization: float = 0.0,
         room: tf.Tensor | None = None,  # at least `max_steps`, from padded sizes alone
     ) -> None:
-        if isinstance(size, int) and size < 1:
-            raise ValueError(f"beam_size must be at least 1, not {size}")
         self.size, self.max_steps, self.end_labels = (
             size,
             max_steps[:, None],

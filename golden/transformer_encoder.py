@@ -281,7 +281,7 @@ class InputChecker:
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
         x = tf.convert_to_tensor(x)
-        if x.dtype.is_floating and not dtype.is_floating and x.shape != [0]:
+        if x.dtype.is_floating and not dtype.is_floating and x.shape[-1:] != [0]:
             raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
         if x.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {x.shape}")
@@ -352,11 +352,11 @@ def label_cross_entropy(
     logits: tf.Tensor, labels: tf.Tensor, smoothing: float = 0.0
 ) -> tf.Tensor:
     """logits [..., classes], labels [...] -> [...]"""
-    loss = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
     if not smoothing:
-        return loss
-    uniform = tf.reduce_logsumexp(logits, -1) - tf.reduce_mean(logits, -1)
-    return (1 - smoothing) * loss + smoothing * uniform
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+    share = smoothing / logits.shape[-1]
+    target = tf.one_hot(labels, logits.shape[-1], 1 - smoothing + share, share)
+    return tf.nn.softmax_cross_entropy_with_logits(target, logits)  # one fused kernel
 
 
 def save_npz(path: str, parameters: dict) -> None:

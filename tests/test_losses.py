@@ -176,3 +176,20 @@ def test_mistakes(loss, message):
     with pytest.raises(SpecError) as error:
         load_text(HEAD + f"  it: {{class: {loss}}}")
     assert message in str(error.value)
+
+
+def test_ctc_checks_labels_that_are_not_sparse():
+    model = build("""
+        dims: {time: dynamic, label_time: dynamic, classes: 3}
+        inputs:
+          x: {shape: [batch, time, classes]}
+          labels: {shape: [batch, label_time], dtype: int32}
+        network: {output: x}
+        losses:
+          ctc: {class: ctc, from: x, target: labels}
+    """).Model()
+    x = {"x": np.zeros([1, 2, 3]), "x_lens": [2]}
+    assert model.losses(**x, labels=[[1, 9]], labels_lens=[1])["ctc"].count == 1
+    assert model.losses(**x, labels=[[]], labels_lens=[0])["ctc"].count == 0
+    with pytest.raises(ValueError, match="indices into classes, from 0 to 2"):
+        model.losses(**x, labels=[[3]], labels_lens=[1])

@@ -20,6 +20,8 @@ def entry_point(graph: Graph, lowering: Lowering, name: str) -> Function:
     parameters = read_inputs(graph, used, lowering, cursor)
     if lowering.program.is_search:
         cursor.do("False", [lowering.training])
+        size = lowering.beam_size
+        cursor.do(f"check_beam_size({size})", [size], is_effect=True)
     lowering.run()
     results = (
         _losses(lowering, cursor) if name == "losses" else _outputs(lowering, cursor)

@@ -13,6 +13,15 @@ from codegen.templates.tensorflow.blocks.padding import tensor_shape
 from codegen.templates.tensorflow.blocks.state import State
 
 
+def check_beam_size(size: int) -> int:
+    """Any whole number, NumPy's too, or a tensor."""
+    if tf.is_tensor(size):
+        return tf.cast(size, tf.int32)
+    if size < 1 or size != int(size):
+        raise ValueError(f"beam_size must be at least 1, and whole, not {size}")
+    return int(size)
+
+
 class Hypotheses(typing.NamedTuple):
     """The best first. An unfilled slot has length 0 and the score -inf."""
 
@@ -35,8 +44,6 @@ class Beam:
         length_normalization: float = 0.0,
         room: tf.Tensor | None = None,  # at least `max_steps`, from padded sizes alone
     ) -> None:
-        if isinstance(size, int) and size < 1:
-            raise ValueError(f"beam_size must be at least 1, not {size}")
         self.size, self.max_steps, self.end_labels = (
             size,
             max_steps[:, None],

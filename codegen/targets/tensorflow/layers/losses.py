@@ -85,6 +85,9 @@ def _aligned(op: Op, function: str, x: Value, **options: str) -> str:
         # Without frames a row has no alignment, or an empty one that costs nothing.
         lens = call("tf.where", mask, lens, 0)
     vocab = op.node.facts.inputs[op.node.slots["target"]].sparse
+    if vocab is None:  # then nothing has checked them
+        classes = literal(str(x.dims[-1])), op.size(x.dims[-1])
+        labels = labels.then(call("check_indices", '"target"', labels, *classes))
     follows_vocab = vocab is not None and vocab.size == op.options["blank"]
     blank = op.size(vocab) if vocab and follows_vocab else op.option("blank")
     label_lens = _lens(op, *labels.dims)
