@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,7 +44,8 @@ def convert_checkpoint(imported: Imported, prefix: str | os.PathLike[str]) -> Co
 
     def read(name: str) -> Array:
         unused.discard(name)
-        return reader.get_tensor(stored[name])
+        with _reading(place):
+            return reader.get_tensor(stored[name])
 
     weights: dict[str, Array] = {}
     errors, zeroed = [], []
@@ -91,18 +94,23 @@ def _open(prefix: str, place: Position) -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import tensorflow as tf
 
+    with _reading(place):
+        return tf.train.load_checkpoint(prefix)
+
+
+@contextmanager
+def _reading(place: Position) -> Iterator[None]:
+    import tensorflow as tf
+
     try:
-        reader = tf.train.load_checkpoint(prefix)
-        for name in reader.get_variable_to_shape_map():
-            reader.get_tensor(name)  # only reading finds a damaged data file
+        yield
     except (tf.errors.OpError, ValueError, IndexError, RuntimeError) as error:
         reason = getattr(error, "message", error)
         raise SpecError([Diagnostic(place, f"cannot read it: {reason}")]) from None
-    return reader
 
 
 def _current_name(name: str) -> str:
-    """TensorFlow's cells have named their variables in several ways."""
-    name = name.replace("/rec/rnn/", "/rec/")
+    """A cell's variables have several names, by version and by where it runs."""
+    name = re.sub(r"/rec/(initial_[ch])$", r"/\1", name.replace("/rec/rnn/", "/rec/"))
     name = re.sub(r"(_cell/(\w+/)?)weights$", r"\1kernel", name)
     return re.sub(r"(_cell/(\w+/)?)biases$", r"\1bias", name)

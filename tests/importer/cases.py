@@ -3,4 +3,4 @@
 from tests.importer import layer_cases, loop_cases, shape_cases
 
 CASES = layer_cases.CASES | shape_cases.CASES | loop_cases.CASES
-QUICK = ("linear", "conformer_blocks", "attention_decoder")
+QUICK = ("conformer_blocks", "attention_decoder")

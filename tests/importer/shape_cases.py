@@ -84,7 +84,7 @@ CASES = {
             "both": layer("pad", axes=["T", "F"], padding=[(1, 0), (0, 2)]),
             "prefixed": layer("prefix_in_time", "data:classes", prefix=1, repeat=2),
             "cropped": layer("slice", "output", axis="T", slice_start=3),
-            "undone": layer("combine", ["cropped", "data"], kind="add"),
+            "undone": layer("reinterpret_data", "cropped", size_base="data"),
             "postfixed": layer("postfix_in_time", postfix=0.5),
             "wider": layer("reinterpret_data", "prefixed", increase_sparse_dim=2),
             "embedded": linear("wider"),

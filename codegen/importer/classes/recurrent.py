@@ -94,9 +94,7 @@ def _initial_state(layer: Layer, cell: Cell, out: Axis) -> dict[str, Any]:
         elif value in ("ones", 1):
             initial[key] = 1.0
         elif value == "var":
-            initial[key] = layer.emit_outside(
-                f"initial_{key}", [out], f"rec/initial_{key}"
-            )
+            initial[key] = layer.emit_outside(f"initial_{key}", [out], f"initial_{key}")
         elif value not in ("zeros", 0, None):
             if not isinstance(given, dict):
                 raise Unsupported(
