@@ -22,6 +22,7 @@ from codegen.importer.sources import read_source
 from codegen.importer.variables import Conversion
 from codegen.importer.writing import to_yaml
 from codegen.spec import parse_spec
+from codegen.spec.collector import collector_paused
 
 _MOST_NAMES = 3
 
@@ -43,6 +44,7 @@ class Imported:
     called: frozenset[str]
 
 
+@collector_paused()
 def import_network(
     path: str | Path,
     outputs: Sequence[str] = (),
