@@ -42,9 +42,9 @@ def ceiling(cursor: Cursor, node: Node, depth: int = _DEEPEST) -> Value | None:
     if not depth or dtype == "bool" or not _rises(node):
         return None
     found = [ceiling(cursor, source, depth - 1) for source in node.inputs]
-    first, *others = [x.cast(dtype) for x in found if x] or [None]
-    if first is None or (None in found and name != "minimum"):
+    if not any(found) or (None in found and name != "minimum"):
         return None
+    first, *others = (x.cast(dtype) for x in found if x)
     if name == "cast" or None in found:
         return first
     if name in _RISING:

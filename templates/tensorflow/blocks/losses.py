@@ -32,11 +32,11 @@ def label_cross_entropy(
     logits: tf.Tensor, labels: tf.Tensor, smoothing: float = 0.0
 ) -> tf.Tensor:
     """logits [..., classes], labels [...] -> [...]"""
-    loss = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
     if not smoothing:
-        return loss
-    uniform = tf.reduce_logsumexp(logits, -1) - tf.reduce_mean(logits, -1)
-    return (1 - smoothing) * loss + smoothing * uniform
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+    share = smoothing / logits.shape[-1]
+    target = tf.one_hot(labels, logits.shape[-1], 1 - smoothing + share, share)
+    return tf.nn.softmax_cross_entropy_with_logits(target, logits)  # one fused kernel
 
 
 def soft_cross_entropy(
