@@ -1,6 +1,7 @@
 """The attention decoder in RETURNN, with TensorFlow's own LSTM cell: no native op."""
 
 import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -139,14 +140,16 @@ def decoder_search() -> Work:
 def _construct(**flags: bool) -> tuple[Any, Any, Any]:
     tf.compat.v1.disable_eager_execution()
     tf.compat.v1.disable_control_flow_v2()  # as RETURNN's own start-up does
-    tf.get_logger().setLevel("ERROR")  # it uses much that is deprecated
+    tf.get_logger().setLevel("FATAL")  # it uses much that is deprecated
+    warnings.filterwarnings("ignore", ".*is deprecated")
     log.initialize(verbosity=[0])
     labels = {"dim": LABELS, "sparse": True, "available_for_inference": False}
     extern_data = {"data": {"dim": cases.MFCC}, "labels": labels}
     config = Config({"extern_data": extern_data, "optimizer": {"class": "adam"}})
+    # The first session sizes the thread pools, and RETURNN's would have at least two.
+    session = tf.compat.v1.Session()
     network = TFNetwork(config=config, **flags)
     network.construct_from_dict(NETWORK)
-    session = tf.compat.v1.Session()
     network.initialize_params(session)
     for variable in network.get_params_list():
         shapes = _netgen_shapes(variable).items()
