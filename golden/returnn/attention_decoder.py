@@ -233,6 +233,7 @@ network = {
                 "class": "eval",
                 "from": ["base:keys", "query", "feedback"],
                 "eval": "tf.tanh(source(0) + source(1) + source(2))",
+                "allow_broadcast_all_sources": True,
             },
             "energy": {
                 "class": "linear",
@@ -289,6 +290,7 @@ network = {
                 "class": "combine",
                 "from": ["prev:summed_weights", "weights"],
                 "kind": "add",
+                "allow_broadcast_all_sources": True,
                 "initial_output": 0,
             },
             "end": {

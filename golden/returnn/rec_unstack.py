@@ -138,6 +138,7 @@ network = {
                 "class": "eval",
                 "from": ["gate_t", "candidate", "prev:output"],
                 "eval": "source(0) * source(1) + (1.0 - source(0)) * source(2)",
+                "allow_broadcast_all_sources": True,
                 "initial_output": 0,
             },
         },

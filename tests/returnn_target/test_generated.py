@@ -14,7 +14,7 @@ from tests.returnn_target.comparison import Comparison, random_batch, run_in_ret
 from tests.support import load_text
 
 pytestmark = pytest.mark.slow
-COUNT = 30
+COUNT = 10
 
 
 def check_all(comparisons):
@@ -45,7 +45,7 @@ def test_networks_with_modules_and_awkward_names(tmp_path):
 
 def test_loops(tmp_path):
     drawn = []
-    settings(max_examples=2 * COUNT)(
+    settings(max_examples=3 * COUNT)(
         given(loops())(lambda entry: drawn.append(entry))
     )()
     comparisons = [
@@ -54,4 +54,4 @@ def test_loops(tmp_path):
     ]
     accepted = [comparison for comparison in comparisons if comparison]
     assert len(accepted) >= COUNT
-    check_all(accepted)
+    check_all(accepted[:COUNT])

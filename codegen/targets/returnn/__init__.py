@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import PurePath
 
@@ -71,8 +72,8 @@ def variables_of(graph: Graph) -> dict[str, Variable]:
     """Where a checkpoint of the config has each weight, by the weight's path."""
     lowering, _ = _lower(graph, optimize=True)
     return {
-        path: Variable(f"{layer.variable_scope}/{name}", shape, order)
-        for path, (layer, name, shape, order) in sorted(lowering.weights.items())
+        path: replace(variable, name=f"{layer.variable_scope}/{variable.name}")
+        for path, (layer, variable) in sorted(lowering.weights.items())
     }
 
 

@@ -19,6 +19,7 @@ from codegen.targets.returnn.formulas import Formula, Source
 from codegen.targets.returnn.net import Claim, Layer, Net
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import support_of
+from codegen.targets.returnn.variables import Variable
 
 # Past this many pieces, a formula goes on in another layer.
 _LONGEST_FORMULA = 40
@@ -30,8 +31,8 @@ class Lowering:
     Attributes:
         origins: For each dim with lengths of its own, a layer that has it.
         giving_lengths: Those of `origins` that are read for their lengths.
-        weights: For each weight's path: the layer, the variable's name in that, the
-            shape, and the order of its parts.
+        weights: For each weight's path: the layer, and the variable by its name in that.
+        after_states: The nodes of loops that follow from a `prev:`, other than a label's.
         closers: The ops of `prev:` and of loops, which end after all nodes have a value.
     """
 
@@ -41,9 +42,7 @@ class Lowering:
         self.root = Net(graph.root)
         self.values: dict[Node, Value] = {}
         self.origins: dict[dim_formulas.Formula, Layer] = {}
-        self.weights: dict[str, tuple[Layer, str, tuple[int, ...], tuple[int, ...]]] = (
-            {}
-        )
+        self.weights: dict[str, tuple[Layer, Variable]] = {}
         self.closers: list[tuple[Op, Callable[[], None]]] = []
         self.readers = Counter(source for node in self.nodes for source in node.inputs)
         self.giving_lengths: set[Layer] = set()
@@ -53,6 +52,7 @@ class Lowering:
         self._ops: dict[Node, Op] = {}
         self._hoisted = _hoisted(self.nodes)
         self._varying = _varying(self.nodes)
+        self.after_states = _after_states(self.nodes)
         self._problems: list[Diagnostic] = []
 
     def run(self) -> None:
@@ -206,6 +206,15 @@ def _varying(nodes: list[Node]) -> dict[Node, set[Region]]:
         is_own = node.op is PREV or node.facts.stepwise or node.is_random or node.leaves
         varying[node] = loops | ({node.loop} if node.loop and is_own else set())
     return varying
+
+
+def _after_states(nodes: list[Node]) -> set[Node]:
+    found: set[Node] = set()
+    for node in nodes:
+        is_state = node.back is not None and node.back.class_name != "choice"
+        if is_state or (node.loop and found.intersection(node.inputs)):
+            found.add(node)
+    return found
 
 
 def _hoisted(nodes: list[Node]) -> dict[Node, Region]:

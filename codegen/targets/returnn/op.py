@@ -13,6 +13,7 @@ from codegen.targets.returnn import formulas
 from codegen.targets.returnn.formulas import Formula, Operand, Source
 from codegen.targets.returnn.net import Call, Claim, Layer, Net, PathOf, Previous
 from codegen.targets.returnn.support import refusal
+from codegen.targets.returnn.variables import Variable
 
 if TYPE_CHECKING:
     from codegen.targets.returnn.lowering import Lowering
@@ -100,7 +101,11 @@ class Op:
             del layer.options["eval"]
             layer.options |= _OWN_LAYERS[formula.text]
         ranks = [set(x.dims) for x in known if x is not None]
-        if len(ranks) > 1 and set().union(*ranks) not in ranks:
+        is_outer_product = set().union(*ranks) not in ranks
+        # RETURNN finds the dims on a cycle by trial, and its first tries lack some.
+        if sources[1:] and (
+            (ranks[1:] and is_outer_product) or self.node in self.lowering.after_states
+        ):
             layer.options["allow_broadcast_all_sources"] = True
         layer.type = TensorType(tuple(set().union(*ranks)), dtype, sparse)
         return layer
@@ -268,6 +273,6 @@ class Op:
             layer.options["trainable"] = False
         for path, weight, _ in named_weights(self.node):
             if weight.name in names:
-                held = (layer, names[weight.name], weight.shape, order)
+                held = layer, Variable(names[weight.name], weight.shape, order)
                 self.lowering.weights.setdefault(path, held)
         return layer

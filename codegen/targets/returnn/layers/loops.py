@@ -60,6 +60,8 @@ def _may_move_layers(op: Op) -> bool:
         )
         if node.leaves or (has_axis and op.lowering.varies_in(node, loop)):
             return False
+    if loop.end and not loop.choice:  # there it cannot hand `:i` to what it moves out
+        return False
     return op.lowering.optimize and not loop.parent and not _is_backward(loop)
 
 
