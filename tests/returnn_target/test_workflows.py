@@ -139,7 +139,7 @@ def test_returnn_builds_the_full_depth(name, tmp_path):
             "convert",
             GOLDEN / f"{name}.yaml",
             *small,
-            tmp_path / "first.001",
+            tmp_path / "first",
             tmp_path / "w.npz",
         )
         == 0
