@@ -21,6 +21,7 @@ def dims_comment(shapes: Sequence[Shape | None]) -> str:
 
 def _common_name(instances: Sequence[tuple[str, ...]]) -> str:
     """The most exact name of an axis on which all instances agree."""
+    names: tuple[str, ...]
     for names in zip(*instances, strict=False):
         if len(set(names)) == 1:
             return names[0]
