@@ -58,7 +58,7 @@ class _Pass:
         self.outputs: dict[str, str] = {}
         self.losses: dict[str, dict[str, Any]] = {}
         self.problems: dict[str, str] = {}
-        scored = dict(_scored_layers(source["network"]))
+        scored = {path: x for path, x in _layers(source["network"]) if x.get("loss")}
         main = ["output"] * ("output" in source["network"] or not scored)
         for path in dict.fromkeys(outputs or main):
             self._add_output(path)
@@ -84,7 +84,11 @@ class _Pass:
         try:
             x, spoilt = walk.settle(partial(walk.read, path, walk.root))
         except Unsupported as problem:
+            name = "/" + re.split("[./]", path)[-1]
+            inner = [x for x, _ in _layers(walk.source["network"]) if x.endswith(name)]
             self.problems[path] = str(problem)
+            if inner and path not in inner:
+                self.problems[path] = f"there is no such layer, but one at `{inner[0]}`"
         else:
             if spoilt and is_optional:
                 return
@@ -178,16 +182,11 @@ def _settled(
     return found
 
 
-def _scored_layers(
-    network: Mapping[str, Any], prefix: str = ""
-) -> Iterator[tuple[str, Any]]:
+def _layers(network: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, definition in network.items():
         if isinstance(definition, dict) and not name.startswith("#"):
-            if definition.get("loss"):
-                yield prefix + name, definition
-            yield from _scored_layers(
-                inner_network(definition) or {}, f"{prefix}{name}/"
-            )
+            yield prefix + name, definition
+            yield from _layers(inner_network(definition) or {}, f"{prefix}{name}/")
 
 
 def _name(path: str, taken: Mapping[str, Any]) -> str:

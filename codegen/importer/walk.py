@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from codegen.diagnostics import did_you_mean
+from codegen.graph.order import post_order
 from codegen.importer import classes
 from codegen.importer.dim_names import DimNames, stem_of
 from codegen.importer.draft import Entry, reference
@@ -18,6 +19,8 @@ from codegen.importer.scopes import Scope, Site, all_names, inner_network, sourc
 from codegen.importer.tensors import BATCH, Axis, Value
 
 T = TypeVar("T")
+# A `key_shift` names a layer, but one that is translated as a part of its reader.
+_NO_INPUTS = ("class", "key_shift")
 
 
 @dataclass
@@ -77,6 +80,7 @@ class Walk:
         self.bad_inputs: dict[str, str] = {}
         self._scopes: dict[Site, Scope] = {}
         self._read: list[Site] = []
+        self._sources: dict[Site, list[Site]] = {}
         for key in sorted(keys, key=lambda key: key != self.main_input):
             data, is_main = source["extern_data"][key], key == self.main_input
             try:
@@ -101,7 +105,13 @@ class Walk:
         while waiting := [site for site in self.states if site not in self.values]:
             self._build(waiting[0])
         # A state is built after those that read it, so its problems come separately.
-        return result, self._problems_of([*read, *self.states])
+        return result, self._problems_of(list(post_order(read, self._with_states)))
+
+    def _with_states(self, site: Site) -> list[Site]:
+        """The layers that it reads, and the states of its loop."""
+        loop = site.scope.loop
+        states = [x for x in self.states if x.scope.loop is loop] if loop else []
+        return [*self._sources[site], *states]
 
     def read(self, name: Any, scope: Scope) -> Value:
         """What a layer of `scope` means by this name."""
@@ -227,18 +237,22 @@ class Walk:
             self._refuse(site, None if is_consequence else str(problem))
         else:
             self.values[site] = layer.commit(value)
-            self.spoilt[site] = self._problems_of(self._read)
+            self._note_sources(site)
             self.dims.keep_apart(value.axes)
 
     def _refuse(self, site: Site, reason: str | None) -> None:
         self.values[site] = self._guess(site)
-        self.spoilt[site] = self._problems_of(self._read)
+        self._note_sources(site)
         if reason:
             self.problems[site.path] = reason
             self.spoilt[site].add(site.path)
 
+    def _note_sources(self, site: Site) -> None:
+        self._sources[site] = list(self._read)
+        self.spoilt[site] = self._problems_of(self._read)
+
     def _visit_inputs(self, site: Site) -> None:
-        options = [value for key, value in site.definition.items() if key != "class"]
+        options = [x for key, x in site.definition.items() if key not in _NO_INPUTS]
         for name in [*source_names(site.definition), *options]:
             with suppress(Unsupported):
                 if name != site.name:

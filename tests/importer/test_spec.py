@@ -192,3 +192,26 @@ def test_one_run_reports_each_problem_and_no_consequence(tmp_path):
 def test_an_unknown_output_gets_a_hint(tmp_path):
     (message,) = errors_of(tmp_path, {"output": linear()}, ["outptu"])
     assert "did you mean `output`?" in message
+
+
+def test_a_refused_loop_spares_the_losses_that_do_not_read_it(tmp_path):
+    unit = {"odd": layer("kenlm", "prev:output"), "output": scored("odd")}
+    network = {"output": loop(unit, "data"), "aux": scored()}
+    assert list(spec_of(tmp_path, network, ["aux"])["losses"]) == ["aux"]
+
+
+def test_a_missing_layer_does_not_blame_the_attention_after_it(tmp_path):
+    network = {
+        "typo": layer("copy", "dta"),
+        "shift": layer("relative_positional_encoding", "typo", n_out=2),
+        "output": attention() | {"from": "typo", "key_shift": "shift"},
+    }
+    (message,) = errors_of(tmp_path, network)
+    assert "there is no layer `dta`" in message
+
+
+@pytest.mark.parametrize("name", ["inner", "output.inner"])
+def test_an_output_inside_a_loop_is_pointed_to(name, tmp_path):
+    unit = {"inner": linear("data:source"), "output": linear("inner")}
+    (message,) = errors_of(tmp_path, {"output": loop(unit, "data")}, [name])
+    assert "`output/inner`" in message

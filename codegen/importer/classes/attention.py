@@ -174,9 +174,7 @@ def self_attention(layer: Layer) -> Value:
             "`n_out` must be `total_key_dim`, and a multiple of `num_heads`"
         )
     if x.time is None and not (layer.in_loop and is_causal):
-        raise Unsupported(
-            "without a time axis it must be in a loop, and look left only"
-        )
+        raise Mismatch("without a time axis it must be in a loop, and look left only")
     if layer.get("initial_state", "zeros") != "zeros":
         layer.lose("initial_state")
     heads = layer.new_axis(count, (), HEADS)
