@@ -12,8 +12,9 @@ MODEL_HASH = "926152f836a6b79afa532ffe6a4b456357cb8a4fccaa091186a472602f3e972c"
 backend = "tensorflow-net-dict"
 behavior_version = 38
 
-# These shape the network: set them before this file, or on the command line.
-searching = get_global_config(return_empty_if_none=True).value("task", "") == "search"
+# Options that shape the network: set them before this file, or on the command line.
+given_task = get_global_config(return_empty_if_none=True).value("task", "train")
+searching = given_task == "search"
 beam_size = get_global_config(return_empty_if_none=True).int("beam_size", 12)
 
 
@@ -321,6 +322,10 @@ else:
             "is_output_layer": True,
         },
         "logits": {"class": "copy", "from": "decoder/logits", "is_output_layer": True},
+    }
+
+if given_task not in ("forward", "search"):  # those have no targets
+    network |= {
         "ce": {
             "class": "copy",
             "from": "decoder/logits",

@@ -12,8 +12,9 @@ MODEL_HASH = "4a8e0145062351066f71cb3cae561bb4650d938a4be9bc512205fa237f87b09d"
 backend = "tensorflow-net-dict"
 behavior_version = 38
 
-# These shape the network: set them before this file, or on the command line.
-searching = get_global_config(return_empty_if_none=True).value("task", "") == "search"
+# Options that shape the network: set them before this file, or on the command line.
+given_task = get_global_config(return_empty_if_none=True).value("task", "train")
+searching = given_task == "search"
 beam_size = get_global_config(return_empty_if_none=True).int("beam_size", 12)
 
 
@@ -534,6 +535,10 @@ if searching:
 else:
     network |= {
         "logits": {"class": "copy", "from": "decoder/logits", "is_output_layer": True},
+    }
+
+if given_task not in ("forward", "search"):  # those have no targets
+    network |= {
         "ce": {
             **cross_entropy_layer(
                 "decoder/logits", "data:labels", vocab_dim, smoothing=0.1

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import h5py
 import numpy as np
 import pytest
 
@@ -27,6 +28,11 @@ letters = {"vocab_file": None, "labels": list("abcde"), "unknown_label": None}
 extern_data["labels"]["vocab"] = letters
 load, batch_size, search_do_eval = "ours.001", 1000, False
 search_output_file, search_output_file_format = "found", "py"
+"""
+FORWARD = """#!returnn.py
+task, load, forward_batch_size = "forward", "ours.001", 500
+eval = {"class": "Task12AXDataset", "num_seqs": 3}
+forward_output_layer, output_file = "log_probs", "found.hdf"
 """
 SMALL = ["--set=hidden=4", "--set=mel=9", "--set=vocab=2"]
 
@@ -79,6 +85,20 @@ def test_a_model_trains_in_returnn_and_then_runs_here(tmp_path):
     )
     theirs = float(re.findall(r"^dev: score (\S+)", log, re.M)[-1])
     assert float(ours) == pytest.approx(theirs, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_forwarding_needs_no_targets(tmp_path):
+    text = (EXAMPLE / "tagger.yaml").read_text(encoding="utf-8")
+    spec = tmp_path / "tagger.yaml"
+    spec.write_text(text.replace("target: classes", "target: classes, smoothing: 0.1"))
+    build(spec).Model().save_weights(str(tmp_path / "w.npz"))
+    assert netgen("render", spec, "--target=returnn", "-o", tmp_path / "model.py") == 0
+    assert netgen("convert", spec, tmp_path / "w.npz", tmp_path / "ours.001") == 0
+    (tmp_path / "forward.py").write_text(FORWARD)
+    returnn(tmp_path, "forward.py", "model.py")
+    with h5py.File(tmp_path / "found.hdf") as found:
+        np.testing.assert_allclose(np.exp(found["inputs"]).sum(1), 1, atol=1e-5)
 
 
 @pytest.mark.slow

@@ -108,6 +108,7 @@ def render(
         "always": writer.entries(sections.always),
         "in_search": writer.entries(sections.in_search),
         "otherwise": writer.entries(sections.otherwise),
+        "losses": writer.entries(sections.losses),
     }
     code = [*parts["dims"], *parts["extern_data"], *map(str, list(parts.values())[2:])]
     code += [line for function in writer.functions for line in function.statements]
@@ -128,5 +129,6 @@ def render(
         target=next((name for name in extern_data if name not in inferred), None),
         best=[layer.name for layer in sections.best],
         has_otherwise=bool(sections.otherwise),
+        has_losses=bool(sections.losses),
         **parts,
     )

@@ -44,6 +44,11 @@ def read_checkpoint(
         f"{path} is missing: there is no variable {variables[path].name}"
         for path in variables.keys() - found.keys() - set(optional)
     ]
+    if variables and not found:
+        raise RunError(
+            f"{prefix} has none of this spec's variables; for a checkpoint of a config "
+            "that netgen did not write, use `netgen import --checkpoint`"
+        )
     _refuse(prefix, problems + _wrong_shapes(found, variables))
     return {
         path: _reordered(x, np.argsort(variables[path].order))

@@ -36,6 +36,7 @@ class Sections:
     in_search: list[Layer]
     otherwise: list[Layer]
     best: list[Layer]
+    losses: list[Layer]
 
 
 def check_names(graph: Graph) -> None:
@@ -97,14 +98,13 @@ def finish(lowering: Lowering) -> Sections:
     graph, root = lowering.graph, lowering.root
     root.reserved.add("output")
     ends = [_output(lowering, name) for name in sorted(called_outputs(graph))]
+    outputs = list(ends)
     for node in graph.losses.values():
         loss = lowering.source(node)
         assert isinstance(loss, Layer)
         loss.claim = Claim.LOSS
         ends.append(loss)
     root.layers = _in_order(root.layers, ends)
-    if not graph.searches:
-        return Sections(root.layers, [], [], [])
     loops, best, only_search = [], [], []
     for name, loop in sorted(graph.searches.items()):
         holder = lowering.net_of(loop.scope).holder
@@ -115,11 +115,14 @@ def finish(lowering: Lowering) -> Sections:
         options = {"class": "decide", "from": holder, "is_output_layer": True}
         best.append(root.add(f"{name}_best", options, Claim.FIXED))
     searched = _needed(loops)
+    scored = _needed(ends) - _needed(outputs) - searched
+    rest = [x for x in root.layers if x not in scored and x not in best]
     return Sections(
-        [x for x in root.layers if x in searched and x not in only_search],
+        [x for x in rest if (x in searched or not loops) and x not in only_search],
         [*only_search, *best],
-        [x for x in root.layers if x not in searched and x not in best],
+        [x for x in rest if loops and x not in searched],
         best,
+        [x for x in root.layers if x in scored],
     )
 
 

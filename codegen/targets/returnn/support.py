@@ -67,6 +67,9 @@ def support_of(node: Node) -> Support:
     """Raises a `Mistake` for a class or an option that the target does not know."""
     assert node.op is not None
     support = supported().get(node.class_name)
+    if support is None and node.class_name == "weight_decay":
+        hint = "leave it out, and give RETURNN's optimiser its `weight_decay` option"
+        raise refusal("class `weight_decay`", hint)
     if support is None:
         raise refusal(f"`{node.class_name}`")
     for name in support.lacking(node.op):
