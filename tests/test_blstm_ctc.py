@@ -38,7 +38,8 @@ def sequences():
 
 
 @pytest.mark.parametrize(
-    "mode", ["eager", "graph", pytest.param("xla", marks=pytest.mark.slow)]
+    "mode",
+    ["eager", *(pytest.param(m, marks=pytest.mark.slow) for m in ("graph", "xla"))],
 )
 def test_shrunk_it_equals_numpy(generated, sequences, mode):
     model = generated.Model()

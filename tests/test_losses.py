@@ -67,7 +67,9 @@ def check_empty(entry, run):
 
 
 @each_entry
-@pytest.mark.parametrize("mode", ["eager", "graph", "xla"])
+@pytest.mark.parametrize(
+    "mode", ["eager", "graph", pytest.param("xla", marks=pytest.mark.slow)]
+)
 def test_loss_equals_its_reference(entry, mode):
     batches, run = Batches(entry), runner(entry, mode)
     check(entry, run, batches.rows, batches.arguments(batches.rows, spare=2))

@@ -82,6 +82,7 @@ def test_a_narrow_beam_keeps_the_best_of_each_step_alone_and_in_a_batch(name):
         assert_same(hypotheses(model.search(**alone, beam_size=2), 0), expected)
 
 
+@pytest.mark.slow  # test_cli_xla.py compiles a smaller search
 @pytest.mark.parametrize("name", CASES)
 def test_the_xla_form_compiles_and_finds_the_same(name):
     _, batch, limits = CASES[name]

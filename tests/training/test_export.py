@@ -41,14 +41,9 @@ def export(model, batch, folder):
     tf.saved_model.save(model, str(folder), signatures)
 
 
+@pytest.mark.slow  # the docs' examples export small models
 @pytest.mark.parametrize(
-    "name",
-    [
-        "transformer",
-        pytest.param("attention_decoder", marks=pytest.mark.slow),
-        pytest.param("conformer", marks=pytest.mark.slow),
-        pytest.param("lm_fusion", marks=pytest.mark.slow),
-    ],
+    "name", ["transformer", "attention_decoder", "conformer", "lm_fusion"]
 )
 def test_an_exported_model_calls_and_searches_on_its_own(name, tmp_path):
     module, batch = tiny(name)
