@@ -8,7 +8,7 @@ from tests.conformance.entry import all_entries
 
 each_entry = pytest.mark.parametrize("entry", all_entries(), ids=lambda e: e.name)
 # Compiling takes seconds, so the other entries meet XLA in the slow tests.
-ALWAYS_COMPILED = ("linear", "lstm", "conv", "self_attention", "reverse_sequence")
+ALWAYS_COMPILED = ("linear", "lstm", "conv", "self_attention")
 
 
 # One test for all checks, so that parallel workers do not each trace the same model.
