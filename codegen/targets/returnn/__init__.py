@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import PurePath
 
-import jinja2
-
 from codegen.graph import Graph
 from codegen.graph.dim_listing import list_dims
 from codegen.graph.order import reach
@@ -17,11 +15,11 @@ from codegen.graph.searches import called_outputs
 from codegen.graph.weights import parameters
 from codegen.hashing import CanonicalForm
 from codegen.spec.collector import collector_paused
-from codegen.targets.python import formatting
 from codegen.targets.python.code import literal
 from codegen.targets.python.header import override_flags
 from codegen.targets.python.library import Library
 from codegen.targets.python.names import BUILTINS, Names
+from codegen.targets.python.templating import templates_of
 from codegen.targets.returnn import interface
 from codegen.targets.returnn.chains import find_chains
 from codegen.targets.returnn.lowering import Lowering
@@ -39,21 +37,6 @@ _FROM_RETURNN = ("Dim", "FeatureDim", "SpatialDim", "batch_dim", "single_step_di
 @cache
 def _library() -> Library:
     return Library("codegen.templates.returnn.blocks")
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("codegen.templates", "returnn"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update(
-        statement=formatting.statement, docstring=formatting.docstring, literal=literal
-    )
-    return environment.get_template("config.py.jinja")
 
 
 def _lower(graph: Graph, optimize: bool) -> tuple[Lowering, interface.Sections]:
@@ -117,7 +100,8 @@ def render(
     inferred = [
         k for k, v in extern_data.items() if v["available_for_inference"] is True
     ]
-    return _template().render(
+    template = templates_of("returnn").get_template("config.py.jinja")
+    return template.render(
         spec_name=literal(PurePath(graph.spec.position.source.name).name)[1:-1],
         overrides=override_flags(graph),
         description=graph.spec.description,

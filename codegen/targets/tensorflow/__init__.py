@@ -6,19 +6,17 @@ import re
 from functools import cache
 from pathlib import PurePath
 
-import jinja2
-
 from codegen.diagnostics import Diagnostic, SpecError
 from codegen.graph import Graph
 from codegen.graph.plan import plan
 from codegen.hashing import CanonicalForm
 from codegen.spec.collector import collector_paused
-from codegen.targets.python import formatting
 from codegen.targets.python.classes import build_module
 from codegen.targets.python.code import Code, literal
 from codegen.targets.python.header import override_flags
 from codegen.targets.python.library import Library
 from codegen.targets.python.names import AMBIGUOUS, BUILTINS, Vocabulary, normalized
+from codegen.targets.python.templating import templates_of
 from codegen.targets.tensorflow.entry_points import entry_point, summary
 from codegen.targets.tensorflow.lowering import Lowering
 
@@ -41,23 +39,6 @@ _ATTRIBUTES = frozenset(
 @cache
 def _library() -> Library:
     return Library("codegen.templates.tensorflow.blocks")
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("codegen.templates", "tensorflow"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update(
-        statement=formatting.statement,
-        body=formatting.body,
-        docstring=formatting.docstring,
-    )
-    return environment
 
 
 @collector_paused()
@@ -84,7 +65,7 @@ def render(
     )
     in_order = module.streams == list(range(len(module.streams)))
     network = (
-        _templates()
+        templates_of("tensorflow")
         .get_template("network.py.jinja")
         .render(
             module=module,
@@ -96,7 +77,7 @@ def render(
     blocks = library.select("\n".join([network, *hidden]))
     constants = module.constants
     return (
-        _templates()
+        templates_of("tensorflow")
         .get_template("module.py.jinja")
         .render(
             spec_name=literal(PurePath(graph.spec.position.source.name).name)[1:-1],

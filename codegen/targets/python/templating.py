@@ -1,0 +1,26 @@
+"""The Jinja settings and filters that all targets share."""
+
+from functools import cache
+
+import jinja2
+
+from codegen.targets.python import formatting
+from codegen.targets.python.code import literal
+
+
+@cache
+def templates_of(target: str) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("codegen.templates", target),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        statement=formatting.statement,
+        body=formatting.body,
+        docstring=formatting.docstring,
+        literal=literal,
+    )
+    return environment
