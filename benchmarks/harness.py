@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-_BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def measure_process(command: Sequence[str]) -> Measurement:
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Measurement(seconds, usage.ru_maxrss * _BYTES_PER_RSS_UNIT / 1e6)
+    return Measurement(seconds, usage.ru_maxrss * BYTES_PER_RSS_UNIT / 1e6)
 
 
 def measure_call(function: Callable[[], object]) -> Measurement:

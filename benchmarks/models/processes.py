@@ -7,16 +7,14 @@ import importlib
 import multiprocessing
 import os
 import resource
-import sys
 import time
 from multiprocessing.connection import Connection
 from typing import Any
 
-from benchmarks.harness import Measurement
+from benchmarks.harness import BYTES_PER_RSS_UNIT, Measurement
 from benchmarks.models.cases import Arrays
 
 _THREADS = ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS")
-_BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 class Side:
@@ -67,4 +65,4 @@ def _serve(pipe: Connection, function: str, options: Arrays, one_thread: bool) -
         run()
         seconds = clock() - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        pipe.send((seconds, peak * _BYTES_PER_RSS_UNIT / 1e6))
+        pipe.send((seconds, peak * BYTES_PER_RSS_UNIT / 1e6))

@@ -43,9 +43,7 @@ def _dependencies(node: Node) -> list[Node]:
 
 def _read_by(node: Node) -> list[Node]:
     """The nodes whose types its own type follows from."""
-    if not node.needs:
-        return node.inputs
-    return node.inputs + node.needs if node.op is not DONE else []
+    return _dependencies(node) if node.op is not DONE else []
 
 
 def _loops_together(nodes: list[Node]) -> list[Node]:
