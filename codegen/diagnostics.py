@@ -5,9 +5,11 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 _EXCERPT_WIDTH = 120
+_MOST_CANDIDATES = 2000  # comparing a word with more names takes too long
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,15 @@ def in_file_order(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
 
 def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
     """A hint that names the candidate closest to a misspelt word, if one is close."""
+    return _closest(word, tuple(candidates))
+
+
+@lru_cache(maxsize=64)  # each instance of a module repeats its mistakes
+def _closest(word: str, candidates: tuple[str, ...]) -> str | None:
     import difflib  # only a faulty spec pays for this import
 
+    if len(word) > _EXCERPT_WIDTH or len(candidates) > _MOST_CANDIDATES:
+        return None
     by_lower_case = {name.lower(): name for name in sorted(candidates)}
     close = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     return f"did you mean `{by_lower_case[close[0]]}`?" if close else None

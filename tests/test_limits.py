@@ -92,7 +92,23 @@ REFUSED = {
         spec("x", f"params: {{longer: time{' + 1' * 9_000}}}"),
         "limit of 100 operators",
     ),
-    "tower of powers": (spec("x * 9 ** 9 ** 9 ** 9"), "has no value"),
+    "tower of powers": (spec("x * 9 ** 9 ** 9 ** 9"), "limit of about 1e308"),
+    "doubling lists": (
+        spec("x", "params: " + definitions("1", "[P, P]", 50)),
+        "limit of 10,000 items",
+    ),
+    "lists in lists": (
+        spec("x", "params: " + definitions("1", "[" * 60 + "P" + "]" * 60, 2)),
+        "limit of 10,000 items and 100 levels",
+    ),
+    "unknown layers": (
+        spec("x") + "".join(f"  a{n}: b{n}\n" for n in range(300)),
+        "limit of 200 errors",
+    ),
+    "bad names": (
+        spec("x") + "".join(f"  {n}: x\n" for n in range(300)),
+        "limit of 200 errors",
+    ),
 }
 TOO_LARGE = {
     "doubling modules": spec(
@@ -102,6 +118,9 @@ TOO_LARGE = {
     "repeated expression": spec(
         "{class: subnetwork, "
         f"from: x, repeat: 1000, network: {{output: x{' + x' * 999}}}}}"
+    ),
+    "repeated operands": spec(
+        f"{{class: concat, from: [{', '.join(['x'] * 1000)}], repeat: 1000}}"
     ),
     "repeated option": spec(
         f"{{class: linear, from: x, repeat: 1000, out_dim: dim_of(x){' + 1' * 999}}}"

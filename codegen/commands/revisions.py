@@ -12,6 +12,7 @@ from codegen import Network, SpecError
 from codegen.commands.command import CommandError
 from codegen.diagnostics import Diagnostic
 from codegen.network import load_bytes
+from codegen.spec.document import NOTHING_READ
 from codegen.spec.files import parse_included_file
 from codegen.spec.limits import MAX_INCLUDES
 
@@ -98,7 +99,7 @@ class _Copy:
 
 def includes_of(data: bytes) -> list[str]:
     with suppress(SpecError):
-        definitions, _ = parse_included_file(data, "")
+        definitions, _ = parse_included_file(data, "", NOTHING_READ)
         return [name.text for name in definitions.includes if name.text.isprintable()]
     return []
 

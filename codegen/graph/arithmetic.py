@@ -86,6 +86,9 @@ def fold(op: LayerClass, *operands: Any) -> Any:
     assert op.fold is not None
     try:
         result = op.fold(*operands)
+    except OverflowError:
+        message = f"this `{op.name}` is past the limit of about 1e308 on numbers"
+        raise Mistake(message) from None
     except (ArithmeticError, ValueError):
         numbers = " and ".join(map(str, operands))
         raise Mistake(f"`{op.name}` of {numbers} has no value") from None

@@ -57,18 +57,26 @@ class Edges:
         self._built: dict[Source, Node] = {}
         self._options: dict[Hashable, dict[str, Any]] = {}
         self._running = False
+        self._operands = 0
 
     def run(self) -> None:
         self._running = True
         while self._queue:
             node, fill = self._queue.popleft()
-            if len(self._graph.nodes) > limits.MAX_OPERATIONS:
-                message = f"the network is past the limit of {limits.MAX_OPERATIONS:,} operations"
-                self._report.stop(Mistake(message), node.position, node.scope)
             try:
                 fill()
             except Mistake as mistake:
                 self.fail(node, mistake)
+            self.count_operands(len(node.inputs), node.position, node.scope)
+
+    def count_operands(self, count: int, position: Position, scope: Scope) -> None:
+        self._operands += count
+        if self._operands + len(self._graph.nodes) > limits.MAX_OPERATIONS:
+            message = (
+                f"the network is past the limit of {limits.MAX_OPERATIONS:,} "
+                "operations and operands"
+            )
+            self._report.stop(Mistake(message), position, scope)
 
     def fail(self, node: Node, mistake: Mistake) -> None:
         self._report.add(mistake, node.position, node.scope)

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from codegen.diagnostics import Diagnostic, Mistake, Position, SpecError
 from codegen.graph.nodes import Scope
+from codegen.spec.report import stop_at_too_many
 
 
 class Consequence(Mistake):
@@ -40,6 +41,7 @@ class Report:
             position, mistake.message, mistake.hint, mistake.notes + notes
         )
         self._by_place[position] = diagnostic
+        stop_at_too_many([*self._known, *self._by_place.values()])
 
     @property
     def count(self) -> int:

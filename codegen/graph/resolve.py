@@ -106,6 +106,8 @@ class _Resolver:
                 f"the network is past the limit of {limits.MAX_LAYERS:,} layers in all"
             )
             self.report.stop(Mistake(message), layer.position, scope)
+        if len(sources) > 1:  # each instance has its own copy of a long `from`
+            self.edges.count_operands(len(sources) - 1, layer.position, scope)
         try:
             self._check_name(scope, name, layer)
             scope.members[name] = self._member(scope, name, layer, sources)

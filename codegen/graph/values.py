@@ -223,7 +223,7 @@ class Environment:
             return self._operation(expr, find_node)
         if isinstance(expr, ListExpr):
             items = [self.evaluate(item, find_node) for item in expr.items]
-            return later(lambda *values: values, *items)
+            return later(partial(at, expr.position, self._list), *items)
         if isinstance(expr, Call):
             return self._call(expr, find_node)
         if isinstance(expr, MappingExpr) and "class" in expr.entries:
@@ -234,6 +234,22 @@ class Environment:
         raise Mistake(
             "expected a number, a text, a dim or a list, not a mapping",
             position=expr.position,
+        )
+
+    def _list(self, *items: Any) -> tuple[Any, ...]:
+        """Lists that hold one another twice grow as fast as a power."""
+        level, count = [items], 0
+        for _ in range(limits.MAX_NESTING):
+            count += sum(map(len, level))
+            if count > limits.MAX_LIST_ITEMS:
+                break
+            level = [x for inner in level for x in inner if isinstance(x, tuple)]
+            if not level:
+                self._effort.terms += count - len(items)
+                return items
+        raise Mistake(
+            f"this list is past the limit of {limits.MAX_LIST_ITEMS:,} items "
+            f"and {limits.MAX_NESTING} levels"
         )
 
     def _name(self, name: Name) -> Any:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from codegen.diagnostics import Position
 from codegen.spec import words
+from codegen.spec.document import Size
 from codegen.spec.networks import read_network
 from codegen.spec.nodes import Pair, Pairs, Scalar, describe, is_damaged
 from codegen.spec.report import Report
@@ -24,9 +25,10 @@ class Definitions:
     params: Mapping[str, Entry]
     dims: Mapping[str, Entry]
     modules: Mapping[str, ModuleSpec]
+    size: Size  # of this file and of those that were read before it
 
 
-def read_definitions(root: Pairs, report: Report) -> Definitions:
+def read_definitions(root: Pairs, size: Size, report: Report) -> Definitions:
     modules = {}
     for name, pair in report.definitions(root, "modules", "a module").items():
         if module := _read_module(name, pair, report):
@@ -38,6 +40,7 @@ def read_definitions(root: Pairs, report: Report) -> Definitions:
         _read_entries(root, "params", "a param", report),
         _read_entries(root, "dims", "a dim", report),
         modules,
+        size,
     )
 
 

@@ -8,29 +8,50 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import yaml
 
 from codegen.diagnostics import Diagnostic, Position, Source, SpecError
 from codegen.spec import limits, slips, words
 from codegen.spec.nodes import Items, Node, Pair, Pairs, Scalar, describe
+from codegen.spec.tokens import count_tokens
 from codegen.spec.yaml_errors import TOO_DEEP, explain
 
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 
+class Size(NamedTuple):
+    """How much of a spec and its includes has been read."""
+
+    bytes: int = 0
+    tokens: int = 0
+
+
+NOTHING_READ = Size()
+_SHORTEN_HINT = "use a module or `repeat` for what recurs"
+
+
 def load_document(data: bytes, name: str) -> tuple[Node, list[Diagnostic]]:
     """The root of the only document in `data`, and the mistakes that spared the rest."""
-    if len(data) > limits.MAX_FILE_BYTES:
-        message = f"the file passes the size limit of {limits.MAX_FILE_BYTES:,} bytes"
+    return load_counted(data, name, NOTHING_READ)[:2]
+
+
+def load_counted(
+    data: bytes, name: str, before: Size
+) -> tuple[Node, list[Diagnostic], Size]:
+    """Like `load_document`, for one of the files that share the limits on size."""
+    byte_count = before.bytes + len(data)
+    if byte_count > limits.MAX_FILE_BYTES:
+        what = "with this include, the spec" if before.bytes else "the file"
+        message = f"{what} passes the size limit of {limits.MAX_FILE_BYTES:,} bytes"
         raise SpecError([Diagnostic(Position(Source(name)), message)])
     # PyYAML decodes the bytes itself. This copy only serves positions and excerpts.
     encoding = json.detect_encoding(data)
     source = Source(name, tuple(_LINE_BREAK.split(data.decode(encoding, "replace"))))
-    builder = _TreeBuilder(data, source)
+    builder = _TreeBuilder(data, source, before.tokens)
     try:
-        return builder.document(), builder.problems
+        return builder.document(), builder.problems, Size(byte_count, builder.size)
     except yaml.MarkedYAMLError as error:
         raise SpecError([explain(error, source)]) from None
     except UnicodeDecodeError:  # PyYAML lets this through for `%` escapes in a tag
@@ -48,13 +69,13 @@ def _tag_problem(position: Position) -> Diagnostic:
 
 
 class _TreeBuilder:
-    def __init__(self, data: bytes, source: Source) -> None:
+    def __init__(self, data: bytes, source: Source, size: int) -> None:
         self.problems: list[Diagnostic] = []
+        self.size = size  # in tokens, with aliases written out
         self._source = source
         self._events = yaml.parse(data, yaml.CBaseLoader)
         # Each anchor's node, with its size and its height when aliases are written out.
         self._anchors: dict[str, tuple[Node, int, int]] = {}
-        self._size = 0
         self._aliased_size = 0
         self._deepest = 0
 
@@ -80,17 +101,19 @@ class _TreeBuilder:
             self.problems.append(_tag_problem(self._position(event)))
         if event.anchor is None:
             return self._content(event, depth)
-        size, deepest, self._deepest = self._size, self._deepest, depth
+        size, deepest, self._deepest = self.size, self._deepest, depth
         node = self._content(event, depth)
-        self._anchors[event.anchor] = node, self._size - size, self._deepest - depth
+        self._anchors[event.anchor] = node, self.size - size, self._deepest - depth
         self._deepest = max(deepest, self._deepest)
         return node
 
     def _content(self, event: Any, depth: int) -> Node:
         position = self._position(event)
-        self._size += 1
-        if type(event) is yaml.ScalarEvent:
-            self._size += len(event.value)
+        is_scalar = type(event) is yaml.ScalarEvent
+        self.size += count_tokens(event.value) if is_scalar else 1
+        if self.size > limits.MAX_TOKENS:
+            self._refuse_size(event)
+        if is_scalar:
             end: Any = event.end_mark
             style = event.style or ""
             return Scalar(position, event.value, style, end.line + 1, end.column + 1)
@@ -117,16 +140,26 @@ class _TreeBuilder:
             )
         node, size, height = self._anchors[event.anchor]
         self._reach(depth + height, event)
-        self._size += size
+        self.size += size
         self._aliased_size += size
         if self._aliased_size > limits.MAX_ALIAS_EXPANSION:
             self._refuse(
                 event,
                 "aliases pass the expansion limit of "
-                f"{limits.MAX_ALIAS_EXPANSION:,} characters",
-                "use a module or `repeat` for what recurs",
+                f"{limits.MAX_ALIAS_EXPANSION:,} tokens",
+                _SHORTEN_HINT,
             )
+        if self.size > limits.MAX_TOKENS:
+            self._refuse_size(event)
         return node
+
+    def _refuse_size(self, event: Any) -> NoReturn:
+        message = f"the spec passes the size limit of {limits.MAX_TOKENS:,} tokens"
+        hint = (
+            f"{_SHORTEN_HINT}; one expression has a limit of "
+            f"{limits.MAX_EXPRESSION_TERMS:,} terms"
+        )
+        self._refuse(event, message, hint)
 
     def _by_key(self, pairs: list[tuple[Node, Node]]) -> dict[str, Pair]:
         own: dict[str, Pair] = {}

@@ -12,7 +12,7 @@ from codegen.diagnostics import Diagnostic, Position, SpecError
 from codegen.spec import limits
 from codegen.spec.collector import collector_paused
 from codegen.spec.definitions import Definitions, read_definitions
-from codegen.spec.document import load_document
+from codegen.spec.document import NOTHING_READ, Size, load_counted
 from codegen.spec.interface import read_inputs, read_outputs
 from codegen.spec.networks import read_network
 from codegen.spec.nodes import Pairs, describe
@@ -49,8 +49,8 @@ def read_bytes(path: Path, wanted_at: Position) -> bytes:
 @lru_cache(maxsize=16)
 @collector_paused()
 def parse_main_file(data: bytes, name: str) -> tuple[Spec, Definitions]:
-    root, report = _read_root(data, name)
-    definitions = read_definitions(root, report)
+    root, size, report = _read_root(data, name, NOTHING_READ)
+    definitions = read_definitions(root, size, report)
     inputs = read_inputs(root, report)
     description = report.description(root)
     network = losses = None
@@ -81,18 +81,19 @@ def parse_main_file(data: bytes, name: str) -> tuple[Spec, Definitions]:
 
 
 @lru_cache(maxsize=limits.MAX_INCLUDES)
+@collector_paused()
 def parse_included_file(
-    data: bytes, name: str
+    data: bytes, name: str, before: Size
 ) -> tuple[Definitions, tuple[Diagnostic, ...]]:
-    root, report = _read_root(data, name)
-    definitions = read_definitions(root, report)
+    root, size, report = _read_root(data, name, before)
+    definitions = read_definitions(root, size, report)
     if report.is_fatal:
         raise SpecError(report.problems)
     return definitions, tuple(report.problems)
 
 
-def _read_root(data: bytes, name: str) -> tuple[Pairs, Report]:
-    root, problems = load_document(data, name)
+def _read_root(data: bytes, name: str, before: Size) -> tuple[Pairs, Size, Report]:
+    root, problems, size = load_counted(data, name, before)
     if not isinstance(root, Pairs):
         refuse_python_net_dict(root.position.source)
         message = f"a spec must be a mapping, found {describe(root)}"
@@ -103,7 +104,7 @@ def _read_root(data: bytes, name: str) -> tuple[Pairs, Report]:
         raise SpecError([net_dict_problem(root.position)])
     report = Report(problems)
     report.is_fatal = report.check_keys(root, _SPEC_KEYS, "the spec")
-    return root, report
+    return root, size, report
 
 
 def _check_version(root: Pairs) -> None:

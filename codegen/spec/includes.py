@@ -11,6 +11,7 @@ from typing import NoReturn, TypeVar
 from codegen.diagnostics import Diagnostic, SpecError
 from codegen.spec import limits
 from codegen.spec.definitions import Definitions
+from codegen.spec.document import Size
 from codegen.spec.files import parse_included_file, read_bytes
 from codegen.spec.nodes import Scalar
 from codegen.spec.syntax import Entry, ModuleSpec, Spec
@@ -22,7 +23,7 @@ def with_includes(spec: Spec, own: Definitions, path: Path) -> Spec:
     """Adds to `spec`, which stands at `path`, all that its includes define."""
     if not own.includes:
         return spec
-    files = _IncludedFiles()
+    files = _IncludedFiles(own.size)
     files.visit(own, path, {os.path.realpath(path): spec.position.source.name})
     merged = replace(
         spec,
@@ -37,7 +38,8 @@ def with_includes(spec: Spec, own: Definitions, path: Path) -> Spec:
 
 
 class _IncludedFiles:
-    def __init__(self) -> None:
+    def __init__(self, size: Size) -> None:
+        self._size = size
         self.problems: list[Diagnostic] = []
         self.conflicts: list[Diagnostic] = []
         self._by_real_path: dict[str, Definitions] = {}
@@ -67,7 +69,8 @@ class _IncludedFiles:
                     include, f"includes pass the limit of {limits.MAX_INCLUDES} files"
                 )
             data = read_bytes(path, include.position)
-            file, problems = parse_included_file(data, name)
+            file, problems = parse_included_file(data, name, self._size)
+            self._size = file.size
             self.problems += problems
             self._by_real_path[real_path] = file
             self.visit(file, path, {**trail, real_path: name})

@@ -4,9 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from codegen.diagnostics import Diagnostic, Position, did_you_mean, quoted_list
-from codegen.spec import words
+from codegen.diagnostics import (
+    Diagnostic,
+    Position,
+    SpecError,
+    did_you_mean,
+    quoted_list,
+)
+from codegen.spec import limits, words
 from codegen.spec.nodes import Items, Node, Pair, Pairs, Scalar, describe, is_empty
+
+
+def stop_at_too_many(problems: Sequence[Diagnostic]) -> None:
+    """Each hint is a search among names, so thousands would take minutes."""
+    if len(problems) > limits.MAX_ERRORS:
+        message = f"the spec is past the limit of {limits.MAX_ERRORS} errors in one run"
+        last = Diagnostic(problems[limits.MAX_ERRORS].position, message)
+        raise SpecError([*problems[: limits.MAX_ERRORS], last])
 
 
 class Report:
@@ -17,6 +31,7 @@ class Report:
 
     def error(self, position: Position, message: str, hint: str | None = None) -> None:
         self.problems.append(Diagnostic(position, message, hint))
+        stop_at_too_many(self.problems)
 
     def fatal(self, position: Position, message: str, hint: str | None = None) -> None:
         self.error(position, message, hint)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from codegen.spec import limits
+
 # `\w` lacks combining marks, so a name takes all that is not ASCII and is checked later.
 _LETTER = r"[^\s\x00-@\[-^`{-\x7f]"
 _WORD = rf"{_LETTER}(?:{_LETTER}|[0-9])*"
@@ -26,6 +28,14 @@ class Token(NamedTuple):
     kind: str  # name, number, text, symbol or end
     text: str
     offset: int
+
+
+def count_tokens(text: str) -> int:
+    """At least one, and one for each ten characters: long ones take long to read."""
+    by_length = len(text) // 10 or 1
+    if text.isidentifier() or by_length > limits.MAX_TOKENS:
+        return by_length
+    return max(by_length, _TOKEN.subn("", text, limits.MAX_TOKENS + 1)[1])
 
 
 def tokenize(text: str) -> Iterator[Token]:

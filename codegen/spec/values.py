@@ -48,10 +48,11 @@ def to_expression(node: Node) -> Expr:
     return parse_expression(node.text, _locator(node))
 
 
-def _is_verbatim(scalar: Scalar) -> bool:
-    """Whether the file has just the text: on one line, with no quotes and no anchor."""
+def _is_verbatim(scalar: Scalar, quotes: int = 0) -> bool:
+    """Whether the file has just the text: on one line, with no escape and no anchor."""
     _, line, column = scalar.position
-    return scalar.end_line == line and scalar.end_column - column == len(scalar.text)
+    width = scalar.end_column - column
+    return scalar.end_line == line and width == len(scalar.text) + quotes
 
 
 def _locator(scalar: Scalar) -> Callable[[int], Position]:
@@ -59,6 +60,8 @@ def _locator(scalar: Scalar) -> Callable[[int], Position]:
     source, line, column = scalar.position
     if _is_verbatim(scalar):
         return lambda offset: Position(source, line, column + offset)
+    if scalar.style in _QUOTES and _is_verbatim(scalar, quotes=2):
+        return lambda offset: Position(source, line, column + 1 + offset)
     # Folding changes only blanks, so the visible characters pair up. They are paired
     # from the end, since an anchor or a block's header may stand before the first.
     offsets = [match.start() for match in _VISIBLE.finditer(scalar.text)]

@@ -17,10 +17,10 @@ _PYTHON_NET_DICT = re.compile(r"network\s*=\s*(?:\{|dict\()")
 
 
 def explain(error: yaml.MarkedYAMLError, source: Source) -> Diagnostic:
-    refuse_python_net_dict(source)
     position = _position(error.problem_mark, source)
     if "nesting" in (error.problem or ""):  # the scanner reads ahead of our own check
         return Diagnostic(position, TOO_DEEP)
+    refuse_python_net_dict(source)
     line = "".join(source.lines[position.line - 1 : position.line])
     before, after = line[: position.column - 1], line[position.column - 1 :]
     in_flow = "flow" in (error.context or "")

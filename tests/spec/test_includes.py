@@ -120,3 +120,15 @@ def test_the_cache_does_not_hide_an_edited_include() -> None:
 def test_an_override_reaches_an_included_dim() -> None:
     read("include: a", a="dims: {d: 1}")
     assert show(read_spec("main", {"d": 2}).dims["d"].value) == "2"
+
+
+@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_TOKENS"])
+def test_all_files_share_the_limits_on_size(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch, limit: str
+) -> None:
+    monkeypatch.setattr(limits, limit, 1000)
+    for name in "ab":
+        (tmp_path / name).write_text(f"params: {{{name}: {'-' * 600}1}}")
+    assert parse_spec(f"{NETWORK}include: a".encode(), limit, tmp_path).params
+    with pytest.raises(SpecError, match="size limit of 1,000"):
+        parse_spec(f"{NETWORK}include: [a, b]".encode(), limit, tmp_path)

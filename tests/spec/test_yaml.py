@@ -187,12 +187,13 @@ def _aliases(count: int, template: str) -> str:
     ("text", "limit"),
     [
         ("#" * limits.MAX_FILE_BYTES + "\n", "size limit"),
+        ("x+" * limits.MAX_TOKENS, "size limit of 200,000 tokens"),
         ("[" * 100_000, "nesting limit"),
         (_aliases(200, "[{0}]"), "nesting limit"),
         (_aliases(40, "[{0}, {0}]"), "expansion limit"),
         (_aliases(40, "{{<<: [{0}, {0}]}}"), "expansion limit"),
     ],
-    ids=["size", "nesting", "nesting by aliases", "aliases", "merges"],
+    ids=["size", "tokens", "nesting", "nesting by aliases", "aliases", "merges"],
 )
 def test_limit(text: str, limit: str) -> None:
     assert limit in refusal(text).message
