@@ -30,6 +30,7 @@ def common_option(layer: LayerSpec, option: str, scope: Scope) -> Any:
 
 def place_weights(graph: Graph, report: Report) -> None:
     """Settles where each layer's weights are, whose they are, and if they train."""
+    graph.sharers.clear()
     for scope in (graph.root, *graph.scopes):
         for name, member in scope.members.items():
             member.weights_path = (*scope.weights_path, name)

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
 
-from codegen.diagnostics import Mistake, Position, quoted_list
+from codegen.diagnostics import Mistake, Position
+from codegen.graph.expansion import too_many_operations
 from codegen.graph.foreign_names import class_hint
 from codegen.graph.lookup import Lookup, find_first, unknown_layer
 from codegen.graph.nodes import COPY, NUMBER, Graph, Node, Path, Scope
-from codegen.graph.options import read_option, unknown_option
+from codegen.graph.option_reader import OptionReader
+from codegen.graph.options import unknown_option
 from codegen.graph.placement import NETWORKS
-from codegen.graph.report import Consequence, Report
-from codegen.graph.values import Lazy, as_mistake
+from codegen.graph.report import Report
+from codegen.graph.values import as_mistake
 from codegen.layers import CLASSES, LayerClass
-from codegen.layers.declaration import Option
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
-from codegen.layers.kinds import TENSOR, Word, describe
-from codegen.layers.structure import COMMON_OPTIONS
-from codegen.layers.user_code import KEYWORDS
+from codegen.layers.kinds import Word, describe
 from codegen.spec import limits
 from codegen.spec.syntax import (
     Call,
@@ -29,7 +26,6 @@ from codegen.spec.syntax import (
     Entry,
     Expr,
     ListExpr,
-    MappingExpr,
     Name,
     Operation,
     Unparsed,
@@ -55,12 +51,11 @@ class Edges:
         self.lookup = Lookup(graph, self.node_for)
         self._queue: deque[tuple[Node, Callable[[], None]]] = deque()
         self._built: dict[Source, Node] = {}
-        self._options: dict[Hashable, dict[str, Any]] = {}
-        self._running = False
+        self._options = OptionReader(graph.root.environment, self.node_for)
+        self.read = self._options.read_one
         self._operands = 0
 
     def run(self) -> None:
-        self._running = True
         while self._queue:
             node, fill = self._queue.popleft()
             try:
@@ -72,11 +67,7 @@ class Edges:
     def count_operands(self, count: int, position: Position, scope: Scope) -> None:
         self._operands += count
         if self._operands + len(self._graph.nodes) > limits.MAX_OPERATIONS:
-            message = (
-                f"the network is past the limit of {limits.MAX_OPERATIONS:,} "
-                "operations and operands"
-            )
-            self._report.stop(Mistake(message), position, scope)
+            self._report.stop(too_many_operations(), position, scope)
 
     def fail(self, node: Node, mistake: Mistake) -> None:
         self._report.add(mistake, node.position, node.scope)
@@ -104,7 +95,7 @@ class Edges:
 
     def node_for(self, expr: Expr, scope: Scope, layer: Path) -> Node:
         """The node of an expression that is a part of a layer."""
-        if self._running and isinstance(expr, Name):
+        if isinstance(expr, Name):
             near = scope.members.get(expr.parts[0])
             if isinstance(near, Node) and expr.is_plain and scope.kind != "losses":
                 return near
@@ -115,6 +106,10 @@ class Edges:
                 except Mistake as mistake:
                     self._report.add(mistake, expr.position, scope)
                     return self._graph.add(scope, layer, expr.position)
+        return self.part_for(expr, scope, layer)
+
+    def part_for(self, expr: Expr, scope: Scope, layer: Path) -> Node:
+        """A node that is filled later, so the layers that `expr` names need not exist yet."""
         # The instances of a `repeat` share all but their first input.
         node = self._built.get((expr, scope))
         if node is None:
@@ -167,14 +162,8 @@ class Edges:
                 mistake.message = "the network has no layer `output`"
                 mistake.hint = "call its last layer `output`, or list the `outputs`"
             raise mistake
-        value = scope.environment.evaluate(expr)
-        if isinstance(value, Word) and isinstance(expr, Name):
-            raise _param_as_layer(str(expr), value.text)
-        if not isinstance(value, int | float | Lazy):
-            raise Mistake(f"expected a layer or a number, not {describe(value)}")
+        self._options.read_number(node, expr, scope)
         node.op = NUMBER
-        node.entries = {"value": Entry("value", expr.position, expr)}
-        self._set(node, "value", value)
 
     def _call(self, node: Node, call: Call, scope: Scope) -> None:
         name = self.class_named(call.function, scope)
@@ -222,7 +211,7 @@ class Edges:
     ) -> None:
         scope = node.scope.lexical
         if op.name == "eval" and "expr" in entries and not sources:
-            self._read(node, op, entries)
+            self._options.read_all(node, op, entries)
             return self._fill(node, entries["expr"].value, scope)
         node.inputs = [
             self.node_for(expr, where, node.layer) for expr, where in sources
@@ -237,60 +226,11 @@ class Edges:
                 node.inputs.append(
                     self.node_for(entries[name].value, scope, node.layer)
                 )
-        self._read(node, op, entries)
+        activation = self._options.read_all(node, op, entries)
         _check_arity(op, len(sources), node)
         node.op = op
-        activation = node.given.pop("activation", None)
         if activation is not None:
             self._activate(node, CLASSES[activation])
-
-    def _read(self, node: Node, op: LayerClass, entries: Mapping[str, Entry]) -> None:
-        """Gives a node its options. Like instances of a module read them once."""
-        node.entries = entries
-        key = (op.name, node.scope.environment.likeness, *entries.values())
-        if key in self._options:
-            node.given = dict(self._options[key])
-            return
-        self._read_anew(node, op, entries)
-        if not node.needs:  # `dim_of(x)` means this instance's `x`
-            self._options[key] = dict(node.given)
-
-    def _read_anew(
-        self, node: Node, op: LayerClass, entries: Mapping[str, Entry]
-    ) -> None:
-        scope, is_sound = node.scope.lexical, True
-        node.given = dict(op.defaults)
-        for name, entry in entries.items():
-            try:
-                if name not in op.options and name not in COMMON_OPTIONS:
-                    raise unknown_option(entry, op.name, op.options)
-                if name in op.options and op.options[name].kind is not TENSOR:
-                    self.read(node, entry, op.options[name], scope)
-            except Mistake as mistake:
-                self._report.add(mistake, entry.value.position, node.scope)
-                is_sound = False
-        missing = [name for name in op.required if name not in entries]
-        # A misspelt option is usually the missing one.
-        if missing and all(
-            name in op.options or name in COMMON_OPTIONS for name in entries
-        ):
-            hint = f"`{missing[0]}`: {op.options[missing[0]].doc}"
-            raise Mistake(f"`{op.name}` needs {quoted_list(missing)}", hint=hint)
-        if not is_sound:
-            raise Consequence()
-
-    def read(self, node: Node, entry: Entry, option: Option, scope: Scope) -> None:
-        find_node = partial(self.node_for, scope=scope, layer=node.layer)
-        if option.kind is KEYWORDS and isinstance(entry.value, MappingExpr):
-            as_call = Call(entry.value.position, "dict", (), entry.value.entries)
-            entry = replace(entry, value=as_call)
-        value = read_option(entry, option, scope.environment, find_node)
-        self._set(node, entry.name, value)
-
-    def _set(self, node: Node, name: str, value: Any) -> None:
-        node.given[name] = value
-        if isinstance(value, Lazy):
-            node.needs += value.nodes
 
     def _activate(self, node: Node, function: LayerClass) -> None:
         """Makes `activation: f` the same graph as `f(...)`."""
@@ -314,15 +254,6 @@ def sources_of(entry: Entry | None, scope: Scope) -> list[Source]:
     if isinstance(entry.value, ListExpr):
         items = entry.value.items
     return [(item, scope) for item in items]
-
-
-def _param_as_layer(param: str, text: str) -> Mistake:
-    repeat, _, index = text.rpartition(".")
-    hint = "name the layer itself here"
-    if repeat and index.isdecimal():
-        hint = f"set `{param}: {index}`, and write `{repeat}.{param}` here"
-    message = f"the param `{param}` holds `{text}`, but a param cannot name a layer"
-    return Mistake(message, hint=hint)
 
 
 def _is_setting(argument: Expr, scope: Scope) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.diagnostics import Mistake
-from codegen.dims import BATCH, UNKNOWN, Dim, TensorType
+from codegen.dims import BATCH, UNKNOWN, UNKNOWN_TYPE, Dim, TensorType
 from codegen.dims.dim import batch_dim
 from codegen.dims.formula import leaves
 from codegen.dims.tensor_type import pair
@@ -37,8 +37,8 @@ def merge(node: Node) -> TensorType:
     rule, control = node.facts, _region(node).control
     batch = control.inputs[0].type.batch
     if len(rule.inputs) == 1:
-        assert batch is not None
-        return _true_rows(node, batch)
+        # In a loop, the condition may not know its dims yet.
+        return _true_rows(node, batch) if batch else UNKNOWN_TYPE
     if any(UNKNOWN in x.dims for x in rule.inputs):
         return _with_rows(TensorType(rule.broadcast(), rule.promote()), batch)
     for side, x in zip(_side_names(node), rule.inputs, strict=True):

@@ -8,7 +8,7 @@ held back until nothing grows any more.
 from __future__ import annotations
 
 import heapq
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from codegen.diagnostics import Mistake
 from codegen.dims import UNKNOWN, UNKNOWN_TYPE, TensorType
@@ -18,68 +18,22 @@ from codegen.graph.order import post_order
 from codegen.graph.report import Report
 from codegen.graph.rules import SharedRules
 from codegen.graph.searches import check_loops
+from codegen.graph.sorting import dependencies
 
 
-def infer(graph: Graph, report: Report) -> Counter[Node]:
-    """Types the graph, and puts its nodes in order. Gives the visits to each node."""
-
-    def on_cycle(cycle: list[Node]) -> None:
-        if all(node.op is not None for node in cycle):
-            _report_cycle(cycle, report)
-        for node in cycle:
-            node.op = None
-
-    nodes = post_order([*graph.roots, *graph.nodes], _dependencies, on_cycle)
-    graph.nodes = _loops_together(list(nodes))
+def infer(graph: Graph, report: Report) -> list[Node]:
+    """Types a sorted graph. Gives the nodes that it visited, once for each visit."""
     inference = _Inference(graph, report)
     inference.run()
     check_loops(graph, report)
-    return Counter(inference.visits)
-
-
-def _dependencies(node: Node) -> list[Node]:
-    return node.inputs + node.needs if node.needs else node.inputs
+    return inference.visits
 
 
 def _read_by(node: Node) -> list[Node]:
     """The nodes whose types its own type follows from."""
-    return _dependencies(node) if node.op is not DONE else []
-
-
-def _loops_together(nodes: list[Node]) -> list[Node]:
-    """Delays each loop's nodes until its end, when all that they read is settled."""
-    waiting: dict[Node, list[Node]] = defaultdict(list)
-    ordered: list[Node] = []
-    for node in nodes:
-        if node.region and node.loop:
-            loops = [r for r in node.region.outwards() if r.kind == "loop"]
-            waiting[loops[-1].done].append(node)
-        else:
-            ordered += waiting.pop(node, ())
-            ordered.append(node)
-    return ordered + [node for rest in waiting.values() for node in rest]
-
-
-def _is_written(node: Node) -> bool:
-    """Whether it is a layer or a module's input, rather than a part of an expression."""
-    return bool(node.spec or node.leaves or node in node.scope.arguments.values())
-
-
-def _report_cycle(cycle: list[Node], report: Report) -> None:
-    layers = [node for node in reversed(cycle) if _is_written(node)] or cycle
-    start = min(range(len(layers)), key=lambda index: layers[index].name)
-    layers = layers[start:] + layers[: start + 1]
-    in_loop = all(node.loop for node in cycle)
-    mistake = Mistake(
-        f"`{layers[0].name}` depends on itself: " + " -> ".join(n.name for n in layers),
-        hint=(
-            "`prev:NAME` reads a layer's value at the previous step"
-            if in_loop
-            else None
-        ),
-    )
-    position = layers[0].spec.position if layers[0].spec else layers[0].position
-    report.add(mistake, position, layers[0].scope)
+    if node.op is DONE:
+        return [node.loop.control] if node.loop else []
+    return dependencies(node)
 
 
 class _Inference:
@@ -103,7 +57,7 @@ class _Inference:
                 self._solve(looped)
                 looped = []
             self._visit(node)
-            if node in self.failures:
+            if self.failures:
                 self._fail(node, self.failures.pop(node))
 
     def _fail(self, node: Node, mistake: Mistake) -> None:
@@ -117,7 +71,7 @@ class _Inference:
         self.visits.append(node)
         if self.failures:
             self.failures.pop(node, None)
-        for other in _read_by(node):
+        for other in _read_by(node) if node.needs else node.inputs:
             if other.inferred is None:
                 node.inferred = None
                 return
@@ -159,7 +113,7 @@ class _Inference:
             self._grow(node, states.narrowest(node))
         self._drain(nodes)
         misled = [node for node in self.failures if node not in failed]
-        causes = post_order(misled, _dependencies)
+        causes = post_order(misled, dependencies)
         for node in [node for node in causes if node in counters][:1]:
             self._fail(node, states.cannot_infer(node))
 
@@ -204,7 +158,7 @@ class _Inference:
         unknown = [n for n in previous if n.inferred and UNKNOWN in n.inferred.dims]
         tainted = set(post_order(broken + failed + unknown, self.readers.__getitem__))
         causes = self._first_failures(nodes)
-        certain = [n for n in causes if tainted.isdisjoint(_dependencies(n))]
+        certain = [n for n in causes if tainted.isdisjoint(dependencies(n))]
         if certain or broken:
             blamed = {node: self.failures[node] for node in certain}
         elif lasting := [n for n in failed if self.failures[n].message == early.get(n)]:

@@ -10,10 +10,13 @@ from typing import Literal
 from codegen.diagnostics import Mistake, quoted_list
 from codegen.graph.common_options import common_option, place_weights
 from codegen.graph.edges import Edges, Source, built_in, sources_of
+from codegen.graph.expansion import check_expansion, too_many_layers
 from codegen.graph.foreign_names import class_hint
+from codegen.graph.instances import instance_environment
 from codegen.graph.nodes import DONE, INPUT, PREV, Graph, Node, Region, Scope, ScopeKind
 from codegen.graph.options import unknown_option
 from codegen.graph.placement import NETWORKS, check_placement
+from codegen.graph.readings import Readings
 from codegen.graph.report import Consequence, Report
 from codegen.graph.values import Environment, refuse_open_sizes
 from codegen.layers import CLASSES, LayerClass
@@ -22,7 +25,6 @@ from codegen.layers.kinds import NEW_DIM
 from codegen.layers.structure import COMMON_OPTIONS
 from codegen.spec import limits
 from codegen.spec.syntax import (
-    Constant,
     Entry,
     LayerSpec,
     ListExpr,
@@ -33,14 +35,14 @@ from codegen.spec.syntax import (
 )
 
 
-def resolve(spec: Spec, report: Report) -> Graph:
-    return _Resolver(spec, report).run()
+def resolve(spec: Spec, report: Report, readings: Readings) -> Graph:
+    return _Resolver(spec, report, readings).run()
 
 
 class _Resolver:
-    def __init__(self, spec: Spec, report: Report) -> None:
-        self.spec, self.report = spec, report
-        environment = Environment(spec.params, spec.dims, report)
+    def __init__(self, spec: Spec, report: Report, readings: Readings) -> None:
+        self.spec, self.report, self.readings = spec, report, readings
+        environment = Environment(spec.params, spec.dims, report, readings)
         self.graph = Graph(spec, Scope("root", (), None, environment))
         self.edges = Edges(self.graph, report)
         self.queue: deque[tuple[Scope, NetworkSpec]] = deque()
@@ -49,7 +51,8 @@ class _Resolver:
 
     def run(self) -> Graph:
         graph, root, spec = self.graph, self.graph.root, self.spec
-        root.environment.check_all()
+        self.readings.take(root.environment.check_all)
+        check_expansion(spec, root, self.report)
         self._add_inputs()
         losses = Scope("losses", (), root, root.environment)
         self.queue += [
@@ -72,7 +75,7 @@ class _Resolver:
         self.edges.run()
         self._read_state_shapes()
         self._close_regions()
-        place_weights(graph, self.report)
+        self.readings.take(partial(place_weights, graph, self.report))
         return graph
 
     def _add_inputs(self) -> None:
@@ -84,7 +87,9 @@ class _Resolver:
                 self._check_name(root, name, node)
                 if given.shape is None:
                     raise Consequence()
-                refuse_open_sizes(given.shape, root.environment)
+                self.readings.take(
+                    partial(refuse_open_sizes, given.shape, root.environment)
+                )
                 node.given = {"dtype": given.dtype, "sparse": None}
                 shape = Entry(
                     "shape", given.position, ListExpr(given.position, given.shape)
@@ -102,10 +107,7 @@ class _Resolver:
         """Adds a layer to a scope. One with a mistake becomes a node without an op."""
         self.count += 1
         if self.count > limits.MAX_LAYERS:
-            message = (
-                f"the network is past the limit of {limits.MAX_LAYERS:,} layers in all"
-            )
-            self.report.stop(Mistake(message), layer.position, scope)
+            self.report.stop(too_many_layers(), layer.position, scope)
         if len(sources) > 1:  # each instance has its own copy of a long `from`
             self.edges.count_operands(len(sources) - 1, layer.position, scope)
         try:
@@ -224,49 +226,11 @@ class _Resolver:
             message = f"`{module.name}` contains itself: {' -> '.join(reversed(cycle))}"
             raise Mistake(message, position=layer.class_position)
         scope = self._scope("module", parent, name, layer)
-        scope.environment = self._environment(scope, layer, module)
+        scope.environment = instance_environment(scope, layer, module, self.edges)
         scope.module = module
         self._bind(scope, list(module.inputs), sources, layer)
-        scope.environment.check_all()
         self.queue.append((scope, module.network))
         return scope
-
-    def _environment(
-        self, scope: Scope, layer: LayerSpec, module: ModuleSpec
-    ) -> Environment:
-        assert scope.parent
-        outer, root = scope.parent.lexical, self.graph.root.environment
-        environment = Environment(
-            module.params, module.dims, self.report, root, scope.path
-        )
-        environment.find_node = partial(
-            self.edges.node_for, scope=scope, layer=scope.path
-        )
-        find_node = partial(self.edges.node_for, scope=outer, layer=scope.path)
-        settable = {**module.params, **module.dims}
-        for entry in settable.values():
-            if entry.name in COMMON_OPTIONS:
-                message = (
-                    f"`{entry.name}` is an option of every layer; choose another name"
-                )
-                raise Mistake(message, position=entry.position)
-            has_no_value = (
-                isinstance(entry.value, Constant) and entry.value.value is None
-            )
-            if (
-                has_no_value
-                and entry.name in module.dims
-                and entry.name not in layer.options
-            ):
-                note = f"this dim has no default at {entry.position}"
-                raise Mistake(f"`{module.name}` needs `{entry.name}`", notes=(note,))
-        for entry in layer.options.values():
-            if entry.name in settable:
-                value = outer.environment.evaluate(entry.value, find_node)
-                environment.override(entry, value)
-            elif entry.name not in COMMON_OPTIONS:
-                raise unknown_option(entry, module.name, settable)
-        return environment
 
     def _bind(
         self, scope: Scope, names: list[str], sources: list[Source], layer: LayerSpec
@@ -342,7 +306,7 @@ class _Resolver:
             scope.region = Region("loop", scope, parent.region, control, done)
             if "end" in layer.options:
                 end = layer.options["end"].value
-                scope.region.end = self.edges.node_for(end, scope, (*scope.path, "end"))
+                scope.region.end = self.edges.part_for(end, scope, (*scope.path, "end"))
             self.queue.append((scope, layer.networks["network"]))
             control.leaves = scope.region
             return scope

@@ -12,6 +12,7 @@ from codegen.dims import BATCH, UNKNOWN, Dim, TensorType
 from codegen.dims.dim import dynamic_dim, static_dim
 from codegen.graph.arithmetic import Lazy, at, fold, force, later
 from codegen.graph.nodes import Node, Path
+from codegen.graph.readings import Readings
 from codegen.graph.report import Consequence, Report
 from codegen.layers import CLASSES
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
@@ -65,17 +66,28 @@ class Environment:
         params: Mapping[str, Entry],
         dims: Mapping[str, Entry],
         report: Report,
+        readings: Readings,
         parent: Environment | None = None,
         path: Path = (),
     ) -> None:
         self.params, self.dims, self.parent, self.path = params, dims, parent, path
         self.find_node: NodeFinder | None = None
-        self.report = report
+        self.report, self.readings = report, readings
         self._effort: _Effort = parent._effort if parent else _Effort()
-        self._values: dict[str, Any] = {}
-        if not parent and "batch" not in params and "batch" not in dims:
-            self._values["batch"] = BATCH
         self._in_progress: list[str] = []
+        self.forget()
+
+    def forget(self) -> None:
+        """Drops all values, and those that an instance has set."""
+        self._values: dict[str, Any] = {}
+        if not self.parent and "batch" not in self.params and "batch" not in self.dims:
+            self._values["batch"] = BATCH
+        vars(self).pop("likeness", None)
+
+    def redefine(self, params: Mapping[str, Entry], dims: Mapping[str, Entry]) -> None:
+        """Gives the spec's own params and dims other values."""
+        self.params, self.dims, self._effort.terms = params, dims, 0
+        self.forget()
 
     @cached_property
     def likeness(self) -> Hashable:
@@ -133,6 +145,8 @@ class Environment:
 
     def get(self, name: str) -> Any:
         """The value of a param or a dim, or None if there is none of that name."""
+        if self.readings.is_recording:
+            return self.readings.take(partial(self.get, name))
         is_own = name in self._values or name in self.params or name in self.dims
         # `params: {drop: drop}` in a module means the spec's `drop`.
         if self.parent and (not is_own or self._in_progress[-1:] == [name]):

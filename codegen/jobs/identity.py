@@ -15,6 +15,7 @@ import yaml
 from codegen.diagnostics import SpecError
 from codegen.dims.pending import Pending
 from codegen.graph import build_graph
+from codegen.graph.sweep import Sweep
 from codegen.hashing import canonical_form
 from codegen.spec import parse_spec, read_spec
 from codegen.spec.flattening import Tree, flatten, value_tree
@@ -23,6 +24,8 @@ from codegen.spec.syntax import Spec
 from codegen.targets import check_target
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any]
+
+_SWEEP = Sweep()
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ def snapshot(source: SpecSource, params: Mapping[str, object], target: str) -> S
     spec = _read(source)
     overridden = with_overrides(spec, params)
     try:
-        model = canonical_form(build_graph(overridden)).digest
+        model = canonical_form(_SWEEP.build_graph(overridden)).digest
     except SpecError:
         known = {name: value for name, value in params.items() if not is_pending(value)}
         if len(known) == len(params):

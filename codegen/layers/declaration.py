@@ -68,6 +68,10 @@ class LayerClass:
         return [name for name, o in self.options.items() if o.default is REQUIRED]
 
     @cached_property
+    def value_options(self) -> frozenset[str]:
+        return frozenset(self.options.keys() - set(self.tensor_options))
+
+    @cached_property
     def tensor_options(self) -> list[str]:
         return [name for name, o in self.options.items() if o.kind is TENSOR]
 

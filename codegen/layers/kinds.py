@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from codegen.diagnostics import Mistake, did_you_mean, quoted_list
@@ -17,7 +17,7 @@ class Word:
     """Text that names no param and no dim: a keyword, or else the `mistake`."""
 
     text: str
-    mistake: Mistake
+    mistake: Mistake = field(compare=False)
 
 
 @dataclass(frozen=True)

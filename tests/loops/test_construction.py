@@ -1,14 +1,16 @@
 """Inference visits each layer a few times, however many ways lead through a loop."""
 
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import codegen
 from benchmarks.diamonds import chain, diamonds
+from codegen.graph.building import connect
 from codegen.graph.infer import infer
+from codegen.graph.readings import Readings
 from codegen.graph.report import Report
-from codegen.graph.resolve import resolve
 from codegen.spec import parse_spec
 from tests.support import load_text
 
@@ -18,7 +20,7 @@ STATES = ["prev:join{n}", "prev:join{m}", "prev:right{m}", "prev:output"]
 def most_visits(text):
     spec = parse_spec(text.encode(), "spec.yaml", Path(), None)
     report = Report(spec.problems)
-    return max(infer(resolve(spec, report), report).values())
+    return max(Counter(infer(connect(spec, report, Readings()), report)).values())
 
 
 def spoilt(text, number):

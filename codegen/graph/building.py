@@ -1,0 +1,46 @@
+"""Runs passes 1 and 2, and the checks that go with them."""
+
+from __future__ import annotations
+
+from codegen.graph.calls import name_calls
+from codegen.graph.dim_listing import check_dim_names
+from codegen.graph.infer import infer
+from codegen.graph.interface import check_interface
+from codegen.graph.nodes import Graph
+from codegen.graph.readings import Readings
+from codegen.graph.report import Report
+from codegen.graph.resolve import resolve
+from codegen.graph.sorting import sort_nodes
+from codegen.graph.weights import find_decayed_weights, share_weights
+from codegen.spec.collector import collector_paused
+from codegen.spec.syntax import Spec
+
+
+@collector_paused()
+def build_graph(spec: Spec) -> Graph:
+    """The typed graph of a spec. Raises `SpecError` with every independent mistake."""
+    report = Report(spec.problems)
+    graph = connect(spec, report, Readings())
+    settle(graph, report)
+    return graph
+
+
+def connect(spec: Spec, report: Report, readings: Readings) -> Graph:
+    """Pass 1: the nodes with their edges and options, in dependency order."""
+    graph = resolve(spec, report, readings)
+    readings.is_recording = False
+    name_calls(graph, report)
+    sort_nodes(graph, report)
+    return graph
+
+
+def settle(graph: Graph, report: Report) -> None:
+    """Pass 2: types and weights. Raises `SpecError` with the mistakes of both passes."""
+    infer(graph, report)
+    share_weights(graph, report)
+    check_interface(graph, report)
+    report.raise_if_any()
+    # These need every dim and every weight, so they wait for a sound graph.
+    check_dim_names(graph, report)
+    find_decayed_weights(graph, report)
+    report.raise_if_any()
