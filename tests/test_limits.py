@@ -1,9 +1,17 @@
 """Very long, deep or wide specs work, or are refused by a limit. None overflows."""
 
+import re
+
 import pytest
 
 import codegen
 from benchmarks.long_chain import LINKS, chain
+from codegen.dims.dim import MAX_SIZE
+from codegen.graph.arithmetic import MAX_NUMBER
+from codegen.graph.options import MAX_FORMULA_DEPTH
+from codegen.graph.states import MAX_RANK
+from codegen.spec import limits
+from tests.command_line import ROOT
 from tests.support import load_text
 
 HEAD = """\
@@ -115,6 +123,11 @@ TOO_LARGE = {
         "{class: m0, from: x}", modules(30, lambda n: [n + 1] * 2)
     ),
     "repeated repeats": spec(nested(3, ", repeat: 10000, from: x")),
+    "repeats that a module's param counts": spec(
+        "{class: m, from: x, n: 1000, repeat: 1000}",
+        "modules: {m: {inputs: [x], params: {n: 1}, network: "
+        "{output: {class: relu, from: x, repeat: n}}}}",
+    ),
     "repeated expression": spec(
         "{class: subnetwork, "
         f"from: x, repeat: 1000, network: {{output: x{' + x' * 999}}}}}"
@@ -125,6 +138,28 @@ TOO_LARGE = {
     "repeated option": spec(
         f"{{class: linear, from: x, repeat: 1000, out_dim: dim_of(x){' + 1' * 999}}}"
     ),
+}
+DOCUMENTED = {
+    "Bytes of a spec with its includes": limits.MAX_FILE_BYTES,
+    "Tokens of a spec with its includes": limits.MAX_TOKENS,
+    "Tokens that one file's aliases stand for": limits.MAX_ALIAS_EXPANSION,
+    "Levels of nesting in a file, an expression or a list": limits.MAX_NESTING,
+    "Included files": limits.MAX_INCLUDES,
+    "Terms of an expression": limits.MAX_EXPRESSION_TERMS,
+    "Characters of a number": limits.MAX_NUMBER_LENGTH,
+    "Items of a list": limits.MAX_LIST_ITEMS,
+    "Levels of params and dims that use one another": limits.MAX_EVALUATION_DEPTH,
+    "Levels of a formula in an option": MAX_FORMULA_DEPTH,
+    "A whole number in arithmetic": MAX_NUMBER - 1,
+    "The size of a dim": MAX_SIZE,
+    "Operators in the arithmetic of one dim": limits.MAX_DIM_OPERATORS,
+    "Dims of a tensor": MAX_RANK,
+    "`repeat`": limits.MAX_REPEAT,
+    "Levels of modules, repeats, loops and branches": limits.MAX_SCOPE_DEPTH,
+    "Layers, with all instances written out": limits.MAX_LAYERS,
+    "Their operations and operands": limits.MAX_OPERATIONS,
+    "Terms of their options": limits.MAX_EVALUATED_TERMS,
+    "Errors that one run reports": limits.MAX_ERRORS,
 }
 
 
@@ -148,3 +183,20 @@ def test_expansion_stops_at_a_limit(name, monkeypatch):
     monkeypatch.setattr("codegen.spec.limits.MAX_EVALUATED_TERMS", 20_000)
     with pytest.raises(codegen.SpecError, match="past the limit of (5|20),000"):
         load_text(TOO_LARGE[name])
+
+
+@pytest.mark.parametrize(
+    "name", ["doubling modules", "repeated repeats", "repeated expression"]
+)
+def test_what_can_be_counted_is_refused_before_it_is_written_out(name, monkeypatch):
+    monkeypatch.delattr("codegen.graph.nodes.Graph.add")
+    with pytest.raises(codegen.SpecError, match="past the limit"):
+        load_text(TOO_LARGE[name])
+
+
+def test_the_docs_state_each_limit():
+    page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (.*?) \| ([\d,]+) \|", page, re.MULTILINE)
+    assert {what: int(number.replace(",", "")) for what, number in rows} == DOCUMENTED
+    declared = {value for name, value in vars(limits).items() if name.isupper()}
+    assert declared <= set(DOCUMENTED.values())
