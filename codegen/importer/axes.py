@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.tensors import BATCH, Axis, Value
 
+INTEGER = re.compile(r"-?[0-9]{1,9}")
 _SYNONYMS = {
     "batch": "b",
     "time": "t",
@@ -38,15 +40,21 @@ def find_axes(x: Value, description: Any) -> list[Axis]:
         raise Unsupported(f"`{description}` describes no axis")
     kind, _, detail = description.lower().partition(":")
     if kind == "dim":
-        return [axis for axis in x.axes if axis.size == int(detail)]
+        return [axis for axis in x.axes if axis.size == _integer(detail)]
     if kind in ("stag", "tag"):
         return [_tagged(x, detail)]
     if kind == "stag-single":
         index, _, tag = detail.partition(":")
         tagged = [axis for axis in x.spatial_axes if tag in axis.tag.lower()]
-        return [_nth(x, tagged, int(index), description)]
+        return [_nth(x, tagged, _integer(index), description)]
     group = _group(x, _SYNONYMS.get(kind, kind))
-    return [_nth(x, group, int(detail), description)] if detail else group
+    return [_nth(x, group, _integer(detail), description)] if detail else group
+
+
+def _integer(text: str) -> int:
+    if not INTEGER.fullmatch(text.strip()):
+        raise Unsupported(f"`{text}` must be a whole number, to describe an axis")
+    return int(text)
 
 
 def _group(x: Value, kind: str) -> list[Axis]:

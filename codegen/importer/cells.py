@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from codegen.diagnostics import quoted_list
+from codegen.importer.options import COUNT, NUMBER
 from codegen.importer.problems import Unsupported
+from codegen.importer.variables import Array, Convert, Variables
 from codegen.layers import CLASSES
-
-Array = Any  # NumPy is needed only to convert a checkpoint
-Arrays = Mapping[str, Array]
 
 # Gate orders, as letters: input, forget, candidate (g), output.
 _OUR_ORDER, _NATIVE_ORDER, _TENSORFLOW_ORDER = "ifgo", "gifo", "igfo"
@@ -27,16 +26,14 @@ class Cell:
 
     Attributes:
         options: All but `from`, `out_dim` and `direction`.
-        variable_names: The cell's RETURNN variables, relative to its layer's scope.
-        convert: Gives our weights by name, from those variables by name.
+        convert: Gives our weights by name, from the variables of the cell's layer.
         warnings: How training will differ from RETURNN's.
     """
 
     class_name: str
     options: dict[str, Any]
     out_size: int
-    variable_names: tuple[str, ...]
-    convert: Callable[[Arrays], dict[str, Array]]
+    convert: Convert
     warnings: tuple[str, ...] = ()
 
 
@@ -50,9 +47,7 @@ class _Options:
 
     def number(self, name: str, default: float = 0.0) -> float:
         value = self.unread.pop(name, None)
-        if not isinstance(value, int | float | None):
-            raise Unsupported(f"`{name}` in `unit_opts` must be a number")
-        return default if value is None else value
+        return NUMBER.check(name, default if value is None else value)
 
     def flag(self, name: str, default: bool = False) -> bool:
         return bool(self.number(name, default))
@@ -73,7 +68,7 @@ class _Options:
 
 def translate_cell(
     unit: str,
-    unit_opts: Mapping[str, Any] | None,
+    unit_opts: Mapping[str, Any],
     *,
     n_out: int,
     layer_class: str,
@@ -85,9 +80,7 @@ def translate_cell(
         name = "standardlstm" if layer_class == "rnn_cell" else "nativelstm2"
     if name not in _CELLS:
         raise Unsupported(f"the cell `{unit}` has no counterpart")
-    if not isinstance(unit_opts, Mapping | None):
-        raise Unsupported("`unit_opts` must be a mapping")
-    given = _Options(unit_opts or {}, behavior_version)
+    given = _Options(unit_opts, behavior_version)
     cell = _CELLS[name](given, n_out)
     if given.unread:
         names = quoted_list(given.unread)
@@ -97,8 +90,7 @@ def translate_cell(
         cell.class_name,
         {key: x for key, x in cell.options.items() if x != defaults[key]},
         cell.out_size,
-        tuple(f"rec/{variable}" for variable in cell.variable_names),
-        lambda found: cell.convert({x: found[f"rec/{x}"] for x in cell.variable_names}),
+        lambda found: cell.convert(found.inside("rec")),
         tuple(given.warnings),
     )
 
@@ -110,18 +102,18 @@ def _native_lstm(given: _Options, size: int) -> Cell:
     options = {"recurrent_weight_dropout": given.number("rec_weight_dropout")}
     names = {"W": "weight", "W_re": "recurrent_weight", "b": "bias"}
 
-    def convert(found: Arrays) -> dict[str, Array]:
+    def convert(found: Variables) -> dict[str, Array]:
         return {new: _reordered(found[x], _NATIVE_ORDER) for x, new in names.items()}
 
-    return Cell("lstm", options, size, tuple(names), convert)
+    return Cell("lstm", options, size, convert)
 
 
 def _low_memory_lstm(given: _Options, size: int) -> Cell:
-    def convert(found: Arrays) -> dict[str, Array]:
+    def convert(found: Variables) -> dict[str, Array]:
         kernel, bias = (_reordered(found[x], _NATIVE_ORDER) for x in ("W", "b"))
         return {**_unstacked(kernel, size), "bias": bias}
 
-    return Cell("lstm", {}, size, ("W", "b"), convert)
+    return Cell("lstm", {}, size, convert)
 
 
 def _basic_lstm(given: _Options, size: int) -> Cell:
@@ -135,7 +127,8 @@ def _standard_lstm(given: _Options, size: int) -> Cell:
     forget_bias = given.number("forget_bias", 1.0)
     given.flag("state_is_tuple")
     given.lose("initializer")
-    projected, clip = int(given.number("num_proj")), given.number("proj_clip")
+    projected = int(COUNT.check("num_proj", given.number("num_proj", 0)))
+    clip = given.number("proj_clip")
     options = {
         "cell_dim": size if projected else None,
         "peepholes": given.flag("use_peepholes"),
@@ -164,7 +157,7 @@ def _tensorflow_lstm(
     peepholes = [f"{scope}/w_{g}_diag" for g in "ifo" if options.get("peepholes")]
     projection = [f"{scope}/projection/kernel"] if options.get("cell_dim") else []
 
-    def convert(found: Arrays) -> dict[str, Array]:
+    def convert(found: Variables) -> dict[str, Array]:
         weights = _unstacked(_reordered(found[f"{scope}/kernel"]), size)
         weights["bias"] = _reordered(found[f"{scope}/bias"])
         weights["bias"].reshape(4, -1)[_OUR_ORDER.index("f")] += forget_bias
@@ -174,9 +167,8 @@ def _tensorflow_lstm(
             weights["projection_weight"] = found[projection[0]]
         return weights
 
-    names = (f"{scope}/kernel", f"{scope}/bias", *peepholes, *projection)
     options = {**options, "forget_bias_init": forget_bias}
-    return Cell("lstm", options, size, names, convert)
+    return Cell("lstm", options, size, convert)
 
 
 def _layer_norm_lstm(given: _Options, size: int) -> Cell:
@@ -226,15 +218,14 @@ def _layer_norm_lstm(given: _Options, size: int) -> Cell:
         options["epsilon"] = epsilon
     matrices = ["W_ff_re"] if is_stacked else ["W_ff", "W_re"]
 
-    def convert(found: Arrays) -> dict[str, Array]:
+    def convert(found: Variables) -> dict[str, Array]:
         kernel = _reordered(_joined([found[name] for name in matrices], 0))
         weights = _unstacked(kernel, size)
         for name, parts in gates.items():
             weights[name] = _reordered(_joined([found[part] for part in parts]))
         return weights | {name: found[theirs] for name, theirs in states.items()}
 
-    names = (*matrices, *(x for parts in gates.values() for x in parts))
-    return Cell("lstm", options, size, (*names, *states.values()), convert)
+    return Cell("lstm", options, size, convert)
 
 
 def _gru(given: _Options, size: int) -> Cell:
@@ -244,22 +235,22 @@ def _gru(given: _Options, size: int) -> Cell:
         for kind in ("kernel", "bias")
     )
 
-    def convert(found: Arrays) -> dict[str, Array]:
+    def convert(found: Variables) -> dict[str, Array]:
         kernel, bias = (_joined([found[x] for x in xs]) for xs in (kernels, biases))
         return {**_unstacked(kernel, size), "bias": bias}
 
     options = {"reset_after": False, "nonlinearity": given.activation()}
-    return Cell("gru", options, size, (*kernels, *biases), convert)
+    return Cell("gru", options, size, convert)
 
 
 def _plain_rnn(given: _Options, size: int) -> Cell:
     kernel, bias = "basic_rnn_cell/kernel", "basic_rnn_cell/bias"
 
-    def convert(found: Arrays) -> dict[str, Array]:
+    def convert(found: Variables) -> dict[str, Array]:
         return {**_unstacked(found[kernel], size), "bias": found[bias]}
 
     options = {"nonlinearity": given.activation()}
-    return Cell("rnn", options, size, (kernel, bias), convert)
+    return Cell("rnn", options, size, convert)
 
 
 def _joined(arrays: list[Array], axis: int = -1) -> Array:

@@ -8,10 +8,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from codegen.importer.functions import Functions, tensor, unary
+from codegen.importer.functions import Functions, invoke, tensor
 from codegen.importer.layer import Layer
 from codegen.importer.pairing import arrange, expand
 from codegen.importer.problems import Unsupported
+from codegen.importer.snippets import parse_python
 from codegen.importer.tensors import Value
 
 _OPERATORS: dict[type, str] = {
@@ -32,7 +33,13 @@ def evaluate(
     aligned, axes = layer.pairing.align(sources)
     time = next((x.time for x in aligned if x.time in axes), None)
     formula = _Formula(layer, Value("", tuple(axes), time), names)
-    formula.functions.table["source"] = lambda index, **_: aligned[index]
+
+    def source(index: int, **_: Any) -> Value:
+        if not -len(aligned) <= index < len(aligned):
+            raise Unsupported(f"it has no `source({index})`")
+        return aligned[index]
+
+    formula.functions.table["source"] = source
     result = formula.result(text)
     places = {axis: place for place, axis in enumerate(axes)}
     for axis in formula.functions.kept:
@@ -42,7 +49,9 @@ def evaluate(
     return arrange(result, sorted(result.axes, key=lambda a: places.get(a, len(axes))))
 
 
-def activate(layer: Layer, name: Any, x: Value, **options: Any) -> Value:
+def activate(
+    layer: Layer, name: Any, x: Value, options: Mapping[str, Any] | None = None
+) -> Value:
     """RETURNN's activations: a name, arithmetic such as `5*sigmoid`, or a formula."""
     if name in (None, "", "none", "identity"):
         return x
@@ -51,8 +60,8 @@ def activate(layer: Layer, name: Any, x: Value, **options: Any) -> Value:
     formula = _Formula(layer, x, {"x": x})
     if name in formula.functions.table:
         if name.endswith("softmax"):
-            options = {"axis": "F", **options}
-        return formula.functions.table[name](x, **options)
+            options = {"axis": "F", **(options or {})}
+        return invoke(name, formula.functions.table[name], [x], options or {})
     if "(" not in name:
         name = re.sub(r"\b[a-z_]\w*", r"tf.\g<0>(x)", name)
     return formula.result(name)
@@ -77,10 +86,7 @@ class _Formula:
         self.functions = Functions(layer.pairing, frame)
 
     def result(self, text: str) -> Value:
-        try:
-            return tensor(self._value(ast.parse(text.strip(), mode="eval").body))
-        except (SyntaxError, RecursionError, MemoryError):
-            raise Unsupported(f"cannot read `{text[:80]}`") from None
+        return tensor(self._value(parse_python(text)))
 
     def _value(self, node: ast.expr) -> Any:
         match node:
@@ -96,10 +102,10 @@ class _Formula:
                 return self._value(operand)
             case ast.UnaryOp(ast.USub(), operand):
                 x = self._value(operand)
-                is_tensor = isinstance(x, Value)
-                return self.functions.table["negative"](x) if is_tensor else -x
+                is_number = isinstance(x, int | float)
+                return -x if is_number else self.functions.table["negative"](tensor(x))
             case ast.UnaryOp(ast.Invert(), operand):
-                return self.functions.table["logical_not"](self._value(operand))
+                return self.functions.table["logical_not"](tensor(self._value(operand)))
             case ast.BinOp(a, op, b) | ast.Compare(a, [op], [b]) if (
                 type(op) in _OPERATORS
             ):
@@ -118,18 +124,25 @@ class _Formula:
         keywords = {str(word.arg): self._value(word.value) for word in node.keywords}
         keywords.pop("name", None)
         if is_setting:
-            value = self._layer.walk.source.get(arguments[0])
-            if not isinstance(value, int | float):
-                raise Unsupported(f"the setting `{arguments[0]}` is no known number")
-            return value
+            return invoke(written, self._setting, arguments, keywords)
         if name == "float":
-            return float(*arguments)
+            return invoke(name, _float, arguments, keywords)
         if written in ("gelu", "tf_util.gelu"):  # RETURNN's own is the approximation
-            return unary("gelu_tanh", *arguments)
-        try:
-            return self.functions.table[name](*arguments, **keywords)
-        except (TypeError, AttributeError, IndexError):
-            raise Unsupported(f"cannot read the call `{ast.unparse(node)}`") from None
+            keywords["approximate"] = True
+        return invoke(name, self.functions.table[name], arguments, keywords)
+
+    def _setting(self, name: str, default: Any = None, /) -> float:
+        value = self._layer.walk.source.get(name)
+        if not isinstance(value, int | float):
+            raise Unsupported(f"the setting `{name}` is no known number")
+        return value
+
+
+def _float(value: Any) -> float:
+    try:
+        return float(str(value))
+    except ValueError:
+        raise Unsupported(f"`{value}` is no number") from None
 
 
 def _plain_name(node: ast.expr) -> str:

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
+import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 from codegen.importer.axes import find_axes
 from codegen.importer.inputs import spec_dtype
+from codegen.importer.options import NUMBER, POSITIVE, TEXT, WHOLE
 from codegen.importer.pairing import Pairing, partners
-from codegen.importer.problems import Mismatch
+from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.tensors import NOT, SIGN, Axis, Value, call, number
 
+T = TypeVar("T")
+_SAME_NAMES = """abs ceil cos elu exp floor gelu log log1p log_sigmoid mish relu relu6
+round rsqrt selu sigmoid sign sin softplus softsign sqrt square stop_gradient swish
+tanh""".split()
 # Functions of one tensor that are classes of ours, by the names in TensorFlow.
-UNARY = (
-    {
-        name: name
-        for name in """abs ceil cos elu exp floor gelu log log1p log_sigmoid mish relu relu6
-    round rsqrt selu sigmoid sign sin softplus softsign sqrt square stop_gradient swish
-    tanh""".split()
-    }
-    | {"silu": "swish", "gelu3": "gelu", "neg": "negative"}
-)
+UNARY = {name: name for name in _SAME_NAMES}
+UNARY |= {"silu": "swish", "gelu3": "gelu", "neg": "negative"}
 OPERATORS = {
     **{"add": "+", "subtract": "-", "sub": "-", "multiply": "*", "mul": "*"},
     **{"divide": "/", "truediv": "/", "div": "/", "floordiv": "//", "pow": "**"},
@@ -35,7 +34,44 @@ _LOGARITHMS = {"softmax": "log_softmax", "sigmoid": "log_sigmoid"}
 
 
 def tensor(value: Any) -> Value:
-    return value if isinstance(value, Value) else number(value)
+    if isinstance(value, Value):
+        return value
+    if not isinstance(value, int | float):
+        raise Unsupported(f"`{value}` is neither a tensor nor a number")
+    return number(value)
+
+
+def _tensors(values: Any) -> list[Value]:
+    return [
+        tensor(x) for x in (values if values and type(values) is list else [values])
+    ]
+
+
+# What an argument must be, by the name that TensorFlow gives its parameter.
+_PARAMETERS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys("condition input_tensor logits t x y".split(), tensor),
+    "inputs": _tensors,
+    "alpha": partial(NUMBER.check, "alpha"),
+    "eps": partial(POSITIVE.check, "eps"),
+    "index": partial(WHOLE.check, "source"),
+    "name": partial(TEXT.check, "name"),
+}
+
+
+def invoke(
+    name: str,
+    function: Callable[..., T],
+    arguments: Sequence[Any],
+    keywords: Mapping[str, Any],
+) -> T:
+    """Calls one of ours with arguments that a net dict has given."""
+    try:
+        bound = inspect.signature(function).bind(*arguments, **keywords)
+    except TypeError as why:
+        raise Unsupported(f"cannot read its call of `{name}`: {why}") from None
+    for key in filter(_PARAMETERS.__contains__, bound.arguments):
+        bound.arguments[key] = _PARAMETERS[key](bound.arguments[key])
+    return function(*bound.args, **bound.kwargs)
 
 
 def safe_log(x: Value, eps: float = 1e-20, use_fake_grad: bool = True) -> Value:
@@ -130,6 +166,11 @@ class Functions:
             raise Mismatch(f"{x.shape} has no axis {axis}")
         return [found[each] for each in meant]
 
+    def _axis(self, x: Value, axis: Any) -> Axis:
+        if len(found := self._axes(x, axis)) != 1:
+            raise Mismatch(f"`{axis}` must mean one axis of {x.shape}")
+        return found[0]
+
     def _binary(self, sign: str, x: Any, y: Any) -> Value:
         return self._pairing.operator(tensor(x), sign, tensor(y))
 
@@ -156,7 +197,7 @@ class Functions:
         return self._binary("+", zeros, value) if value else zeros
 
     def _softmax(self, name: str, logits: Value, axis: int = -1) -> Value:
-        return softmax(name, logits, *self._axes(logits, axis))
+        return softmax(name, logits, self._axis(logits, axis))
 
     def _reduce(
         self,
@@ -172,7 +213,7 @@ class Functions:
         return reduced(mode, input_tensor, axes)
 
     def _arg(self, mode: str, x: Value, axis: int, output_type: Any = None) -> Value:
-        axes = self._axes(x, axis)
+        axes = [self._axis(x, axis)]
         self.frame = self.frame.with_axes(a for a in self.frame.axes if a not in axes)
         return reduced(mode, x, axes)
 

@@ -6,7 +6,10 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from codegen.importer.functions import invoke
+from codegen.importer.options import NUMBER, TEXT
 from codegen.importer.problems import Unsupported
+from codegen.importer.snippets import parse_python
 from codegen.importer.tensors import call, unless
 
 # By their names in lower case, without `_` and `initializer`.
@@ -25,37 +28,51 @@ _DISTRIBUTIONS = {"normal": "truncated_normal", "untruncated_normal": "normal"}
 def translate_initializer(given: Any) -> str | float:
     if isinstance(given, int | float):
         return given or "zeros"
-    try:
-        name, arguments, options = _parsed(given)
-        name = name.lower().replace("_", "").removesuffix("initializer")
-        options = {k: v for k, v in options.items() if k not in ("seed", "dtype")}
-        if name in _PLAIN and not arguments and not options:
-            return _PLAIN[name]
-        return _WITH_OPTIONS[name](*arguments, **options)
-    except (AttributeError, KeyError, SyntaxError, TypeError, ValueError):
-        raise Unsupported(f"`{given}` is no known initialiser") from None
+    name, arguments, options = _parsed(given)
+    name = name.lower().replace("_", "").removesuffix("initializer")
+    options = {k: v for k, v in options.items() if k not in ("seed", "dtype")}
+    if name in _PLAIN and not arguments and not options:
+        return _PLAIN[name]
+    if name not in _WITH_OPTIONS:
+        raise Unsupported(f"`{given}` is no known initialiser")
+    return invoke(name, _WITH_OPTIONS[name], arguments, options)
 
 
-def _parsed(given: Any) -> tuple[str, list[Any], dict[Any, Any]]:
+def _parsed(given: Any) -> tuple[str, list[Any], dict[str, Any]]:
     if isinstance(given, dict):
-        return given["class"], [], {k: v for k, v in given.items() if k != "class"}
-    node = ast.parse(given.strip(), mode="eval").body
+        options = dict(given)
+        return str(options.pop("class", "")), [], options
+    node = parse_python(str(given))
     if not isinstance(node, ast.Call):
-        return given.rpartition(".")[2], [], {}
+        return ast.unparse(node).rpartition(".")[2], [], {}
     return (
         ast.unparse(node.func).rpartition(".")[2],
-        [ast.literal_eval(argument) for argument in node.args],
-        {word.arg: ast.literal_eval(word.value) for word in node.keywords},
+        [_literal(argument) for argument in node.args],
+        {str(word.arg): _literal(word.value) for word in node.keywords},
     )
+
+
+def _literal(node: ast.expr) -> Any:
+    try:
+        return ast.literal_eval(node)
+    except (TypeError, ValueError):
+        raise Unsupported(f"`{ast.unparse(node)}` is no plain value") from None
+
+
+def _real(value: Any) -> float:
+    return float(NUMBER.check("argument", value))
 
 
 def _variance_scaling(
     scale: float = 1.0, mode: str = "fan_in", distribution: str = "truncated_normal"
 ) -> str:
+    mode, distribution = TEXT.check("mode", mode), TEXT.check(
+        "distribution", distribution
+    )
     distribution = _DISTRIBUTIONS.get(distribution, distribution)
     return call(
         "variance_scaling",
-        scale=float(scale),
+        scale=_real(scale),
         mode=unless(mode, "fan_in"),
         distribution=unless(distribution, "truncated_normal"),
     )
@@ -63,7 +80,7 @@ def _variance_scaling(
 
 def _normal(name: str) -> Any:
     return lambda mean=0.0, stddev=1.0: call(
-        name, mean=unless(float(mean), 0), stddev=float(stddev)
+        name, mean=unless(_real(mean), 0), stddev=_real(stddev)
     )
 
 
@@ -72,8 +89,8 @@ _WITH_OPTIONS: dict[str, Callable[..., str | float]] = {
     "randomnormal": _normal("normal"),
     "truncatednormal": _normal("truncated_normal"),
     "randomuniform": lambda minval=0.0, maxval=1.0: call(
-        "uniform", min=float(minval), max=float(maxval)
+        "uniform", min=_real(minval), max=_real(maxval)
     ),
-    "constant": lambda value=0.0: float(value),
-    "orthogonal": lambda gain=1.0: call("orthogonal", gain=float(gain)),
+    "constant": lambda value=0.0: _real(value),
+    "orthogonal": lambda gain=1.0: call("orthogonal", gain=_real(gain)),
 }

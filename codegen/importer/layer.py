@@ -10,6 +10,7 @@ from codegen.importer.dim_names import stem_of
 from codegen.importer.draft import Entry, path_in, reference
 from codegen.importer.initializers import translate_initializer
 from codegen.importer.names import unique
+from codegen.importer.options import NUMBER
 from codegen.importer.pairing import Pairing
 from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.scopes import Site, source_names
@@ -53,18 +54,14 @@ class Layer:
     def get(self, name: str, default: Any = REQUIRED) -> Any:
         """An option, which then counts as understood. None means its default."""
         self.unread.discard(name)
-        value = self.site.definition.get(name)
-        if value is None and default is REQUIRED:
+        value = self.site.option(name, default)
+        if value is REQUIRED:
             raise Unsupported(f"it lacks the option `{name}`")
-        if (python := python_in(value)) is not None:
-            raise Unsupported(f"its `{name}` is Python (`{python}`)")
-        return default if value is None else value
+        return value
 
     def number(self, name: str, default: Any = REQUIRED) -> Any:
         value = self.get(name, default)
-        if value is not default and not isinstance(value, int | float):
-            raise Unsupported(f"its `{name}` must be a number")
-        return value
+        return value if value is default else NUMBER.check(name, value)
 
     def ignore(self, *names: str) -> None:
         """Passes over options that change no result."""
@@ -90,6 +87,11 @@ class Layer:
     def sources(self) -> list[Value]:
         self.get("from", None)
         return [self.read(name) for name in source_names(self.site.definition)]
+
+    def exact_sources(self, count: int) -> list[Value]:
+        if len(sources := self.sources()) != count:
+            raise Unsupported(f"its `from` must name {count}, not {len(sources)}")
+        return sources
 
     def input(self) -> Value:
         """The sources, concatenated, with the layer's `dropout`."""
@@ -119,7 +121,7 @@ class Layer:
         """A target, as seen from outside all loops."""
         name = name or self.site.definition.get("target")
         name = name or self.walk.source.get("target", "classes")
-        name = name[0] if isinstance(name, list) else name
+        name = name[0] if name and isinstance(name, list) else name
         if not isinstance(name, str):
             raise Unsupported("its `target` must be a name")
         scope = self.site.scope
@@ -237,11 +239,12 @@ class Layer:
         """The layer that `reuse_params` names, and the variables that stay its own."""
         name, own = self.get("reuse_params", None), set()
         if isinstance(name, dict):
-            mapping = name.get("map", {})
+            mapping = name.get("map") or {}
             own = {variable for variable, part in mapping.items() if part is None}
             parts = [name, *mapping.values()]
             parts = [p.get("reuse_layer") if isinstance(p, dict) else p for p in parts]
-            if len(names := set(parts) - {None}) != 1:
+            names = {str(part) for part in parts if part is not None}
+            if len(names) != 1:
                 raise Unsupported("its `reuse_params` must name one layer")
             (name,) = names
         if name is None:
@@ -289,15 +292,6 @@ class Layer:
         self.walk.entries.update(self.entries)
         self.walk.origins.update(dict.fromkeys(self.entries, self.site))
         return result if is_nested else result.but(text=reference(own), binding=ATOM)
-
-
-def python_in(value: Any) -> str | None:
-    """The name of a Python object that an option holds."""
-    if isinstance(value, dict) and "$python" in value:
-        return str(value["$python"])
-    items = value.values() if isinstance(value, dict) else value
-    found = map(python_in, items) if isinstance(value, dict | list) else ()
-    return next((name for name in found if name is not None), None)
 
 
 def _noisy_axes(x: Value, shape: Any) -> list[Axis]:

@@ -9,8 +9,9 @@ from typing import Any
 from codegen.diagnostics import quoted_list
 from codegen.importer.functions import reduced, safe_log, unary
 from codegen.importer.layer import Layer
+from codegen.importer.options import MAPPING, NUMBER, RATE, Form
 from codegen.importer.pairing import feature_last
-from codegen.importer.problems import Mismatch, Unsupported, malformed_is_unsupported
+from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.tensors import Value, number, unless
 
 Body = dict[str, Any]
@@ -32,12 +33,11 @@ def translate_loss(layer: Layer, x: Value) -> Body:
     name = layer.get("loss")
     if not has_counterpart(name):
         raise Unsupported(f"the loss `{name}` has no counterpart")
-    with malformed_is_unsupported():
-        options = dict(layer.get("loss_opts", {}))
-        scale = layer.number("loss_scale", 1) * options.pop("scale", 1)
-        if options.pop("use_normalized_loss", False):
-            layer.warn("`use_normalized_loss` is left out: divide `total` by `count`")
-        body = _LOSSES[name](layer, x, options)
+    options = dict(layer.get("loss_opts", {}))
+    scale = layer.number("loss_scale", 1) * _take(options, "scale", NUMBER, 1)
+    if options.pop("use_normalized_loss", False):
+        layer.warn("`use_normalized_loss` is left out: divide `total` by `count`")
+    body = _LOSSES[name](layer, x, options)
     if unread := [key for key in options if options[key] and key not in _NEUTRAL]:
         raise Unsupported(
             f"the loss `{name}` has no counterpart with {quoted_list(unread)}"
@@ -47,6 +47,11 @@ def translate_loss(layer: Layer, x: Value) -> Body:
     body["scale"] = unless(scale, 1)
     texts = {k: v.text if isinstance(v, Value) else v for k, v in body.items()}
     return {key: value for key, value in texts.items() if value is not None}
+
+
+def _take(options: Options, name: str, form: Form, default: Any) -> Any:
+    value = options.pop(name, None)
+    return default if value is None else form.check(name, value)
 
 
 def _logits(x: Value) -> Value:
@@ -71,12 +76,15 @@ def _cross_entropy(layer: Layer, x: Value, options: Options) -> Body:
     # RETURNN takes other probabilities as they are, even if their sum is not 1.
     is_normalized = is_raw or (x.before is not None and x.before[0] == "softmax")
     logits, target = feature_last(x if is_raw else _logits(x)), _framewise(layer, x)
-    rate, focus = options.pop("label_smoothing", 0), options.pop("focal_loss_factor", 0)
+    rate = _take(options, "label_smoothing", RATE, 0)
+    focus = _take(options, "focal_loss_factor", NUMBER, 0)
     if not target.sparse:
         if is_normalized:
             return {"class": "cross_entropy", "from": logits, "target": target}
         return {"class": "loss", "from": f"-reduce_sum({target} * {logits})"}
     logits = layer.pairing.rename(logits, logits.feature, target.sparse, target)
+    if rate and logits.feature.size == 1:
+        raise Mismatch("label smoothing needs a second label")
     if focus or not is_normalized:
         scores = unary("log_softmax", logits) if is_normalized else logits
         return {"class": "loss", "from": _written_out(scores, target, focus, rate)}
@@ -118,7 +126,7 @@ def _sampled(layer: Layer, x: Value, options: Options) -> Body:
 
 
 def _ctc(layer: Layer, x: Value, options: Options) -> Body:
-    options.update(options.pop("ctc_opts", None) or {})
+    options.update(_take(options, "ctc_opts", MAPPING, {}))
     if not options.pop("ctc_merge_repeated", True):
         raise Unsupported("CTC that keeps repeated labels has no counterpart")
     logits = x if options.pop("output_in_log_space", False) else _logits(x)
@@ -153,7 +161,7 @@ def _binary_cross_entropy(layer: Layer, x: Value, options: Options) -> Body:
     if target.dtype != "float32":
         target = target.apply("cast", dtype="float32").floats()
     true = operator(target, "*", unary("softplus", x.then(f"-{x}")))
-    if weight := options.pop("pos_weight", None):
+    if weight := _take(options, "pos_weight", NUMBER, 0):
         true = operator(number(weight), "*", true)
     false = operator(operator(number(1), "-", target), "*", unary("softplus", x))
     return {"class": "loss", "from": operator(true, "+", false), "per": _features(x)}

@@ -9,6 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from codegen.importer.names import unique, valid_name
+from codegen.importer.options import form_of, python_in
+from codegen.importer.problems import Unsupported
 from codegen.importer.tensors import Axis
 
 
@@ -81,6 +83,15 @@ class Site:
     def definition(self) -> dict[str, Any]:
         definition = self.scope.definitions[self.name]
         return definition if isinstance(definition, dict) else {}
+
+    def option(self, name: str, default: Any = None) -> Any:
+        """An option that has its proper form. None means the default."""
+        value = self.definition.get(name)
+        if value is None:
+            return default
+        if (python := python_in(value)) is not None:
+            raise Unsupported(f"its `{name}` is Python (`{python}`)")
+        return form_of(self.definition.get("class"), name).check(name, value)
 
     @property
     def path(self) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 from codegen.diagnostics import Diagnostic, Position, Source, SpecError
 
 _RUNNER = Path(__file__).with_name("config_runner.py")
+_DEEPEST = 64
 
 
 def read_source(
@@ -94,6 +95,8 @@ def _checked(document: Any, source: Source) -> dict[str, Any]:
     if not isinstance(network, dict) or not network:
         hint = "it needs `network`, which maps names to layers, or `get_network`"
         raise _error(source, "found no network here", hint)
+    if _is_too_deep(document):
+        raise _error(source, f"this is nested past the limit of {_DEEPEST} levels")
     if not isinstance(document.get("behavior_version") or 0, int):
         raise _error(source, "`behavior_version` must be a whole number")
     inputs = document.get("extern_data") or _old_style_inputs(document)
@@ -102,6 +105,14 @@ def _checked(document: Any, source: Source) -> dict[str, Any]:
         raise _error(source, "found no inputs here", hint)
     extern_data = {key: _input(key, value, source) for key, value in inputs.items()}
     return {**document, "extern_data": extern_data}
+
+
+def _is_too_deep(document: Any) -> bool:
+    level = [document]
+    for _ in range(_DEEPEST):
+        groups = (x.values() if isinstance(x, dict) else x for x in level)
+        level = [x for group in groups for x in group if isinstance(x, dict | list)]
+    return bool(level)
 
 
 def _old_style_inputs(document: dict[str, Any]) -> dict[str, Any]:

@@ -212,6 +212,14 @@ def number(value: bool | int | float) -> Value:
     return Value(written(value), dtype=dtype, binding=SIGN if value < 0 else ATOM)
 
 
+def as_dtype(value: bool | int | float, dtype: str) -> bool | int | float:
+    if dtype in ("bool", "float32"):
+        return bool(value) if dtype == "bool" else float(value)
+    if not math.isfinite(value):
+        raise Mismatch(f"`{value}` is no whole number")
+    return int(value)
+
+
 def call(function: str, *arguments: Any, **options: Any) -> str:
     """The text of a call. An option that is None is left out."""
     keywords = (f"{k}={written(v)}" for k, v in options.items() if v is not None)

@@ -24,6 +24,9 @@ class Variables(Mapping[str, Array]):
     ) -> None:
         self._prefix, self._names, self._read = f"{scope}/", names, read
 
+    def inside(self, scope: str) -> Variables:
+        return Variables((self._prefix + scope).lstrip("/"), self._names, self._read)
+
     def __getitem__(self, name: str) -> Array:
         full = name[1:] if name.startswith("/") else (self._prefix + name).lstrip("/")
         if full not in self._names:

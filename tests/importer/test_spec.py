@@ -90,6 +90,19 @@ def test_layers_with_equal_dropout_share_one_mask(tmp_path):
     assert found["a_input"] == "dropout(data, rate=0.1, axes=feature)"
 
 
+def test_the_exponent_of_length_normalization_carries_over(tmp_path):
+    unit = {
+        "prob": scored("prev:output"),
+        "output": layer(
+            "choice", "prob", target="classes", length_normalization_exponent=0.6
+        ),
+        "end": layer("compare", "output", value=0),
+    }
+    spec = spec_of(tmp_path, {"output": loop(unit, target="classes", max_seq_len=9)})
+    choice = spec["network"]["output"]["network"]["output"]
+    assert choice["length_normalization"] == 0.6
+
+
 def test_names_that_a_spec_cannot_have_are_changed(tmp_path):
     network = {"0-in": linear(), "not": linear("0-in"), "output": layer("copy", "not")}
     assert load_text(imported(tmp_path, network).text).warnings == ()
@@ -151,11 +164,11 @@ def test_a_loss_that_cannot_be_imported_spares_the_chosen_output(tmp_path):
         (linear(activation={"$python": "mine"}), "is Python (`mine`)"),
         (linear("dta"), "there is no layer `dta`"),
         (linear("output"), "it depends on itself"),
-        (linear(n_out=-3), "`-3` is no size"),
+        (linear(n_out=-3), "`n_out` must be a positive whole number"),
         (linear("prev:output"), "outside any loop"),
         (layer("linear"), "neither `n_out` nor a target"),
-        (conv(size="wide"), "its window has 4 axes"),
-        (conv(strides=0), "do not fit"),
+        (conv(size=(3, 3)), "its window has 2 axes"),
+        (conv(strides=0), "`strides` must be a positive"),
         (conv(groups=4), "4 groups do not divide"),
         (layer("reduce", mode="mean", axes="B"), "across the batch"),
         (formula("__import__('os').getcwd()"), "has no counterpart"),

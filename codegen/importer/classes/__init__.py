@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from codegen.diagnostics import quoted_list
+from codegen.importer.axes import find_axis
 from codegen.importer.classes import (  # noqa: F401  (they register themselves)
     attention,
     convolution,
@@ -19,8 +20,9 @@ from codegen.importer.classes import (  # noqa: F401  (they register themselves)
 )
 from codegen.importer.classes.loops import open_scope
 from codegen.importer.layer import TRANSLATORS, Layer
+from codegen.importer.options import python_in
 from codegen.importer.pairing import moved
-from codegen.importer.problems import Mismatch, Unsupported, malformed_is_unsupported
+from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.tensors import BATCH, Axis, Value
 
 __all__ = ["open_scope", "translate"]
@@ -44,15 +46,14 @@ def translate(layer: Layer) -> Value:
         raise Unsupported(f"the class `{name}` has no counterpart")
     if "#part" in layer.site.definition and name != "split":
         raise Unsupported(f"the parts of a `{name}` have no counterpart")
-    with malformed_is_unsupported():
-        x = _declared_layout(layer, TRANSLATORS[name.lower()](layer))
-        if options := layer.get("batch_norm", False):
-            given = options if isinstance(options, dict) else {}
-            x = normalization.normalized_by_batch(layer, x, given)
-        if (target := layer.get("size_target", None)) and x.time and name != "rec":
-            y = layer.target(target)
-            x = layer.pairing.rename(x, x.time, y.time_axis, y)
-        layer.initial = loops.initial_output(layer, x)
+    x = _declared_layout(layer, TRANSLATORS[name.lower()](layer))
+    if options := layer.get("batch_norm", False):
+        given = options if isinstance(options, dict) else {}
+        x = normalization.normalized_by_batch(layer, x, given)
+    if (target := layer.get("size_target", None)) and x.time and name != "rec":
+        y = layer.target(target)
+        x = layer.pairing.rename(x, x.time, y.time_axis, y)
+    layer.initial = loops.initial_output(layer, x)
     layer.ignore(*_PASSED_OVER)
     layer.lose(*_TRAINING_ONLY)
     unread = [key for key in sorted(layer.unread) if not _is_off(layer, key)]
@@ -68,16 +69,16 @@ def _is_off(layer: Layer, option: str) -> bool:
 
 def _declared_layout(layer: Layer, x: Value) -> Value:
     """Follows `out_type`, and checks the size that the layer claims to have."""
-    declared = layer.site.definition.get("out_type")
-    declared = declared if isinstance(declared, dict) else {}
-    size = layer.site.definition.get("n_out", declared.get("dim"))
+    given = layer.site.definition
+    declared = {} if python_in(given.get("out_type")) else layer.get("out_type", {})
+    size = given.get("n_out", declared.get("dim"))
     if declared.get("sparse") and not x.sparse and size and x.dtype != "float32":
         labels = layer.new_axis(size, ())
         x = x.apply("cast", sparse=labels.name).but(dtype="int32", sparse=labels)
     if axes := _in_declared_order(x, declared):
         x = moved(x, axes)
-        if isinstance(place := declared.get("time_dim_axis"), int):
-            x = x.but(time=axes[place])
+        if (place := declared.get("time_dim_axis")) is not None:
+            x = x.but(time=find_axis(x, place))
     if isinstance(size, int) and x.optional_feature and x.feature.size != size:
         found = [axis for axis in x.static_axes if axis.size == size]
         if not found:

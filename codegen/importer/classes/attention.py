@@ -81,7 +81,7 @@ def _product(
 @translates("dot")
 def dot(layer: Layer) -> Value:
     layer.ignore("use_mask")
-    (a, b), given = layer.sources(), layer.site.definition
+    (a, b), given = layer.exact_sources(2), layer.site.definition
     is_old = layer.version < _FIRST_VERSION_WITH_PLAIN_DOT
     is_auto = "auto" in (given.get("var1"), given.get("var2"))
     is_auto |= not is_old and not {"var1", "var2"} <= given.keys()
@@ -92,14 +92,14 @@ def dot(layer: Layer) -> Value:
     ]
     layer.ignore("var1", "var2")
     if is_auto:
-        rest = [
-            [x for x in y.axes if x not in z] for y, z in zip((a, b), over, strict=True)
-        ]
-        free = [x for x in rest[0] if x not in rest[1]], [
-            x for x in rest[1] if x not in rest[0]
-        ]
+        a_rest = [axis for axis in a.axes if axis not in over[0]]
+        b_rest = [axis for axis in b.axes if axis not in over[1]]
+        a_free = [axis for axis in a_rest if axis not in b_rest]
+        free = a_free, [axis for axis in b_rest if axis not in a_rest]
     else:
         free = find_axes(a, given.get("var1", -2)), find_axes(b, given.get("var2", -1))
+    if len(over[0]) != len(over[1]):
+        raise Mismatch(f"it sums over more axes of one of {a.shape} and {b.shape}")
     y = _product(layer, a, b, list(zip(*over, strict=True)), free)
     is_added = layer.get("add_var2_if_empty", is_old and not is_auto) and not free[1]
     if is_added and not _only_weighs(layer.site.scope, layer.site.name):
@@ -166,15 +166,15 @@ def simple_attention(layer: Layer) -> Value:
 def self_attention(layer: Layer) -> Value:
     x, count = layer.input().batch_major(), layer.get("num_heads")
     x = x.apply("one_hot").floats().but(axes=(*x.axes, x.sparse)) if x.sparse else x
-    size, is_causal = layer.get("total_key_dim"), layer.get(
-        "attention_left_only", False
-    )
+    size = layer.get("total_key_dim")
+    is_causal = layer.get("attention_left_only", False)
     if layer.get("n_out") != size or size % count:
         raise Unsupported(
             "`n_out` must be `total_key_dim`, and a multiple of `num_heads`"
         )
     if x.time is None and not (layer.in_loop and is_causal):
         raise Mismatch("without a time axis it must be in a loop, and look left only")
+    layer.lose("restrict_state_to_last_seq", "state_var_lengths")
     if layer.get("initial_state", "zeros") != "zeros":
         layer.lose("initial_state")
     heads = layer.new_axis(count, (), HEADS)
@@ -227,13 +227,14 @@ def _relative_positions(layer: Layer, size: int) -> tuple[Any, dict[str, Any]]:
         raise Unsupported(
             f"its `key_shift` must have the size of a head, and no {others}"
         )
-    distance, scope = given.get("clipping", 16), site.variables
+    distance, scope = site.option("clipping", 16), site.variables
     if given.get("fixed"):
         layer.warn(
             "the `fixed` relative positions become a weight: a checkpoint's conversion "
             "fills it with the sinusoids, and training changes it"
         )
-    if sum(x.get("key_shift") == name for x in site.scope.definitions.values()) > 1:
+    siblings = (Site(site.scope, other) for other in site.scope.definitions)
+    if sum(other.definition.get("key_shift") == name for other in siblings) > 1:
         layer.warn("layers that shared one `key_shift` each get a copy of its weights")
 
     def table(found: Variables) -> Array:

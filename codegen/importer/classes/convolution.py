@@ -74,19 +74,16 @@ def pool(layer: Layer) -> Value:
     layer.ignore("use_channel_first")
     sizes, mode = layer.get("pool_size"), layer.get("mode").lower()
     x, axes = _windowed(layer, layer.input(), len(sizes))
-    strides, padding = _each(layer.get("strides", sizes), axes), layer.get(
-        "padding", "valid"
-    )
-    if mode not in ("max", "avg") or set(
-        _each(layer.get("dilation_rate", 1), axes)
-    ) != {1}:
+    strides = _each(layer.get("strides", sizes), axes)
+    gaps = _each(layer.get("dilation_rate", 1), axes)
+    padding = layer.get("padding", "valid")
+    if mode not in ("max", "avg") or set(gaps) != {1}:
         raise Unsupported("only `max` and `avg` without dilation have a counterpart")
     if mode == "avg" and not isinstance(padding, str):  # these zeros count
         for index, amount in enumerate(_each(padding, axes)):
             axis, axes[index] = axes[index], axes[index].resized(2 * amount)
-            x = x.apply("pad", axis=x.select(axis), padding=amount).swap(
-                axis, axes[index]
-            )
+            x = x.apply("pad", axis=x.select(axis), padding=amount)
+            x = x.swap(axis, axes[index])
         padding = "valid"
     y, amounts = _slide(layer, x, axes, sizes, strides, padding)
     kept = [
@@ -130,9 +127,8 @@ def transposed_conv(layer: Layer) -> Value:
         y = y.swap(axis, axis.resized(overlap - total - 2 * cut, times=stride))
         if overlap and axis.is_dynamic and not layer.get("use_time_mask", False):
             layer.warn(_READS_PADDING)
-    out, has_bias = layer.out_axis(beside_features(x)), bool(
-        layer.get("with_bias", True)
-    )
+    out = layer.out_axis(beside_features(x))
+    has_bias = bool(layer.get("with_bias", True))
 
     def convert(found: Variables) -> dict[str, Array]:
         kernel = found["W_native_transposed_conv"].swapaxes(-1, -2)
@@ -165,7 +161,7 @@ def _windowed(layer: Layer, x: Value, count: int) -> tuple[Value, list[Axis]]:
             "a later `merge_dims`; ours is that of the CPU, so check the `axes` there"
         )
     axes = find_axes(x, layer.get("in_spatial_dims", None)) or x.spatial_axes
-    if len(axes) != count:
+    if len(axes) != count or not set(axes) <= set(x.spatial_axes):
         raise Mismatch(f"its window has {count} axes, but its input is {x.shape}")
     others = [axis for axis in x.spatial_axes if axis not in axes]
     batch = [BATCH] * (BATCH in x.axes)
@@ -205,9 +201,8 @@ def _amounts(layer: Layer, axis: Axis, extent: int, stride: int, given: Any) -> 
     left = (extent - 1) // 2
     if given.lower() == "same":
         # TensorFlow pads as little as it can, so by the frames of the last step.
-        lefts = [max(extent - (rest or stride), 0) // 2 for rest in range(stride)]
-        left = lefts[(axis.size or 0) % stride]
-        if axis.is_dynamic and len(set(lefts)) > 1:
+        left = max(extent - ((axis.size or 0) % stride or stride), 0) // 2
+        if axis.is_dynamic and left != (extent - 1) // 2:
             layer.warn(_SHIFTS)
     return left, extent - 1 - left
 
@@ -239,7 +234,11 @@ def _weight_options(layer: Layer, has_bias: bool) -> dict[str, Any]:
 
 
 def _each(value: Any, axes: Sequence[Axis]) -> list[Any]:
-    return list(value) if isinstance(value, list) else [value] * len(axes)
+    if not isinstance(value, list):
+        return [value] * len(axes)
+    if len(value) != len(axes):
+        raise Mismatch(f"its window has {len(axes)} axes, so {value} does not fit it")
+    return list(value)
 
 
 def _brief(values: Sequence[Any]) -> Any:

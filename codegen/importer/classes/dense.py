@@ -134,14 +134,12 @@ def variable_layer(layer: Layer) -> Value:
 
 @translates("accumulate_mean")
 def accumulated_mean(layer: Layer) -> Value:
-    layer.ignore("exp_average", "is_prob_distribution", "initial_value")
+    layer.ignore("exp_average")
     x = layer.input()
-    axes = [
-        axis for axis in x.axes if axis not in find_axes(x, layer.get("axes", "bt"))
-    ]
-    uniform = (
-        1 / axes[0].static_size if layer.get("is_prob_distribution", False) else None
-    )
+    averaged = find_axes(x, layer.get("axes", "bt"))
+    axes = [axis for axis in x.axes if axis not in averaged]
+    count = math.prod(axis.static_size for axis in axes)
+    uniform = 1 / count if layer.get("is_prob_distribution", False) else None
     y = variable(layer, "mean", axes, "mean", layer.get("initial_value", uniform))
     layer.warn("an `accumulate_mean` becomes a frozen weight, which nothing updates")
     entry = layer.entries[layer.part_path("mean")]

@@ -10,10 +10,11 @@ from codegen.importer.classes.dense import variable
 from codegen.importer.formulas import activate, evaluate
 from codegen.importer.functions import OPERATORS, reduced, tensor
 from codegen.importer.inputs import spec_dtype
-from codegen.importer.layer import Layer, python_in, translates
+from codegen.importer.layer import Layer, translates
+from codegen.importer.options import python_in
 from codegen.importer.pairing import feature_last
 from codegen.importer.problems import Mismatch, Unsupported
-from codegen.importer.tensors import BATCH, Axis, Value, call, number, unless
+from codegen.importer.tensors import BATCH, Axis, Value, as_dtype, call, number, unless
 
 _GATES = ("sigmoid", "swish", "gelu", "relu", "tanh", "identity")
 _AUGMENTATION = re.compile(r"(?i)transform$|spec_?aug")
@@ -44,11 +45,12 @@ def activation(layer: Layer) -> Value:
     name, x = layer.get("activation", None), layer.input()
     if "softmax" in str(name):
         x = layer.named("logits", x)
-    return activate(layer, name, x, **layer.get("opts", {}))
+    return activate(layer, name, x, layer.get("opts", {}))
 
 
 @translates("scaled_grad")
 def scaled_gradient(layer: Layer) -> Value:
+    layer.lose("shift", "scale_shift_by_sum_over_axis", "clip_max_axis")
     x, scale = layer.named("input", layer.input()), layer.number("scale")
     fixed, operator = x.apply("stop_gradient"), layer.pairing.operator
     if not scale:
@@ -84,6 +86,8 @@ def combine(layer: Layer) -> Value:
 
 def _combined(layer: Layer, kind: str, sources: list[Value]) -> Value:
     operator = layer.pairing.operator
+    if not sources:
+        raise Unsupported("it has no input")
     if kind == "average":
         return operator(_combined(layer, "add", sources), "/", number(len(sources)))
     if kind in ("maximum", "minimum"):
@@ -119,6 +123,8 @@ def compare(layer: Layer) -> Value:
         raise Unsupported(f"the `kind` `{kind}` has no counterpart")
     if (value := layer.number("value", None)) is not None:
         operands.append(number(value))
+    if len(operands) < 2:
+        raise Unsupported("it needs two sources, or one and a `value`")
     operator = layer.pairing.operator
     tests = [operator(a, sign, b) for a, b in zip(operands, operands[1:], strict=False)]
     return reduce(lambda a, b: operator(a, "and", b), tests)
@@ -141,14 +147,12 @@ def switch(layer: Layer) -> Value:
 
 @translates("constant")
 def constant(layer: Layer) -> Value:
-    value = layer.get("value", 0.0)
-    if not isinstance(value, int | float):
-        raise Unsupported("its `value` must be one number")
+    value = layer.number("value", 0.0)
     dtype = spec_dtype(layer.get("dtype", number(value).dtype))
     axes = [BATCH] * bool(layer.get("with_batch_dim", False))
     for size in layer.get("shape", []):
         axes.append(layer.new_axis(size, axes))
-    value = {"bool": bool, "float32": float}.get(dtype, int)(value)
+    value = as_dtype(value, dtype)
     if not axes and dtype != "int64":
         return number(value)
     options = {"shape": [a.name for a in axes], "dtype": unless(dtype, "float32")}

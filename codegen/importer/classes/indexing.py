@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from codegen.importer.axes import find_axis
 from codegen.importer.classes.elementwise import layer_or_number
 from codegen.importer.inputs import spec_dtype
@@ -65,7 +67,7 @@ def seq_len_mask(layer: Layer) -> Value:
 @translates("length")
 def length(layer: Layer) -> Value:
     layer.ignore("sparse")
-    (x,) = layer.sources()
+    (x,) = layer.exact_sources(1)
     axis = find_axis(x, layer.get("axis", "T"))
     if axis.is_static:
         return _cast(layer, number(axis.static_size))
@@ -81,7 +83,10 @@ def length(layer: Layer) -> Value:
 def range_layer(layer: Layer) -> Value:
     layer.ignore("sparse")
     start, step = layer.number("start", 0), layer.number("delta", 1)
-    axis = layer.new_axis(-int((start - layer.number("limit")) // step), ())
+    count = (layer.number("limit") - start) / step if step else math.inf
+    if not math.isfinite(count):
+        raise Unsupported("its `start`, `limit` and `delta` give no end")
+    axis = layer.new_axis(math.ceil(count), ())
     y, operator = positions(Value(""), axis), layer.pairing.operator
     y = y if step == 1 else operator(y, "*", number(step))
     y = operator(y, "+", number(start)) if start else y
@@ -91,7 +96,7 @@ def range_layer(layer: Layer) -> Value:
 @translates("range_in_axis")
 def range_in_axis(layer: Layer) -> Value:
     layer.ignore("sparse")
-    (x,) = layer.sources()
+    (x,) = layer.exact_sources(1)
     if layer.get("unbroadcast", False) or layer.get("keepdims", False):
         raise Unsupported("`unbroadcast` and `keepdims` are gone from RETURNN")
     return _cast(layer, positions(x, find_axis(x, layer.get("axis"))))
@@ -129,7 +134,7 @@ def gather(layer: Layer) -> Value:
 @translates("gather_nd")
 def gather_nd(layer: Layer) -> Value:
     x, position = layer.input().batch_major(), layer.read(layer.get("position"))
-    return _gathered(layer, x, x.axes[1], position.batch_major(), pairs=False)
+    return _gathered(layer, x, find_axis(x, 1), position.batch_major(), pairs=False)
 
 
 @translates("slice_nd")

@@ -10,9 +10,10 @@ from codegen.importer.draft import Entry, reference
 from codegen.importer.formulas import step_limit
 from codegen.importer.functions import safe_log, unary
 from codegen.importer.layer import Layer, translates
-from codegen.importer.problems import Mismatch, Unsupported, malformed_is_unsupported
+from codegen.importer.options import NUMBER
+from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.scopes import Scope, Site, inner_network, source_names
-from codegen.importer.tensors import Axis, Value, number
+from codegen.importer.tensors import Axis, Value, as_dtype, number
 
 _INPUT_OPTIONS = ("dropout", "dropout_noise_shape", "dropout_axis")
 # The dim that a loop with `end` makes.
@@ -25,25 +26,29 @@ explicit_search_source explicit_search_sources keep_beams source_beam_sizes""".s
 def open_scope(layer: Layer) -> Scope:
     """The scope inside a loop or a subnetwork, whose entry it adds to the spec."""
     site, network = layer.site, inner_network(layer.site.definition) or {}
-    with malformed_is_unsupported():
-        if layer.class_name == "subnetwork":
-            scope = Scope({**_arguments(layer), **network}, site)
-            body: dict[str, Any] = {"class": "subnetwork"}
-        elif layer.class_name == "masked_computation":
-            scope, body = _masked(layer, network)
-        else:
-            scope, body = _loop(layer, network)
+    if layer.class_name == "subnetwork":
+        scope = Scope({**_arguments(layer), **network}, site)
+        body: dict[str, Any] = {"class": "subnetwork"}
+    elif layer.class_name == "masked_computation":
+        scope, body = _masked(layer, network)
+    else:
+        scope, body = _loop(layer, network)
     layer.walk.entries[site.spec_path] = Entry(body)
     return scope
+
+
+def _input_copy(given: dict[str, Any], names: list[Any]) -> dict[str, Any]:
+    """A layer that joins these sources, with the dropout of the layer `given`."""
+    options = {key: given[key] for key in _INPUT_OPTIONS if key in given}
+    return {"class": "copy", "from": names, **options}
 
 
 def _arguments(layer: Layer) -> dict[str, Any]:
     """The layers through which a subnetwork reads its sources."""
     given = layer.site.definition
     names = source_names(given)
-    options = {key: given[key] for key in _INPUT_OPTIONS if key in given}
     if layer.get("concat_sources", True):
-        copy = {"class": "copy", "from": [f"base:{name}" for name in names], **options}
+        copy = _input_copy(given, [f"base:{name}" for name in names])
         return {"data": copy} if names else {}
     return {
         key: {"class": "copy", "from": f"base:{name}"}
@@ -91,9 +96,8 @@ def _loop(layer: Layer, network: dict[str, Any]) -> tuple[Scope, dict[str, Any]]
     if names:
         name = names[0]
         if names[1:] or given.get("dropout"):
-            options = {key: given[key] for key in _INPUT_OPTIONS if key in given}
             name = f"{site.name}:input"
-            site.scope.definitions[name] = {"class": "copy", "from": names, **options}
+            site.scope.definitions[name] = _input_copy(given, names)
         x = layer.read(name)
         frame = {"class": "#frame", "from": f"base:{name}", "axis": given.get("axis")}
         frames = {"data:source": frame}
@@ -124,11 +128,9 @@ def _limit(loop: Layer) -> str | int:
         loop.warn(
             f"the loop has no `max_seq_len`, so {_DEFAULT_MAX_STEPS} is the limit"
         )
-    return (
-        step_limit(loop, given).text
-        if isinstance(given, str)
-        else given or _DEFAULT_MAX_STEPS
-    )
+    if isinstance(given, str):
+        return step_limit(loop, given).text
+    return int(given or _DEFAULT_MAX_STEPS)
 
 
 @translates("rec", "subnetwork")
@@ -156,7 +158,7 @@ def network_layer(layer: Layer) -> Value:
 @translates("#frame", "rec_unstack")
 def frame(layer: Layer) -> Value:
     layer.ignore("declare_rec_time")
-    (x,), loop = layer.sources(), layer.site.scope.loop
+    (x,), loop = layer.exact_sources(1), layer.site.scope.loop
     if loop is None:
         raise Unsupported("it stands outside any loop")
     if x.time is None and not layer.get("axis", None):
@@ -188,19 +190,17 @@ def choice(layer: Layer) -> Value:
         raise Unsupported("a `choice` outside a loop has no counterpart")
     target = layer.target() if layer.get("target", None) else None
     normalized = layer.get("length_normalization", True)
+    exponent = layer.number("length_normalization_exponent", 1)
     factor = layer.number("prob_scale", 1)
     if target and (kind == "regression" or layer.get("search", None) is False):
         if kind == "regression":
             layer.warn("a `regression` always follows its target, and cannot search")
         return _current(target, target.time_axis, loop)
-    (x,) = layer.sources()
+    (x,) = layer.exact_sources(1)
     if kind not in ("prob", "log_prob", "logits"):
         raise Unsupported(f"the `input_type` `{kind}` has no counterpart")
-    x = (
-        safe_log(x)
-        if kind == "prob"
-        else unary("log_softmax", x) if kind == "logits" else x
-    )
+    if kind != "log_prob":
+        x = safe_log(x) if kind == "prob" else unary("log_softmax", x)
     x = x if factor == 1 else layer.pairing.operator(number(factor), "*", x)
     body: dict[str, Any] = {"class": "choice"}
     if target and loop.axis != _STEPS:
@@ -212,7 +212,7 @@ def choice(layer: Layer) -> Value:
     if loop.axis != _STEPS and (label := _end_label(layer, loop)) is not None:
         body |= {"end_label": label, "max_steps": _limit(Layer(layer.walk, loop.owner))}
     if normalized and "end" in loop.definitions:
-        body["length_normalization"] = 1
+        body["length_normalization"] = exponent
     text = layer.emit("choice", body)
     return x.then(text).swap(x.feature).but(dtype="int32", sparse=x.feature)
 
@@ -232,10 +232,7 @@ def _end_label(layer: Layer, loop: Scope) -> int | None:
     if "end" not in loop.definitions:
         return None
     end = Site(loop, "end").definition
-    is_test = end.get("class") == "compare" and end.get("kind", "equal") in (
-        "equal",
-        "==",
-    )
+    is_test = end.get("class") == "compare" and end.get("kind") in (None, "equal", "==")
     label = end.get("value")
     if is_test and source_names(end) == [layer.site.name] and isinstance(label, int):
         return label
@@ -258,8 +255,9 @@ def initial_output(layer: Layer, x: Value) -> Any:
     if layer.site.path not in layer.walk.knowledge.states or given in (0, "zeros"):
         return None
     if given == "ones" or isinstance(given, int | float):
-        value = 1 if given == "ones" else given
-        return {"bool": bool, "float32": float}.get(x.dtype, int)(value)
+        return as_dtype(
+            1 if given == "ones" else NUMBER.check("initial_output", given), x.dtype
+        )
     if given == "var":
         name = f"init_{layer.site.name}_var"
         return layer.emit_outside("initial", [x.feature], name)

@@ -10,6 +10,7 @@ from codegen.importer.classes.dense import variable
 from codegen.importer.classes.sequences import keeping
 from codegen.importer.functions import reduced, unary
 from codegen.importer.layer import Layer, translates
+from codegen.importer.options import NUMBER, POSITIVE
 from codegen.importer.problems import Unsupported
 from codegen.importer.tensors import Axis, Value, number, unless
 from codegen.importer.variables import Array, Variables, renamed
@@ -65,6 +66,7 @@ def norm(layer: Layer) -> Value:
 def math_norm(layer: Layer) -> Value:
     x, operator, p = layer.input(), layer.pairing.operator, layer.number("p")
     axes = find_axes(x, layer.get("axis", None) or layer.get("axes"))
+    POSITIVE.check("p", p)
     total = reduced("sum", operator(unary("abs", x), "**", number(p)), axes)
     y = operator(total, "**", number(1 / p))
     return keeping(layer, x, y, axes) if layer.get("keep_dims", False) else y
@@ -83,6 +85,8 @@ def normalized_by_batch(layer: Layer, x: Value, options: dict[str, Any]) -> Valu
     if unknown := sorted(options.keys() - _BATCH_NORM_OPTIONS):
         raise Unsupported(f"`batch_norm` has no {quoted_list(unknown)}")
     given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() & {"momentum", "epsilon"}:
+        NUMBER.check(name, given[name])
     is_usual = layer.version >= _FIRST_VERSION_WITH_USUAL_BATCH_NORM
     is_fixed = given.get("update_sample_only_in_training", is_usual)
     is_fixed = is_fixed or given.get("delay_sample_update", is_usual)
@@ -91,10 +95,8 @@ def normalized_by_batch(layer: Layer, x: Value, options: dict[str, Any]) -> Valu
             "RETURNN's batch norm uses the current batch here, in evaluation too; ours "
             "uses the stored statistics, so results differ"
         )
-    if given.get("use_sample") or (
-        given.get("gamma_init", 1),
-        given.get("beta_init", 0),
-    ) != (1, 0):
+    starts = given.get("gamma_init", 1), given.get("beta_init", 0)
+    if given.get("use_sample") or starts != (1, 0):
         layer.warn("`use_sample`, `gamma_init` and `beta_init` are left out")
     theirs = {"mean": "mean", "variance": "variance"}
     theirs |= {"scale": "gamma"} if given.get("use_std", True) else {}

@@ -32,8 +32,7 @@ def cell_layer(layer: Layer) -> Value:
     axis = x.time if given is None else find_axis(x, given)
     if axis is None and not layer.in_loop:
         raise Mismatch(f"its input {x.shape} has no time axis")
-    cell = _cell(layer.site, layer.get("n_out"), layer.version)
-    layer.get("unit", None), layer.get("unit_opts", None)
+    cell = _cell(layer)
     for warning in cell.warnings:
         layer.warn(warning)
     out = layer.new_axis(cell.out_size, beside_features(x))
@@ -57,14 +56,13 @@ def cell_layer(layer: Layer) -> Value:
     return arrange(y, sorted(y.axes, key=lambda other: other != axis))
 
 
-def _cell(site: Site, size: int, version: int) -> Cell:
-    given = site.definition
+def _cell(layer: Layer) -> Cell:
     return translate_cell(
-        given.get("unit", "lstm"),
-        given.get("unit_opts"),
-        n_out=size,
-        layer_class=given["class"],
-        behavior_version=version,
+        layer.get("unit", "lstm"),
+        layer.get("unit_opts", {}),
+        n_out=layer.get("n_out"),
+        layer_class=str(layer.class_name),
+        behavior_version=layer.version,
     )
 
 
@@ -160,6 +158,8 @@ def last_hidden_state(layer: Layer) -> Value:
     states = [
         _last_state(layer, name, key) for name in source_names(layer.site.definition)
     ]
+    if not states:
+        raise Unsupported("it has no input")
     if how == "concat":
         return layer.pairing.concat(states)
     if how != "add":
@@ -174,11 +174,13 @@ def _last_state(layer: Layer, name: str, key: Any) -> Value:
     given = site.definition if isinstance(site, Site) else {}
     if not isinstance(site, Site) or not isinstance(given.get("unit"), str):
         raise Unsupported(f"`{name}` is no recurrent cell")
-    cell, h = _cell(site, given["n_out"], layer.version), layer.read(name)
+    h, cell = layer.read(name), _cell(Layer(layer.walk, site))
     keys = ["h"]
     if cell.class_name == "lstm":
         keys = ["c", "h"] if key in ("*", "flat") else [{0: "c", 1: "h"}.get(key, key)]
         keys = ["c"] if given["unit"].lower() in _CELLS_WITHOUT_H else keys
+    if not set(keys) <= {"c", "h"}:
+        raise Unsupported(f"the state of `{name}` has no `{key}`")
     if "c" in keys or not cell.options.get("zoneout_result", True):
         layer.walk.knowledge.opened.add(site.path)
     c = site.scope.spec_path((site.name, "c"), f"{site.name}_c")

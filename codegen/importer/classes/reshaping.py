@@ -6,7 +6,7 @@ import math
 import re
 from typing import Any
 
-from codegen.importer.axes import find_axes, find_axis
+from codegen.importer.axes import INTEGER, find_axes, find_axis
 from codegen.importer.dim_names import HEADS, stem_of
 from codegen.importer.layer import Layer, translates
 from codegen.importer.pairing import arrange, expand, insert, moved, squeeze
@@ -148,13 +148,15 @@ def transpose(layer: Layer) -> Value:
     x, given = layer.input(), layer.get("perm")
     pairs = given.items() if isinstance(given, dict) else enumerate(given)
     new = {find_axis(x, _maybe_int(place)): find_axis(x, axis) for place, axis in pairs}
+    if len(set(new.values())) < len(new):
+        raise Mismatch("its `perm` names an axis twice")
     rest = (axis for axis in x.axes if axis not in new.values())
     return moved(x, [new.get(axis) or next(rest) for axis in x.axes])
 
 
 def _maybe_int(key: Any) -> Any:
     """JSON's keys are texts."""
-    return int(key) if isinstance(key, str) and key.lstrip("-").isdigit() else key
+    return int(key) if isinstance(key, str) and INTEGER.fullmatch(key) else key
 
 
 @translates("reinterpret_data")
@@ -172,7 +174,7 @@ def reinterpret_data(layer: Layer) -> Value:
         x = x.but(time=x.feature, marked=x.time_axis)
     for role, given in sorted(layer.get("set_axes", {}).items()):
         axis = None if given is None else find_axis(x, given)
-        if role[0].lower() in roles:
+        if role[:1].lower() in roles:
             x = x.but(**{roles[role[0].lower()]: axis})
         elif axis != BATCH:
             raise Unsupported("no other axis can become the batch")
@@ -189,6 +191,8 @@ def _with_labels(layer: Layer, x: Value) -> Value:
         return x.apply("cast", dtype=x.dtype).but(sparse=None)
     size = size or (x.sparse and x.sparse.size)
     if more := layer.get("increase_sparse_dim", 0):
+        if not size:
+            raise Mismatch(f"its input {x.shape} holds no labels")
         size += more
     if not size or (x.sparse and x.sparse.size == size):
         return x
@@ -207,6 +211,8 @@ def concat(layer: Layer) -> Value:
 @translates("stack")
 def stack(layer: Layer) -> Value:
     sources, axes = layer.pairing.align(layer.sources())
+    if not sources:
+        raise Unsupported("it has no input")
     one, x = layer.new_axis(1, axes, "one"), Value("", tuple(axes)).with_axes(axes)
     y = layer.pairing.concat(
         [expand(part, one) for part in sources], [one] * len(sources)
@@ -226,11 +232,13 @@ def split(layer: Layer) -> Value:
     count, sizes = layer.get("num_splits", None), layer.get("size_splits", None)
     if index is None:
         return x
-    sizes = [axis.static_size // count] * count if count else sizes
-    start, size = sum(sizes[: int(index)]), sizes[int(index)]
+    place = _maybe_int(index)
+    if not isinstance(place, int) or not 0 <= place < (count or len(sizes or ())):
+        raise Unsupported(f"it has no part `{index}`")
     if count:
-        y = x.apply("split", axis=x.unless_feature(axis), parts=count, index=index)
-        return y.swap(axis, Axis(f"{axis.factor} / {count}", size))
+        y = x.apply("split", axis=x.unless_feature(axis), parts=count, index=place)
+        return y.swap(axis, Axis(f"{axis.factor} / {count}", axis.static_size // count))
+    start, size = sum(sizes[:place]), sizes[place]
     y = x.apply("slice", axis=x.select(axis), start=start or None, stop=start + size)
     return with_declared(layer, y, axis, size)
 

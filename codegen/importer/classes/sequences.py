@@ -89,6 +89,8 @@ def pad(layer: Layer) -> Value:
         raise Unsupported("only the `mode` `constant` has a counterpart")
     amounts = amounts if isinstance(amounts, list) else [amounts, amounts]
     amounts = amounts if isinstance(amounts[0], list) else [amounts] * len(axes)
+    if len(amounts) != len(axes):
+        raise Mismatch(f"its `padding` needs a pair for each of {len(axes)} axes")
     for axis, (left, right) in zip(axes, amounts, strict=True):
         x = padded(x, axis, left, right, layer.get("value", 0))
     return x
