@@ -10,6 +10,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -33,14 +34,15 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class CanonicalForm:
-    """A model without its names.
-
-    Attributes:
-        streams: The number of each random node's stream of random numbers.
-    """
+    """A model without its names, and its nodes in the order of that text."""
 
     text: str
-    streams: dict[Node, int]
+    nodes: list[Node]
+
+    @cached_property
+    def streams(self) -> dict[Node, int]:
+        """The number of each random node's stream of random numbers."""
+        return _number_streams(self.nodes)
 
     @property
     def digest(self) -> str:
@@ -64,14 +66,14 @@ def canonical_form(graph: Graph) -> CanonicalForm:
         for name, node in sorted(group.items())
     ]
     text = "\n".join(["netgen 1", *writer.lines, *results, ""])
-    return CanonicalForm(text, _number_streams(nodes))
+    return CanonicalForm(text, nodes)
 
 
 def _in_canonical_order(graph: Graph) -> list[Node]:
     pending = [*(graph.inputs[name] for name in sorted(graph.inputs)), *graph.roots]
 
     def before(node: Node) -> list[Node]:
-        if node.type.constant is not None:
+        if node.inferred and node.inferred.constant is not None:
             return []
         if not (node.region or node.leaves or node.needs or node.slots):
             return node.inputs
@@ -148,6 +150,7 @@ class _Form(NamedTuple):
         is_unique: It is random, a loop or keeps statistics: an equal line is another.
     """
 
+    name: str
     options: list[str]
     pairs: str
     weights: list[tuple[str, bool, str]]
@@ -162,28 +165,31 @@ class _Writer:
         self._line_of: dict[object, int] = {}
         # For each length, the line and the axis at which it first appears.
         self._lengths: dict[str, tuple[int, int]] = {}
+        self._uses_of_lengths = 0
         self._seen: set[Dim] = {BATCH}
         self._closed: set[str] = set()
         # Instances of a module share their settled options, which go by identity here.
         self._forms: dict[int, _Form] = {}
 
     def add(self, node: Node) -> None:
-        x = node.type
+        x, facts = node.inferred, node.rule
+        assert x is not None and facts is not None
         if x.constant is not None:
             self.names[node] = _literal(x.constant)
             return
         if node.op is COPY:
             self.names[node] = self.names[node.inputs[0]]
             return
-        form = self._forms.get(id(node.options))
+        form = self._forms.get(id(facts.options))
         is_new = form is None
         if form is None:
-            form = self._forms[id(node.options)] = self._form(node)
+            form = self._forms[id(facts.options)] = self._form(node)
         meaning = self._meaning(node, form)
         identity = node if form.is_unique else node.back and node.back.original()
-        line = self._line_of.setdefault((meaning, identity), len(self.lines))
+        count = len(self.lines)
+        line = self._line_of.setdefault((meaning, identity), count)
         name = self.names[node] = f"%{line}"
-        if line == len(self.lines):
+        if line == count:
             self.lines.append(f"{name} = {meaning}")
         if node.leaves and _is_loop(node):
             self._note_lengths([node.leaves.dim], line)
@@ -205,14 +211,21 @@ class _Writer:
             self.lines.append(f"{kind} {self.names[node]} = {self.names[later]}")
 
     def _form(self, node: Node) -> _Form:
-        weights = node.facts.weights
-        return _Form(
+        facts, uses = node.facts, self._uses_of_lengths
+        form: _Form = facts.memo.get("hash") or _Form(
+            node.class_name,
             self._options(node),
             _pairs(node),
-            sorted((w.name, w.trainable, str(list(w.shape))) for w in weights),
+            sorted((w.name, w.trainable, str(list(w.shape))) for w in facts.weights),
             self._type(node),
-            node.is_random or _is_loop(node) or not all(w.trainable for w in weights),
+            node.is_random
+            or _is_loop(node)
+            or not all(weight.trainable for weight in facts.weights),
         )
+        # Lengths go by line numbers, which another job of a sweep may have moved.
+        if uses == self._uses_of_lengths:
+            facts.memo["hash"] = form
+        return form
 
     def _meaning(self, node: Node, form: _Form) -> str:
         names, text = self.names, form.pairs
@@ -235,7 +248,7 @@ class _Writer:
             text += (
                 f" {'in' if node.region.side else 'else'} {names[node.region.control]}"
             )
-        return f"{node.class_name}({', '.join(operands + form.options)}){text} : {form.type}"
+        return f"{form.name}({', '.join(operands + form.options)}){text} : {form.type}"
 
     def _options(self, node: Node) -> list[str]:
         assert node.op is not None
@@ -280,6 +293,7 @@ class _Writer:
     def _dim(self, dim: Dim) -> str:
         if dim.is_static or dim == BATCH:
             return _outline(dim)
+        self._uses_of_lengths += 1
         atoms = formulas.leaves(dim.formula)
         if any(a[0] == "length" and a[1] not in self._lengths for a in atoms):
             return "?"  # this line brings new lengths
@@ -317,10 +331,13 @@ def _outline(dim: Dim) -> str:
     return str(dim.size) if dim.is_static else "?" if dim.is_dynamic else "batch"
 
 
+_as_json = lru_cache(maxsize=256, typed=True)(json.dumps)
+
+
 def _literal(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else f"{value:.17g}"
     is_whole = isinstance(value, int) and not isinstance(value, bool)
-    return repr(value) if is_whole else json.dumps(value)
+    return repr(value) if is_whole else _as_json(value)

@@ -10,6 +10,7 @@ from codegen.graph.nodes import Graph
 from codegen.graph.readings import Readings
 from codegen.graph.report import Report
 from codegen.graph.resolve import resolve
+from codegen.graph.shared_rules import SharedRules
 from codegen.graph.sorting import sort_nodes
 from codegen.graph.weights import find_decayed_weights, share_weights
 from codegen.spec.collector import collector_paused
@@ -21,7 +22,7 @@ def build_graph(spec: Spec) -> Graph:
     """The typed graph of a spec. Raises `SpecError` with every independent mistake."""
     report = Report(spec.problems)
     graph = connect(spec, report, Readings())
-    settle(graph, report)
+    settle(graph, report, SharedRules(graph))
     return graph
 
 
@@ -34,9 +35,9 @@ def connect(spec: Spec, report: Report, readings: Readings) -> Graph:
     return graph
 
 
-def settle(graph: Graph, report: Report) -> None:
+def settle(graph: Graph, report: Report, rules: SharedRules) -> None:
     """Pass 2: types and weights. Raises `SpecError` with the mistakes of both passes."""
-    infer(graph, report)
+    infer(graph, report, rules)
     share_weights(graph, report)
     check_interface(graph, report)
     report.raise_if_any()

@@ -16,14 +16,14 @@ from codegen.graph import states
 from codegen.graph.nodes import DONE, PREV, Graph, Node
 from codegen.graph.order import post_order
 from codegen.graph.report import Report
-from codegen.graph.rules import SharedRules
 from codegen.graph.searches import check_loops
+from codegen.graph.shared_rules import SharedRules
 from codegen.graph.sorting import dependencies
 
 
-def infer(graph: Graph, report: Report) -> list[Node]:
+def infer(graph: Graph, report: Report, rules: SharedRules) -> list[Node]:
     """Types a sorted graph. Gives the nodes that it visited, once for each visit."""
-    inference = _Inference(graph, report)
+    inference = _Inference(graph, report, rules)
     inference.run()
     check_loops(graph, report)
     return inference.visits
@@ -37,9 +37,8 @@ def _read_by(node: Node) -> list[Node]:
 
 
 class _Inference:
-    def __init__(self, graph: Graph, report: Report) -> None:
-        self.graph, self.report = graph, report
-        self.rules = SharedRules(graph)
+    def __init__(self, graph: Graph, report: Report, rules: SharedRules) -> None:
+        self.graph, self.report, self.rules = graph, report, rules
         self.visits: list[Node] = []
         self.failures: dict[Node, Mistake] = {}
         self.index: dict[Node, int] = {}
@@ -56,6 +55,8 @@ class _Inference:
             if looped:
                 self._solve(looped)
                 looped = []
+            if self.rules.recall(node):
+                continue
             self._visit(node)
             if self.failures:
                 self._fail(node, self.failures.pop(node))
@@ -71,7 +72,7 @@ class _Inference:
         self.visits.append(node)
         if self.failures:
             self.failures.pop(node, None)
-        for other in _read_by(node) if node.needs else node.inputs:
+        for other in _read_by(node):
             if other.inferred is None:
                 node.inferred = None
                 return

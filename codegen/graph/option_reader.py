@@ -63,7 +63,7 @@ class OptionReader:
         given = node.given
 
         def step() -> tuple[Node, ...]:
-            value = given[name] = read()
+            value = given[name] = _kept(given.get(name), read())
             return value.nodes if isinstance(value, Lazy) else ()
 
         node.needs += self._take(step)
@@ -75,6 +75,8 @@ class OptionReader:
         known = self._known.get(key)
         if known is None:
             values = self._values(node, op, entries)
+            for name, earlier in given.items():
+                values[name] = _kept(earlier, values[name])
             lazy = [value for value in values.values() if isinstance(value, Lazy)]
             needs = [need for value in lazy for need in value.nodes]
             known = values, _Wiring(values.pop("activation", None), needs)
@@ -117,6 +119,12 @@ class OptionReader:
             scope.environment,
             lambda expr: self._node_for(expr, scope, node.layer),
         )
+
+
+def _kept(earlier: object, value: Any) -> Any:
+    """Pass 2 knows values by identity, so one that a sweep leaves alone stays that object."""
+    is_same = earlier is value or (earlier == value and repr(earlier) == repr(value))
+    return earlier if is_same else value
 
 
 def _number(expr: Name | Constant, environment: Environment) -> int | float | Lazy:

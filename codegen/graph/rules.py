@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from dataclasses import replace
+from collections.abc import Callable
 
 from codegen.diagnostics import Mistake
 from codegen.dims import BATCH, UNKNOWN, Dim, TensorType, as_dim
@@ -14,61 +13,7 @@ from codegen.graph.nodes import DONE, INPUT, MERGE, NUMBER, PREV, STACK, Graph, 
 from codegen.graph.values import Lazy, fold, force
 from codegen.layers import LayerClass
 from codegen.layers.kinds import describe
-from codegen.layers.rule import MadeDim, Rule
-
-
-class SharedRules:
-    """Applies a rule once for all nodes with the very same options and input dims.
-
-    So the instances of a module share most of their facts: copy those to change them.
-    """
-
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._found: dict[Hashable, tuple[Rule, TensorType]] = {}
-        self._types: dict[Hashable, TensorType] = {}
-
-    def apply(self, node: Node) -> TensorType:
-        if node.region or node.leaves or node.needs or node.op is INPUT:
-            return apply_rule(node, self._graph)
-        # By identity, since equal dims may have different paths.
-        key = (
-            id(node.op),
-            *node.given,
-            *node.slots,
-            *map(id, node.given.values()),
-            *[id(source.inferred) for source in node.inputs],
-        )
-        if key in self._found:
-            rule, result = self._found[key]
-            node.rule = _made_by(node, rule) if rule.made else rule
-            return result
-        result = apply_rule(node, self._graph)
-        outline = (*map(id, result.dims), id(result.sparse), repr(result.constant))
-        result = self._types.setdefault((*outline, result.dtype), result)
-        if not node.facts.made or _keeps_its_dims(node.facts, result):
-            self._found[key] = (node.facts, result)
-        return result
-
-
-def _keeps_its_dims(rule: Rule, result: TensorType) -> bool:
-    """Whether the dims that it makes are only listed, as an attention's `qkv` is."""
-    shown = [*result.dims, result.sparse]
-    shown += [dim for weight in rule.weights for dim in weight.dims]
-    for value in rule.options.values():
-        shown += value if isinstance(value, tuple) else (value,)
-    return all(
-        dim.is_static and not dim.tag and not any(dim is other for other in shown)
-        for dim, _ in rule.made
-    )
-
-
-def _made_by(node: Node, rule: Rule) -> Rule:
-    own = replace(rule, path=node.name, position=node.position, made=[])
-    for dim, chosen in rule.made:
-        path = own.path + dim.path.removeprefix(rule.path)
-        own.made.append(MadeDim(dim.but(path=path, position=node.position), chosen))
-    return own
+from codegen.layers.rule import Rule
 
 
 def apply_rule(node: Node, graph: Graph) -> TensorType:

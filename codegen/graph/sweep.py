@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from contextlib import suppress
 
 from codegen.diagnostics import Mistake, SpecError
 from codegen.graph.building import connect, settle
 from codegen.graph.nodes import Graph
 from codegen.graph.readings import Readings
 from codegen.graph.report import Report
+from codegen.graph.shared_rules import SharedRules
 from codegen.spec.collector import collector_paused
 from codegen.spec.syntax import Spec
 
@@ -21,38 +21,47 @@ class Sweep:
     """Gives what `build_graph` gives, but each graph holds only until the next call."""
 
     def __init__(self) -> None:
-        self._kept: list[Graph] = []
+        self._kept: dict[Graph, SharedRules] = {}
 
     @collector_paused()
     def build_graph(self, spec: Spec) -> Graph:
-        graph = self._reuse(spec)
-        if graph is None:
-            report = Report(spec.problems)
-            graph = connect(spec, report, Readings(is_recording=True))
-            settle(graph, report)
-        self._kept = [graph, *self._kept][:_KEPT_GRAPHS]
+        syntax = _syntax(spec)
+        for graph in reversed(list(self._kept)):
+            if _syntax(graph.spec) == syntax and self._refit(graph, spec):
+                return graph
+        report = Report(spec.problems)
+        graph = connect(spec, report, Readings(is_recording=True))
+        rules = SharedRules(graph)
+        settle(graph, report, rules)
+        self._kept = dict([*self._kept.items(), (graph, rules)][-_KEPT_GRAPHS:])
         return graph
 
-    def _reuse(self, spec: Spec) -> Graph | None:
-        """A kept graph with this spec's values. Mistakes are left to a fresh build."""
-        syntax = _syntax(spec)
-        for graph in [kept for kept in self._kept if _syntax(kept.spec) == syntax]:
-            self._kept.remove(graph)
-            environment, size = graph.root.environment, len(graph.nodes)
-            graph.spec = spec
-            environment.redefine(spec.params, spec.dims)
-            with suppress(Mistake, SpecError):
-                fits = environment.readings.retake()
-                if environment.report.count or len(graph.nodes) != size:
-                    continue
-                if not fits:
-                    self._kept.append(graph)
-                    continue
+    def _refit(self, graph: Graph, spec: Spec) -> bool:
+        """Gives a kept graph this spec's values. Mistakes are left to a fresh build."""
+        rules = self._kept.pop(graph)
+        environment, size = graph.root.environment, len(graph.nodes)
+        shapes = _input_shapes(graph)
+        graph.spec = spec
+        environment.redefine(spec.params, spec.dims)
+        try:
+            fits = environment.readings.retake()
+            if environment.report.count or len(graph.nodes) != size:
+                return False
+            # Findings pile up, and those that name a length rely on the inputs' dims.
+            if len(rules) > 2 * size or shapes != _input_shapes(graph):
+                rules = SharedRules(graph)
+            if fits:
                 for node in graph.nodes:
                     node.inferred = node.rule = node.tied = None
-                settle(graph, environment.report)
-                return graph
-        return None
+                settle(graph, environment.report, rules)
+        except (Mistake, SpecError):
+            return False
+        self._kept[graph] = rules
+        return fits
+
+
+def _input_shapes(graph: Graph) -> list[object]:
+    return [node.given["shape"] for node in graph.inputs.values()]
 
 
 def _syntax(spec: Spec) -> Hashable:

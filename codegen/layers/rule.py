@@ -45,6 +45,7 @@ class Rule:
         pairings: Which axes of different inputs go together, by position. The hash
             holds these, since it must not see which dims are equal by name.
         hashed: What the hash holds for an option, in place of its value.
+        memo: What later stages have derived from these facts alone.
     """
 
     inputs: list[TensorType]
@@ -59,6 +60,7 @@ class Rule:
     weights: list[Weight] = field(default_factory=list)
     pairings: list[tuple[int, ...]] = field(default_factory=list)
     hashed: dict[str, Any] = field(default_factory=dict)
+    memo: dict[str, Any] = field(default_factory=dict, init=False)
 
     @property
     def sources(self) -> list[TensorType]:

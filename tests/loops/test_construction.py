@@ -11,6 +11,7 @@ from codegen.graph.building import connect
 from codegen.graph.infer import infer
 from codegen.graph.readings import Readings
 from codegen.graph.report import Report
+from codegen.graph.shared_rules import SharedRules
 from codegen.spec import parse_spec
 from tests.support import load_text
 
@@ -20,7 +21,8 @@ STATES = ["prev:join{n}", "prev:join{m}", "prev:right{m}", "prev:output"]
 def most_visits(text):
     spec = parse_spec(text.encode(), "spec.yaml", Path(), None)
     report = Report(spec.problems)
-    return max(Counter(infer(connect(spec, report, Readings()), report)).values())
+    graph = connect(spec, report, Readings())
+    return max(Counter(infer(graph, report, SharedRules(graph))).values())
 
 
 def spoilt(text, number):
