@@ -8,7 +8,8 @@ when it runs: once, at each step of a loop, or in a branch.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal
 
 from codegen.diagnostics import Position
@@ -170,6 +171,9 @@ class Node:
     def __repr__(self) -> str:
         return f"Node({self.name})"
 
+    def __copy__(self) -> Node:
+        return Node(*_FIELDS_OF(self))  # ten times as fast as the default for slots
+
     @property
     def name(self) -> str:
         """The path that its dims go by."""
@@ -232,6 +236,9 @@ class Node:
         while node.op is COPY:
             node = node.inputs[0]
         return node
+
+
+_FIELDS_OF = attrgetter(*(field.name for field in fields(Node)))
 
 
 @dataclass(eq=False)

@@ -130,6 +130,7 @@ class Code:
         self.references: list[Reference] = []
         self.members: list[Member] = []
         self.imports: set[str] = set()  # the modules that a `class: python` names
+        self._variables: dict[str, list[Variable]] = {}
 
     def mark(self, reference: Reference) -> str:
         self.references.append(reference)
@@ -141,8 +142,10 @@ class Code:
         return variable
 
     def variables_in(self, text: str) -> list[Variable]:
-        found = (self.references[int(number)] for number, _ in MARK.findall(text))
-        return [reference for reference in found if isinstance(reference, Variable)]
+        if text not in self._variables:
+            found = [self.references[int(number)] for number, _ in MARK.findall(text)]
+            self._variables[text] = [x for x in found if isinstance(x, Variable)]
+        return self._variables[text].copy()
 
     def as_variable(self, text: str) -> Variable | None:
         """The variable that `text` is, if it is nothing more."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import cached_property, partial
-from importlib import resources
+from importlib import import_module
+from pathlib import Path
 
 from codegen.graph.order import post_order
 
@@ -51,18 +52,16 @@ class Library:
     def __init__(self, package: str) -> None:
         self._blocks: dict[str, _Block] = {}
         self.modules: set[str] = {"functools", "math", "typing"}
-        for file in sorted(
-            resources.files(package).iterdir(), key=lambda file: file.name
-        ):
-            if file.name.endswith(".py"):
-                source = file.read_text(encoding="utf-8")
-                self.modules.update(_IMPORT.findall(source))
-                for chunk in source.split("\n\n\n")[1:]:
-                    match = _DEFINITION.search(chunk)
-                    assert match, f"{file.name} holds something that is no definition"
-                    name = match[1] or match[2]
-                    assert name not in self._blocks, f"{name} is defined twice"
-                    self._blocks[name] = _Block(name, chunk.rstrip())
+        (folder,) = import_module(package).__path__
+        for file in sorted(Path(folder).glob("*.py")):
+            source = file.read_text(encoding="utf-8")
+            self.modules.update(_IMPORT.findall(source))
+            for chunk in source.split("\n\n\n")[1:]:
+                match = _DEFINITION.search(chunk)
+                assert match, f"{file.name} holds something that is no definition"
+                name = match[1] or match[2]
+                assert name not in self._blocks, f"{name} is defined twice"
+                self._blocks[name] = _Block(name, chunk.rstrip())
 
     @property
     def names(self) -> frozenset[str]:

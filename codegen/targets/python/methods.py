@@ -63,6 +63,7 @@ class MethodWriter:
     def write(self) -> Method:
         function = self.function
         self.owner, self._folder = function.scope, Folder(self.code)
+        self._shapes: dict[tuple[int, ...], Shape] = {}
         statements = list(function.statements)
         if function.results:
             text = f"return {', '.join(map(str, function.results))}"
@@ -174,6 +175,7 @@ class MethodWriter:
         result = []
         for statement in statements:
             if statement.body is not None and statement.text.startswith("def "):
+                self._return_directly(statement.body)
                 statement.body = self._inline(statement.body)
             statement.text = MARK.sub(expand, statement.text)
             (target,) = statement.targets if len(statement.targets) == 1 else (None,)
@@ -194,6 +196,11 @@ class MethodWriter:
             else:
                 result.append(statement)
         return result
+
+    def _return_directly(self, body: list[Statement]) -> None:
+        """Makes `return f(x)` of `y = f(x)` and `return y`."""
+        if len(body) > 1 and len(body[-2].targets) == 1:
+            body[-2].is_part |= body[-1].text == f"return {body[-2].targets[0]}"
 
     def _name_variables(self, statements: list[Statement]) -> None:
         # A local variable must not hide a global that the method reads.
@@ -300,7 +307,11 @@ class MethodWriter:
     def _shape(self, variable: Variable) -> Shape | None:
         if variable.dims is None:
             return None
-        return tuple(self.sizes.shown(dim, self.owner) for dim in variable.dims)
+        key = tuple(map(id, variable.dims))  # equal dims may have different paths
+        if key not in self._shapes:
+            shape = tuple(self.sizes.shown(dim, self.owner) for dim in variable.dims)
+            self._shapes[key] = shape
+        return self._shapes[key]
 
 
 def _as_hole(activation: re.Match[str]) -> str:
