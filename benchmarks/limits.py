@@ -146,7 +146,8 @@ CASES: dict[str, Callable[[], str | dict[str, str]]] = {
         f"modules: {{m: {{inputs: [x], params: {{p: {terms('1', 9000)}}}, "
         "network: {output: x * p}}}",
     ),
-    "mistakes, in each instance": lambda: repeated("{class: lnear, from: xx}", 5, 9999),
+    "mistakes, in each instance": lambda: repeated("{class: lnear, from: xx}", 9999)
+    + "  z: x * 9 ** 999",
     "rank": lambda: spec("x").replace("feature]", "feature" + ", 2" * 5000 + "]"),
     "mistakes": lambda: spec("x") + lines("  layerTHIS: layrLAST", 20_000),
 }

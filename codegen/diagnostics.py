@@ -63,7 +63,14 @@ class Diagnostic:
         lines += [f"  note: {note}" for note in self.notes]
         if self.hint:
             lines.append(f"  hint: {self.hint}")
-        return "\n".join(lines)
+        return "\n".join(map(_without_controls, lines))
+
+
+def _without_controls(text: str) -> str:
+    """A key or a file's name may hold what a terminal would take for a command."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 class SpecError(Exception):

@@ -10,7 +10,7 @@ import pytest
 
 import codegen
 from codegen.commands.command import Command
-from codegen.commands.main import COMMANDS, build_parser
+from codegen.commands.dispatch import COMMANDS, build_parser
 from tests.command_line import (
     ASCII_LOCALE,
     BAD_SPEC,

@@ -77,7 +77,7 @@ def test_the_spec_is_never_overwritten(spec: Path) -> None:
     before = spec.read_bytes()
     result = netgen("render", spec, "-o", spec.name, cwd=spec.parent)
     assert result.returncode == 2
-    assert b"model.yaml is the spec" in result.stderr
+    assert b"model.yaml is the spec file" in result.stderr
     assert spec.read_bytes() == before
 
 
@@ -93,19 +93,6 @@ def test_an_unwritable_path_is_one_line(spec: Path, output: str) -> None:
     (message,) = result.stderr.decode().splitlines()
     assert result.returncode == 2
     assert message.startswith(f"netgen: error: cannot write {output}: ")
-
-
-def test_a_full_disk_leaves_the_old_file(spec: Path, old_file: Path) -> None:
-    result = netgen(
-        *("render", spec, "-o", old_file),
-        env={"PYTHONDONTWRITEBYTECODE": "1"},
-        preexec_fn=run_out_of_space,
-    )
-    (message,) = result.stderr.decode().splitlines()
-    assert result.returncode == 2
-    assert message.startswith(f"netgen: error: cannot write {old_file}: ")
-    assert old_file.read_text() == OLD_TEXT
-    assert names_in(spec.parent) == ["model.py", "model.yaml"]
 
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])

@@ -130,8 +130,8 @@ def test_wrong_weights_are_all_listed(run):
 
 def test_output_files_that_are_refused(run):
     np.savez("in.npz", **BATCH)
-    assert_refused(run("--inputs", "in.npz", "-o", "./in.npz"), "holds the inputs")
-    assert_refused(run("-o", "model.yaml"), "holds the spec")
+    assert_refused(run("--inputs", "in.npz", "-o", "./in.npz"), "is the inputs file")
+    assert_refused(run("-o", "model.yaml"), "is the spec file")
     assert_refused(run("-o", "absent/out.npz"), "cannot write absent/out.npz")
 
 

@@ -113,6 +113,7 @@ REFUSED = {
         spec("x") + "".join(f"  a{n}: b{n}\n" for n in range(300)),
         "limit of 200 errors",
     ),
+    "long name": (spec("x") + f"  {'a' * 256}: x", "limit of 255 characters"),
     "bad names": (
         spec("x") + "".join(f"  {n}: x\n" for n in range(300)),
         "limit of 200 errors",
@@ -147,6 +148,7 @@ DOCUMENTED = {
     "Included files": limits.MAX_INCLUDES,
     "Terms of an expression": limits.MAX_EXPRESSION_TERMS,
     "Characters of a number": limits.MAX_NUMBER_LENGTH,
+    "Characters of a name": limits.MAX_NAME_LENGTH,
     "Items of a list": limits.MAX_LIST_ITEMS,
     "Levels of params and dims that use one another": limits.MAX_EVALUATION_DEPTH,
     "Levels of a formula in an option": MAX_FORMULA_DEPTH,

@@ -1,1 +1,1 @@
-"""The command line: one file for each command, listed in `main.COMMANDS`."""
+"""The command line: one file for each command, listed in `dispatch.COMMANDS`."""

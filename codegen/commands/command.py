@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
+STANDARD_STREAM = "-"
+
 
 class Status(IntEnum):
     """The exit status. Of several results, the highest is the one to report."""
@@ -12,9 +14,7 @@ class Status(IntEnum):
     FINE = 0
     DIFFERENT = 1
     BAD_INPUT = 2
-    # What a shell reports for a process ended by SIGINT and by SIGPIPE.
-    INTERRUPTED = 130
-    CLOSED_PIPE = 141
+    CLOSED_PIPE = 141  # what a shell reports for a process ended by SIGPIPE
 
 
 class CommandError(Exception):

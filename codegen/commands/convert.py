@@ -1,11 +1,10 @@
 """`netgen convert`: weights between a weights file and a RETURNN checkpoint."""
 
-import importlib.util
-import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from codegen.commands.command import Command, CommandError, Status
+from codegen.commands.frameworks import require_tensorflow
 from codegen.commands.loading import add_spec_arguments, load_spec
 from codegen.commands.output import report, write_file
 
@@ -33,11 +32,7 @@ def _run(arguments: Namespace) -> Status:
 
     graph = load_spec(arguments.spec, arguments.overrides)._graph
     variables = variables_of(graph)
-    if importlib.util.find_spec("tensorflow") is None:
-        raise CommandError(
-            "`convert` needs TensorFlow; to install it: pip install 'tensorflow>=2.20'"
-        )
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    require_tensorflow("`convert`")
     from codegen.running.arrays import RunError, as_npz, read_arrays
     from codegen.targets.returnn import checkpoints
 

@@ -5,8 +5,8 @@ from argparse import REMAINDER, ArgumentParser, Namespace
 
 from codegen import Network
 from codegen.commands.colour import MODEL_DIFF
-from codegen.commands.command import Command, CommandError, Status
-from codegen.commands.loading import STANDARD_STREAM, add_set_argument, load_spec
+from codegen.commands.command import STANDARD_STREAM, Command, CommandError, Status
+from codegen.commands.loading import add_set_argument, load_spec
 from codegen.commands.output import write_stdout
 
 

@@ -1,13 +1,12 @@
 """`netgen graph`: a picture of the model."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from codegen.commands.command import Command, CommandError, Status
-from codegen.commands.depth import add_depth_argument
-from codegen.commands.loading import STANDARD_STREAM, add_spec_arguments, load_spec
-from codegen.commands.output import write_file, write_stdout
+from codegen.commands.counts import add_depth_argument
+from codegen.commands.loading import add_spec_arguments, load_spec
+from codegen.commands.output import add_output_argument, write_output
 
 _FORMATS = {
     ".dot": "dot",
@@ -21,13 +20,7 @@ _FORMATS = {
 def _add_arguments(parser: ArgumentParser) -> None:
     add_spec_arguments(parser)
     add_depth_argument(parser)
-    parser.add_argument(
-        "-o",
-        "--output",
-        metavar="FILE",
-        default=STANDARD_STREAM,
-        help="write FILE atomically, instead of standard output",
-    )
+    add_output_argument(parser)
     parser.add_argument(
         "--format",
         choices=list(dict.fromkeys(_FORMATS.values())),
@@ -45,12 +38,7 @@ def _run(arguments: Namespace) -> Status:
     picture = Picture(network._graph, arguments.depth)
     text = to_mermaid(picture) if form == "mermaid" else to_dot(picture)
     result = _run_graphviz(text, form) if form in ("svg", "png") else text
-    if arguments.output == STANDARD_STREAM:
-        write_stdout(result)
-    elif os.path.realpath(arguments.output) == os.path.realpath(arguments.spec):
-        raise CommandError(f"{arguments.output} is the spec: give -o another file")
-    else:
-        write_file(Path(arguments.output), result)
+    write_output(arguments.output, result, arguments.spec)
     return Status.FINE
 
 

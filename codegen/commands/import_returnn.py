@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import io
 import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from codegen.commands.command import Command, CommandError, Status
-from codegen.commands.loading import STANDARD_STREAM
-from codegen.commands.output import report, write_file, write_stdout
+from codegen.commands.command import STANDARD_STREAM, Command, CommandError, Status
+from codegen.commands.frameworks import require_tensorflow
+from codegen.commands.output import report, write_files, write_stdout
 
 if TYPE_CHECKING:
     from codegen.importer.translation import Imported
@@ -70,31 +69,26 @@ def _run(arguments: Namespace) -> Status:
     )
     for warning in imported.warnings:
         report(warning)
+    texts: dict[Path, str | bytes] = {}
     if arguments.checkpoint:
-        write_file(Path(arguments.weights), _weights(imported, arguments.checkpoint))
+        texts[Path(arguments.weights)] = _weights(imported, arguments.checkpoint)
     if arguments.spec == STANDARD_STREAM:
         write_stdout(imported.text)
     else:
-        write_file(Path(arguments.spec), imported.text)
+        texts[Path(arguments.spec)] = imported.text
+    write_files(texts)
     return Status.FINE
 
 
 def _weights(imported: Imported, prefix: str) -> bytes:
-    try:
-        import numpy as np
+    require_tensorflow("--checkpoint")
+    from codegen.importer.checkpoints import convert_checkpoint
+    from codegen.running.arrays import as_npz
 
-        from codegen.importer.checkpoints import convert_checkpoint
-
-        converted = convert_checkpoint(imported, prefix)
-    except ModuleNotFoundError as error:
-        raise CommandError(
-            f"--checkpoint needs {error.name}: pip install tensorflow"
-        ) from error
+    converted = convert_checkpoint(imported, prefix)
     for warning in converted.warnings:
         report(warning)
-    archive = io.BytesIO()
-    np.savez(archive, **converted.weights)
-    return archive.getvalue()
+    return as_npz(converted.weights)
 
 
 IMPORT = Command(

@@ -6,12 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from codegen import Network, load
-from codegen.commands.command import CommandError
+from codegen.commands.command import STANDARD_STREAM, CommandError
 from codegen.commands.output import report
 from codegen.network import load_bytes
 from codegen.spec.limits import MAX_FILE_BYTES
-
-STANDARD_STREAM = "-"
 
 
 def add_spec_arguments(parser: ArgumentParser) -> None:

@@ -4,13 +4,15 @@ import errno
 import os
 import shutil
 import sys
-from contextlib import suppress
+from argparse import ArgumentParser
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from codegen.commands.colour import MESSAGES, Style, coloured
-from codegen.commands.command import CommandError
+from codegen.commands.command import STANDARD_STREAM, CommandError
 
 
 def report(message: object) -> None:
@@ -31,27 +33,73 @@ def write_stdout(text: str | bytes, style: Style = ()) -> None:
         raise CommandError(f"cannot write standard output: {error.strerror}") from error
 
 
+def add_output_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        default=STANDARD_STREAM,
+        help="write FILE atomically, instead of standard output",
+    )
+
+
+def write_output(output: str, text: str | bytes, spec: str | None) -> None:
+    """Writes what was made of `spec` to where `-o` says."""
+    if output == STANDARD_STREAM:
+        write_stdout(text)
+    else:
+        refuse_overwriting(output, spec=spec)
+        write_file(Path(output), text)
+
+
+def refuse_overwriting(output: str | Path, **read: str | Path | None) -> None:
+    """`read` has the files that the command reads, by what they hold."""
+    for role, path in read.items():
+        if path and os.path.realpath(path) == os.path.realpath(output):
+            raise CommandError(f"{output} is the {role} file: give -o another")
+
+
 def write_file(path: Path, text: str | bytes) -> None:
-    """Replaces a file in one step, so that a failure leaves the old one as it was."""
+    write_files({path: text})
+
+
+def write_files(texts: Mapping[Path, str | bytes]) -> None:
+    """Replaces each file in one step, once all are written: a failure keeps the old."""
+    with ExitStack() as folders:
+        drafts = {}
+        for path, text in texts.items():
+            with _writing(path):
+                if path.exists() and not path.is_file():
+                    path.write_bytes(_encode(text))  # a pipe or a device must stay
+                else:
+                    drafts[path] = _draft(_real(path), _encode(text), folders)
+        for path, draft in drafts.items():
+            with _writing(path):
+                draft.replace(_real(path))
+
+
+def _draft(path: Path, data: bytes, folders: ExitStack) -> Path:
+    # A temporary folder, because a temporary file would ignore the umask.
+    folder = TemporaryDirectory(dir=path.parent, prefix=".netgen-")
+    draft = Path(folders.enter_context(folder), path.name)
+    draft.write_bytes(data)
+    with suppress(FileNotFoundError):
+        shutil.copymode(path, draft)
+    return draft
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(_encode(text))  # a pipe or a device must not be replaced
-        else:
-            _replace(Path(os.path.realpath(path)), _encode(text))
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
         raise CommandError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _replace(path: Path, data: bytes) -> None:
-    # A temporary folder, because a temporary file would ignore the umask.
-    with TemporaryDirectory(dir=path.parent, prefix=".netgen-") as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(data)
-        with suppress(FileNotFoundError):
-            shutil.copymode(path, draft)
-        draft.replace(path)
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` has its own error for a link loop
 
 
 def _write_stream(stream: TextIO | None, text: str | bytes) -> None:

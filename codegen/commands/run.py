@@ -1,13 +1,13 @@
 """`netgen run`: renders a model, and runs it once."""
 
-import importlib.util
-import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from codegen.commands.command import Command, CommandError, Status
+from codegen.commands.counts import parse_count
+from codegen.commands.frameworks import require_tensorflow
 from codegen.commands.loading import add_spec_arguments, load_spec
-from codegen.commands.output import write_file, write_stdout
+from codegen.commands.output import refuse_overwriting, write_file, write_stdout
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
     batch.add_argument(
         "--length",
         metavar="N",
-        type=_parse_positive,
+        type=parse_count,
         default=20,
         help="the padded length of the random batch (default: %(default)s)",
     )
@@ -35,7 +35,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--beam-size",
         metavar="N",
-        type=_parse_positive,
+        type=parse_count,
         help="search with this beam, instead of calling the model",
     )
     parser.add_argument(
@@ -45,12 +45,6 @@ def _add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         help="save the results as an .npz file, instead of describing them",
     )
-
-
-def _parse_positive(argument: str) -> int:
-    if not argument.isdecimal() or not 0 < int(argument) < 2**31:
-        raise ArgumentTypeError(f"expected a positive 32-bit number, got `{argument}`")
-    return int(argument)
 
 
 def _run(arguments: Namespace) -> Status:
@@ -65,11 +59,12 @@ def _run(arguments: Namespace) -> Status:
     if not beam_size and not called_outputs(graph):
         hint = ": give --beam-size to search" if graph.searches else ""
         raise CommandError(f"a call of this model has no outputs{hint}")
-    if importlib.util.find_spec("tensorflow") is None:
-        raise CommandError(
-            "`run` needs TensorFlow; to install it: pip install 'tensorflow>=2.20'"
-        )
-    _check_output(arguments)
+    require_tensorflow("`run`")
+    if arguments.output:
+        read = {
+            role: getattr(arguments, role) for role in ("spec", "inputs", "weights")
+        }
+        refuse_overwriting(arguments.output, **read)
 
     from codegen.running import arrays, batches, model, results
 
@@ -91,19 +86,6 @@ def _run(arguments: Namespace) -> Status:
     except (arrays.RunError, MemoryError) as error:
         raise CommandError(str(error) or "out of memory") from error
     return Status.FINE
-
-
-def _check_output(arguments: Namespace) -> None:
-    if arguments.output is None:
-        return
-    read = {
-        "spec": Path(arguments.spec),
-        "inputs": arguments.inputs,
-        "weights": arguments.weights,
-    }
-    for role, path in read.items():
-        if path and os.path.realpath(path) == os.path.realpath(arguments.output):
-            raise CommandError(f"{path} holds the {role}: give -o another file")
 
 
 RUN = Command(

@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from codegen.commands.command import Command, Status
-from codegen.commands.output import write_stdout
+from codegen.commands.output import add_output_argument, write_output
 from codegen.spec import read_spec
 
 
@@ -14,13 +14,15 @@ def _add_arguments(parser: ArgumentParser) -> None:
         metavar="SPEC",
         help="also describe the modules that this spec defines or includes",
     )
+    add_output_argument(parser)
 
 
 def _run(arguments: Namespace) -> Status:
     from codegen.views.schema import spec_schema
 
     spec = read_spec(arguments.modules_of) if arguments.modules_of else None
-    write_stdout(json.dumps(spec_schema(spec), indent=2) + "\n")
+    text = json.dumps(spec_schema(spec), indent=2) + "\n"
+    write_output(arguments.output, text, arguments.modules_of)
     return Status.FINE
 
 

@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from codegen.commands.command import Command, Status
-from codegen.commands.depth import add_depth_argument
+from codegen.commands.counts import add_depth_argument
 from codegen.commands.loading import add_spec_arguments, load_spec
 from codegen.commands.output import write_stdout
 

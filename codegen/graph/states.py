@@ -52,6 +52,8 @@ def is_counter(node: Node) -> bool:
     """Whether only numbers flow into a state, as in `n: prev:n + 1`."""
     if node.inferred is None or UNKNOWN not in node.type.dims or node.back is None:
         return False
+    if node.back.inferred is None:  # a layer with a mistake only looks like a number
+        return False
     parts = post_order([node.back], lambda n: () if n.op is PREV else n.inputs)
     return "initial" in node.entries or any(not part.inputs for part in parts)
 

@@ -1,7 +1,6 @@
 """Imports generated source, and runs its model."""
 
 import inspect
-import os
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -24,7 +23,6 @@ def run_once(
 
     The source finds its imports as if it were a script in `folder`.
     """
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import tensorflow as tf
 
     options = {"beam_size": beam_size} if beam_size else {}

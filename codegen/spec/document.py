@@ -7,7 +7,6 @@ nesting can stop it.
 from __future__ import annotations
 
 import json
-import re
 from typing import Any, NamedTuple, NoReturn
 
 import yaml
@@ -17,8 +16,6 @@ from codegen.spec import limits, slips, words
 from codegen.spec.nodes import Items, Node, Pair, Pairs, Scalar, describe
 from codegen.spec.tokens import count_tokens
 from codegen.spec.yaml_errors import TOO_DEEP, explain
-
-_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 
 class Size(NamedTuple):
@@ -48,7 +45,7 @@ def load_counted(
         raise SpecError([Diagnostic(Position(Source(name)), message)])
     # PyYAML decodes the bytes itself. This copy only serves positions and excerpts.
     encoding = json.detect_encoding(data)
-    source = Source(name, tuple(_LINE_BREAK.split(data.decode(encoding, "replace"))))
+    source = Source(name, _lines(data.decode(encoding, "replace")))
     builder = _TreeBuilder(data, source, before.tokens)
     try:
         return builder.document(), builder.problems, Size(byte_count, builder.size)
@@ -57,10 +54,17 @@ def load_counted(
     except UnicodeDecodeError:  # PyYAML lets this through for `%` escapes in a tag
         raise SpecError([_tag_problem(Position(source))]) from None
     except yaml.reader.ReaderError as error:
-        before = _LINE_BREAK.split(data[: error.position].decode(encoding, "ignore"))
+        before = _lines(data[: error.position].decode(encoding, "ignore"))
         position = Position(source, len(before), len(before[-1]) + 1)
         message = f"the file is not readable as text: {error.reason}"
         raise SpecError([Diagnostic(position, message, "save it as UTF-8")]) from None
+
+
+def _lines(text: str) -> tuple[str, ...]:
+    """As YAML counts them; `splitlines` knows more line breaks."""
+    for line_break in ("\r\n", "\r", "\x85", "\u2028", "\u2029"):
+        text = text.replace(line_break, "\n")
+    return tuple(text.split("\n"))
 
 
 def _tag_problem(position: Position) -> Diagnostic:

@@ -39,6 +39,8 @@ _HINT_FOR_TOKEN = {
     **dict.fromkeys(["|", "||"], "write `or`"),
     **dict.fromkeys(["!", "~"], "write `not`"),
     **dict.fromkeys(["'", '"'], "this quote is never closed"),
+    **dict.fromkeys("–—−", "replace this typographic dash with a plain `-`"),
+    **dict.fromkeys(words.TYPOGRAPHIC_QUOTES, words.PLAIN_QUOTES_HINT),
 }
 
 
@@ -258,12 +260,8 @@ class _Parser:
         )
         index = next(strays, 0)
         stray = Token("symbol", name.text[index], name.offset + index)
-        is_quote = stray.text in words.TYPOGRAPHIC_QUOTES
-        return self._error(
-            stray,
-            f"unexpected character {_show(stray)}",
-            words.PLAIN_QUOTES_HINT if is_quote else None,
-        )
+        hint = _HINT_FOR_TOKEN.get(stray.text)
+        return self._error(stray, f"unexpected character {_show(stray)}", hint)
 
     def _error(
         self, token: Token, message: str, hint: str | None = None

@@ -11,13 +11,14 @@ MAX_NESTING = 100
 MAX_ALIAS_EXPANSION = 100_000
 MAX_EXPRESSION_TERMS = 10_000
 MAX_NUMBER_LENGTH = 100
+MAX_NAME_LENGTH = 255
 MAX_INCLUDES = 100
 MAX_REPEAT = 10_000
 # Layers after modules and repeats have been expanded.
 MAX_LAYERS = 50_000
 # After that: operations together with their operands, and terms of options.
 MAX_OPERATIONS = 250_000
-MAX_EVALUATED_TERMS = 250_000
+MAX_EVALUATED_TERMS = 150_000
 # Levels of modules, subnetworks, repeats, loops and branches.
 MAX_SCOPE_DEPTH = 40
 # Levels of an option's expression, with those of the params and dims that it uses.

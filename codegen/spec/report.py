@@ -50,6 +50,11 @@ class Report:
 
     def check_name(self, name: str, position: Position, kind: str) -> None:
         """A bad name is fatal, since no expression that uses it can be read."""
+        if len(name) > limits.MAX_NAME_LENGTH:
+            limit = limits.MAX_NAME_LENGTH
+            return self.fatal(
+                position, f"this name passes the limit of {limit} characters"
+            )
         if words.is_name(name):
             return
         hint = "a name has letters, digits and `_`, and does not start with a digit"
@@ -57,6 +62,8 @@ class Report:
             hint = "expressions give this word a meaning of its own"
         elif words.TYPOGRAPHIC_QUOTES.intersection(name):
             hint = words.PLAIN_QUOTES_HINT
+        elif "\xa0" in name:
+            hint = "it holds a non-breaking space; type a plain one"
         elif ":" in name:
             hint = "a key needs a space after its colon"
         self.fatal(position, f"`{name}` cannot be the name of {kind}", hint)

@@ -33,7 +33,7 @@ class Token(NamedTuple):
 def count_tokens(text: str) -> int:
     """At least one, and one for each ten characters: long ones take long to read."""
     by_length = len(text) // 10 or 1
-    if text.isidentifier() or by_length > limits.MAX_TOKENS:
+    if text.isidentifier() or text.isalnum() or by_length > limits.MAX_TOKENS:
         return by_length
     return max(by_length, _TOKEN.subn("", text, limits.MAX_TOKENS + 1)[1])
 

@@ -20,6 +20,7 @@ from codegen.spec.syntax import (
 )
 
 _QUOTES = ("'", '"')
+_SMALL_NUMBER = re.compile("[0-9]{1,18}")
 # By style: what one visible character of a scalar looks like in the file.
 _VISIBLE = re.compile(r"(\S)")
 _VISIBLE_IN_QUOTES = {
@@ -45,6 +46,8 @@ def to_expression(node: Node) -> Expr:
         return Constant(node.position, None)
     if _is_verbatim(node) and words.is_name(node.text):  # most scalars; needs no parser
         return Name(node.position, (words.normalised(node.text),))
+    if _SMALL_NUMBER.fullmatch(node.text) and _is_verbatim(node):
+        return Constant(node.position, int(node.text))
     return parse_expression(node.text, _locator(node))
 
 

@@ -7,6 +7,8 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
+from codegen.spec import limits
+
 CONSTANT_WORDS: Mapping[str, bool | float | None] = {
     "true": True,
     "True": True,
@@ -28,6 +30,8 @@ UNSPACED_KEY = re.compile(r"(?!prev:|base:)(\w+):(\S.*)")
 
 def normalised(name: str) -> str:
     """One spelling of an accented name, whichever the editor saved."""
+    if len(name) > 4 * limits.MAX_NAME_LENGTH:  # no name, and its accents sort slowly
+        return name
     return unicodedata.normalize("NFC", name)
 
 

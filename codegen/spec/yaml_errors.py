@@ -13,6 +13,7 @@ from codegen.spec import limits, words
 TOO_DEEP = f"the file passes the nesting limit of {limits.MAX_NESTING}"
 _SPACED_PREFIX = re.compile(r"\b(?:prev|base)$")
 _BRACKETS_AND_TEXTS = re.compile(r"""[][{}]|"[^"\n]*"|'[^'\n]*'|\s#.*""")
+_NON_BREAKING = re.compile("(?:^ *|: ?)\xa0")
 _PYTHON_NET_DICT = re.compile(r"network\s*=\s*(?:\{|dict\()")
 
 
@@ -27,6 +28,11 @@ def explain(error: yaml.MarkedYAMLError, source: Source) -> Diagnostic:
     if after.startswith("\t") or ("\t" in before and before.isspace()):
         message = "YAML does not allow a tab here"
         return Diagnostic(position, message, "indent with spaces")
+    if after.startswith("```"):
+        message = "a Markdown fence is no part of a spec"
+        return Diagnostic(position, message, "remove the lines that start with ```")
+    if problem := _non_breaking_space(position):
+        return problem
     if after.startswith(":") and (prefix := _SPACED_PREFIX.search(before)):
         message = f"the space after `{prefix[0]}:` makes this a YAML mapping"
         return Diagnostic(position, message, words.PREFIX_HINT)
@@ -49,6 +55,18 @@ def explain(error: yaml.MarkedYAMLError, source: Source) -> Diagnostic:
     if error.context and error.context_mark:
         notes.append(f"{error.context} at {_position(error.context_mark, source)}")
     return Diagnostic(position, f"invalid YAML: {error.problem}", hint, tuple(notes))
+
+
+def _non_breaking_space(position: Position) -> Diagnostic | None:
+    """Text from a web page has them. YAML stumbles on that line, or on the next entry."""
+    source = position.source
+    for number in range(position.line, max(0, position.line - 5), -1):
+        line = "".join(source.lines[number - 1 : number])
+        if match := _NON_BREAKING.search(line):
+            message = "YAML does not take a non-breaking space for a space"
+            place = Position(source, number, match.end())
+            return Diagnostic(place, message, "type a plain space here")
+    return None
 
 
 def _unspaced_key(

@@ -154,6 +154,9 @@ def test_yaml_that_a_spec_has_no_use_for(text: str, said: str) -> None:
     [
         ("network:\n\ta: x\n", (2, 1), "indent with spaces"),
         ("network:\n  a: x\n\tb: x\n", (3, 1), "indent with spaces"),
+        ("```yaml\nnetwork: {a: x}\n```\n", (1, 1), "Markdown fence"),
+        ("network:\n  a:\xa0x\n  b: x\n", (2, 5), "non-breaking space"),
+        ("network:\n  a: x\n  b:\xa0x\n  c: x\n", (3, 5), "non-breaking space"),
         ("network:\n  a: prev: h\n", (2, 10), "without a space"),
         ("network:\n  a: {from: prev: h}\n", (2, 17), "without a space"),
         ("network:\n  a: {from: f(x, axes=[b, c])}\n", (2, 23), "quote it"),
