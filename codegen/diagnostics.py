@@ -63,14 +63,15 @@ class Diagnostic:
         lines += [f"  note: {note}" for note in self.notes]
         if self.hint:
             lines.append(f"  hint: {self.hint}")
-        return "\n".join(map(_without_controls, lines))
+        # A key or a file's name may hold what a terminal would take for a command.
+        return "\n".join(map(printable, "\n".join(lines).split("\n")))
 
 
-def _without_controls(text: str) -> str:
-    """A key or a file's name may hold what a terminal would take for a command."""
+def printable(text: str) -> str:
+    """The text on one line, with its control characters escaped."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 class SpecError(Exception):

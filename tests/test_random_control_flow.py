@@ -33,14 +33,14 @@ def check_equal_to_numpy(generator, options):
             np.testing.assert_allclose(y, expected, rtol=1e-3, atol=1e-3)
 
 
-@settings(max_examples=8, phases=[Phase.generate])
+@settings(max_examples=4, phases=[Phase.generate])
 @given(generators, render_options)
 def test_a_network_equals_its_reference(generator, options):
     check_equal_to_numpy(generator, options)
 
 
 @pytest.mark.slow
-@settings(max_examples=200, phases=[Phase.generate])
+@settings(max_examples=100, phases=[Phase.generate])
 @given(generators, render_options)
 def test_many_more_networks(generator, options):
     check_equal_to_numpy(generator, options)

@@ -99,3 +99,18 @@ print(sorted({"tensorflow", "jinja2", "black"} & set(sys.modules)))
         "codegen/sisyphus/RenderNetworkJob.b3dba366650bb0de",
         "[]",
     ]
+
+
+def test_only_delayed_values_reach_the_hasher_of_sisyphus(setup):
+    program = """
+from unittest import mock
+from sisyphus import tk
+import codegen.sisyphus as ours
+
+params = {"hidden": 4, "tags": tk.Variable("/count") + 1}
+with mock.patch.object(ours, "sis_hash_helper", wraps=ours.sis_hash_helper) as hasher:
+    job = ours.RenderNetworkJob("tagger.yaml", params=params)
+print({call.args[0] is params["tags"] for call in hasher.call_args_list})
+print(job.job_id().endswith("." + job.hash({"spec": "tagger.yaml", "params": params, "target": "tensorflow"})))
+"""
+    assert python(setup, "-c", program).splitlines() == ["{True}", "True"]
