@@ -44,8 +44,8 @@ class Vocabulary:
 class Names:
     """Hands out different identifiers in one namespace.
 
-    A reserved word gets a trailing underscore, whatever else is there. So does a name
-    that is taken, and after that it is numbered.
+    A reserved word gets a trailing underscore, whatever else is there. A name that is
+    taken gets a number, from 2 on.
     """
 
     def __init__(self, *reserved: Container[str]) -> None:
@@ -65,10 +65,10 @@ class Names:
         for wish in map(self._legal, wishes):
             if wish not in self._taken and not self._is_reserved(wish):
                 return self.claim(wish)
-        name = wish + "_"
+        name, stem = wish, wish.removesuffix("_")
         while name in self._taken or self._is_reserved(name):
-            self._numbers[wish] = self._numbers.get(wish, 2) + 1
-            name = f"{wish}_{self._numbers[wish]}"
+            self._numbers[stem] = self._numbers.get(stem, 1) + 1
+            name = f"{stem}_{self._numbers[stem]}"
         return self.claim(name)
 
     def _legal(self, wish: str) -> str:
@@ -76,11 +76,12 @@ class Names:
         if name.startswith("_") or not name.isidentifier():
             # Python and TensorFlow treat `_x` and `__x` specially.
             name = "layer" + name
+        if name in AMBIGUOUS:
+            name = "layer_" + name
         return name + "_" if self._is_reserved(name) else name
 
     def _is_reserved(self, name: str) -> bool:
-        is_illegal = name in _NEVER or name in AMBIGUOUS
-        return is_illegal or any(name in names for names in self._reserved)
+        return name in _NEVER or any(name in names for names in self._reserved)
 
 
 def normalized(name: str) -> str:
