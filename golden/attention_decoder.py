@@ -59,6 +59,7 @@ class Model(tf.Module):
         )
         self._parameters = init.parameters
 
+    @tf.autograph.experimental.do_not_convert
     def __call__(
         self,
         *,
@@ -152,6 +153,7 @@ class Model(tf.Module):
             "logits_lens": label_time_lens,
         }
 
+    @tf.autograph.experimental.do_not_convert
     def losses(
         self,
         *,
@@ -234,6 +236,7 @@ class Model(tf.Module):
         ce = summed_loss(label_cross_entropy(decoder_logits, labels), label_time_lens)
         return {"ce": ce}
 
+    @tf.autograph.experimental.do_not_convert
     def search(
         self,
         *,
@@ -366,7 +369,8 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
 
 def tensor_shape(x: tf.Tensor) -> list:
     """The size of each axis: a number where it is known, else a scalar tensor."""
-    return [tf.shape(x)[i] if n is None else n for i, n in enumerate(x.shape)]
+    sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
+    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
 
 
 class Linear(tf.Module):
@@ -375,16 +379,14 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        in_dim: int,
-        out_dim: int,
-        *,
+        *shape: int,  # in, out
         bias: bool = True,
         weight_init: typing.Callable = glorot_uniform_init,
         bias_init: typing.Callable = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
-        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
+        self.weight = init.weight("weight", [*shape], weight_init)
+        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
@@ -425,9 +427,11 @@ def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
             def step_back(state: tuple, frame: tuple) -> tuple:
                 (d_gates, d_c), (d_h, c, kept, i, f, g, o) = state, frame
                 d_h, tanh_c = d_h + d_gates @ transposed, tf.tanh(c)
-                d_c += d_h * o * (1 - tanh_c * tanh_c)
-                d_i, d_f = d_c * g * i * (1 - i), d_c * kept * (1 - f)
-                d_g, d_o = d_c * i * (1 - g * g), d_h * tanh_c * o * (1 - o)
+                d_c += tf.raw_ops.TanhGrad(y=tanh_c, dy=d_h * o)
+                d_i = tf.raw_ops.SigmoidGrad(y=i, dy=d_c * g)
+                d_f = d_c * kept * (1 - f)
+                d_g = tf.raw_ops.TanhGrad(y=g, dy=d_c * i)
+                d_o = tf.raw_ops.SigmoidGrad(y=o, dy=d_h * tanh_c)
                 return tf.concat([d_i, d_f, d_g, d_o], axis=1), d_c * f
 
             frames = (tf.convert_to_tensor(d_outputs), *saved)
@@ -453,7 +457,9 @@ class State:
     `state / "name"` is the part of one layer. Each tensor starts with the batch axis.
     """
 
-    def __init__(self, previous: dict | None = None, running: tf.Tensor = None) -> None:
+    def __init__(
+        self, previous: dict | None = None, running: tf.Tensor | None = None
+    ) -> None:
         self.previous, self.prefix = previous or {}, ""
         self.next: dict[str, tf.Tensor] = {}
         self.running = running  # true for the rows that have not ended
@@ -471,10 +477,18 @@ class State:
 
 
 def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
-    """x [..., in] @ weight [in, out] as one product: `@` would do one for each beam."""
-    if x.shape.rank == 2:
-        return x @ weight
-    y = tf.reshape(x, [-1, x.shape[-1]]) @ weight
+    """x [..., in] @ weight [in, out], for the few rows of one step."""
+
+    @tf.custom_gradient
+    def product(rows: tf.Tensor, weight: tf.Tensor) -> tuple:
+        def gradient(d_y: tf.Tensor) -> tuple:
+            # TensorFlow's own transposes the weight, which takes three times as long.
+            d_rows = tf.transpose(tf.matmul(weight, d_y, transpose_b=True))
+            return d_rows, tf.matmul(rows, d_y, transpose_a=True)
+
+        return rows @ weight, gradient
+
+    y = product(tf.reshape(x, [-1, x.shape[-1]]), tf.convert_to_tensor(weight))
     return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
 
 
@@ -517,7 +531,10 @@ class Lstm(tf.Module):
 
     def step(self, x: tf.Tensor, state: State) -> tf.Tensor:
         """x [..., in] -> [..., out]"""
-        gates = self.projection(x) + row_product(state.prev("h"), self.recurrent_weight)
+        gates = row_product(x, self.projection.weight)
+        gates += row_product(state.prev("h"), self.recurrent_weight)
+        if self.projection.bias is not None:
+            gates += self.projection.bias
         i, f, g, o = tf.split(gates, 4, axis=-1)
         state["c"] = c = tf.sigmoid(f) * state.prev("c") + tf.sigmoid(i) * tf.tanh(g)
         state["h"] = h = tf.sigmoid(o) * tf.tanh(c)
@@ -649,11 +666,8 @@ def fit_axis(x: tf.Tensor, size: tf.Tensor, axis: int, fill: float = 0) -> tf.Te
     shape = tensor_shape(x)
     shape[axis] = tf.maximum(size - shape[axis], 0)
     padded = tf.concat([x, tf.fill(shape, tf.cast(fill, x.dtype))], axis)
-    static = [
-        *x.shape[:axis],
-        size if isinstance(size, int) else None,
-        *x.shape[axis + 1 :],
-    ]
+    static = x.shape.as_list()
+    static[axis] = size if isinstance(size, int) else None
     return tf.ensure_shape(padded[(slice(None),) * axis + (slice(size),)], static)
 
 
@@ -786,6 +800,22 @@ class Hypotheses(typing.NamedTuple):
     running: tf.Tensor  # [batch, beam]
 
 
+def top_indices(x: tf.Tensor, k: int, width: int = 32) -> tf.Tensor:
+    """The indices of `tf.math.top_k` for x [batch, n], ties included, but quicker.
+
+    Only the `k` blocks of `width` values with the highest maxima can hold them.
+    """
+    batch, n = tensor_shape(x)
+    count = n // width + k
+    x = tf.pad(x, [[0, 0], [0, count * width - n]], constant_values=-math.inf)
+    blocks = tf.reshape(x, [batch, count, width])
+    chosen = tf.sort(tf.math.top_k(tf.reduce_max(blocks, -1), k).indices)
+    values = tf.reshape(tf.gather(blocks, chosen, batch_dims=1), [batch, k * width])
+    best = tf.math.top_k(values, k).indices
+    indices = tf.gather(chosen, best // width, batch_dims=1) * width + best % width
+    return tf.minimum(indices, n - 1)  # only NaN can lose to the filling
+
+
 class Beam:
     """The hypotheses of a search, at step `i`."""
 
@@ -799,16 +829,14 @@ class Beam:
         length_normalization: float = 0.0,
         room: tf.Tensor | None = None,  # at least `max_steps`, from padded sizes alone
     ) -> None:
-        self.size, self.max_steps, self.end_labels = (
-            size,
-            max_steps[:, None],
-            end_labels,
-        )
-        self.prefix, self.length_normalization = prefix, length_normalization
+        self.size, self.max_steps = size, max_steps[:, None]
+        self.end_labels, self.prefix = end_labels, prefix
+        self.length_normalization = length_normalization
         zeros = tf.zeros([tensor_shape(max_steps)[0], size], tf.int32)
         room = longest(max_steps) if room is None else room
         is_first = zeros + tf.range(size) == 0
-        self.i, self.hypotheses = tf.constant(0), Hypotheses(
+        self.i = tf.constant(0)
+        self.hypotheses = Hypotheses(
             labels=tf.zeros([*tensor_shape(zeros), room], tf.int32),
             lens=zeros,
             scores=tf.where(is_first, 0.0, -math.inf),
@@ -818,10 +846,8 @@ class Beam:
     def normalized(self, scores: tf.Tensor, lens: tf.Tensor) -> tf.Tensor:
         if not self.length_normalization:
             return scores
-        return (
-            scores
-            / tf.cast(tf.maximum(lens, 1), tf.float32) ** self.length_normalization
-        )
+        lens = tf.cast(tf.maximum(lens, 1), tf.float32)
+        return scores / lens**self.length_normalization
 
     def choose(self, log_probs: tf.Tensor, state: State) -> tuple[tf.Tensor, State]:
         """Keeps the best of all extensions and all finished hypotheses.
@@ -841,26 +867,22 @@ class Beam:
         lens = old.lens + tf.cast(grows, tf.int32)
         flat = [tensor_shape(lens)[0], self.size * vocab]
         ranks = tf.reshape(self.normalized(scores, lens[..., None]), flat)
-        best = tf.math.top_k(ranks, self.size).indices
+        best = top_indices(ranks, self.size)
         self.sources, labels = best // vocab, best % vocab
         scores = tf.gather(tf.reshape(scores, flat), best, batch_dims=1)
         is_filled = scores > -math.inf
         self.grew, lens = self.follow(grows) & is_filled, self.follow(lens)
         is_newest = tf.range(tf.shape(old.labels)[2]) == lens[..., None] - 1
-        history = tf.where(
-            is_newest & self.grew[..., None], labels[..., None], self.follow(old.labels)
-        )
+        is_newest &= self.grew[..., None]
+        history = tf.where(is_newest, labels[..., None], self.follow(old.labels))
         running = self.follow(old.running) & is_filled & (lens < self.max_steps)
         for end_label in self.end_labels:
             running &= ~self.grew | (labels != end_label)
-        self.hypotheses = Hypotheses(
-            history, tf.where(is_filled, lens, 0), scores, running
-        )
-        tensors = {
-            name: self.follow(x) for name, x in (state.previous | state.next).items()
-        }
-        chosen = copy.copy(state)
-        chosen.previous, chosen.next = tensors, {}
+        lens = tf.where(is_filled, lens, 0)
+        self.hypotheses = Hypotheses(history, lens, scores, running)
+        tensors, chosen = state.previous | state.next, copy.copy(state)
+        chosen.previous = {name: self.follow(x) for name, x in tensors.items()}
+        chosen.next = {}
         return tf.where(self.grew, labels, forced), chosen
 
     def follow(self, x: tf.Tensor) -> tf.Tensor:
@@ -876,11 +898,8 @@ def beam_search(step: typing.Callable, first_state: State, beam: Beam) -> Hypoth
         result = step(i, State(tensors, hypotheses.running), beam)
         state, ends = result if isinstance(result, tuple) else (result, False)
         running = beam.hypotheses.running & ~(beam.grew & ends)
-        values = (
-            i + 1,
-            beam.hypotheses._replace(running=running),
-            state.previous | state.next,
-        )
+        hypotheses = beam.hypotheses._replace(running=running)
+        values = (i + 1, hypotheses, state.previous | state.next)
         return tf.nest.map_structure(tf.ensure_shape, values, shapes)
 
     def goes_on(i: tf.Tensor, hypotheses: Hypotheses, tensors: dict) -> tf.Tensor:
@@ -896,9 +915,8 @@ def beam_search(step: typing.Callable, first_state: State, beam: Beam) -> Hypoth
     # No slice: XLA would compile anew for all values that its end depends on.
     used = tf.where(tf.reduce_any(is_real, [0, 1]))[:, 0]
     labels = tf.gather(tf.where(is_real, found.labels, 0), used, axis=2)
-    return found._replace(
-        labels=labels, scores=beam.normalized(found.scores, found.lens)
-    )
+    scores = beam.normalized(found.scores, found.lens)
+    return found._replace(labels=labels, scores=scores)
 
 
 def save_npz(path: str, parameters: dict) -> None:
@@ -930,6 +948,8 @@ def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -
     roots = [only] if isinstance(only, str) else list(only or ())
     starts = "" if only is None else tuple(f"{root}." for root in roots)
     wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    if os.path.exists(path) and not zipfile.is_zipfile(path):
+        raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
     with zipfile.ZipFile(path) as npz:
         found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
         arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}

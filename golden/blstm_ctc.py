@@ -42,6 +42,7 @@ class Model(tf.Module):
         self.logits = Linear(init / "logits", 2 * HIDDEN_DIM, LOGITS_OUT_DIM)
         self._parameters = init.parameters
 
+    @tf.autograph.experimental.do_not_convert
     def __call__(
         self, *, data: tf.Tensor, data_lens: tf.Tensor, training: bool = False
     ) -> dict[str, tf.Tensor]:
@@ -147,7 +148,8 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
 
 def tensor_shape(x: tf.Tensor) -> list:
     """The size of each axis: a number where it is known, else a scalar tensor."""
-    return [tf.shape(x)[i] if n is None else n for i, n in enumerate(x.shape)]
+    sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
+    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
 
 
 class Linear(tf.Module):
@@ -156,16 +158,14 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        in_dim: int,
-        out_dim: int,
-        *,
+        *shape: int,  # in, out
         bias: bool = True,
         weight_init: typing.Callable = glorot_uniform_init,
         bias_init: typing.Callable = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
-        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
+        self.weight = init.weight("weight", [*shape], weight_init)
+        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
@@ -290,6 +290,8 @@ def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -
     roots = [only] if isinstance(only, str) else list(only or ())
     starts = "" if only is None else tuple(f"{root}." for root in roots)
     wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    if os.path.exists(path) and not zipfile.is_zipfile(path):
+        raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
     with zipfile.ZipFile(path) as npz:
         found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
         arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}
@@ -347,9 +349,11 @@ def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
             def step_back(state: tuple, frame: tuple) -> tuple:
                 (d_gates, d_c), (d_h, c, kept, i, f, g, o) = state, frame
                 d_h, tanh_c = d_h + d_gates @ transposed, tf.tanh(c)
-                d_c += d_h * o * (1 - tanh_c * tanh_c)
-                d_i, d_f = d_c * g * i * (1 - i), d_c * kept * (1 - f)
-                d_g, d_o = d_c * i * (1 - g * g), d_h * tanh_c * o * (1 - o)
+                d_c += tf.raw_ops.TanhGrad(y=tanh_c, dy=d_h * o)
+                d_i = tf.raw_ops.SigmoidGrad(y=i, dy=d_c * g)
+                d_f = d_c * kept * (1 - f)
+                d_g = tf.raw_ops.TanhGrad(y=g, dy=d_c * i)
+                d_o = tf.raw_ops.SigmoidGrad(y=o, dy=d_h * tanh_c)
                 return tf.concat([d_i, d_f, d_g, d_o], axis=1), d_c * f
 
             frames = (tf.convert_to_tensor(d_outputs), *saved)

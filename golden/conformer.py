@@ -39,6 +39,7 @@ class Model(tf.Module):
         self.logits = Linear(init / "logits", MODEL_DIM, LOGITS_OUT_DIM)
         self._parameters = init.parameters
 
+    @tf.autograph.experimental.do_not_convert
     def __call__(
         self,
         *,
@@ -66,6 +67,7 @@ class Model(tf.Module):
             "log_probs_lens": subsample_conv1_time_lens,
         }
 
+    @tf.autograph.experimental.do_not_convert
     def losses(
         self,
         *,
@@ -180,7 +182,7 @@ class FeedForward(tf.Module):
 
     def __call__(self, x: tf.Tensor, training: bool) -> tf.Tensor:
         norm = self.norm(x)  # [batch, time, model]
-        hidden = tf.nn.silu(self.hidden(norm))  # [batch, time, ff]
+        hidden = silu(self.hidden(norm))  # [batch, time, ff]
         # [batch, time, model]
         project = self.project(self.project_dropout(hidden, training))
         return self.output_dropout(project, training)  # [batch, time, model]
@@ -210,7 +212,7 @@ class Convolution(tf.Module):
         batch_norm = self.batch_norm(
             depthwise, padding_mask(depthwise, x_lens), training
         )
-        project = self.project(tf.nn.silu(batch_norm))  # [batch, time, model]
+        project = self.project(silu(batch_norm))  # [batch, time, model]
         return self.output_dropout(project, training)  # [batch, time, model]
 
 
@@ -259,7 +261,8 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
 
 def tensor_shape(x: tf.Tensor) -> list:
     """The size of each axis: a number where it is known, else a scalar tensor."""
-    return [tf.shape(x)[i] if n is None else n for i, n in enumerate(x.shape)]
+    sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
+    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
 
 
 class Linear(tf.Module):
@@ -268,16 +271,14 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        in_dim: int,
-        out_dim: int,
-        *,
+        *shape: int,  # in, out
         bias: bool = True,
         weight_init: typing.Callable = glorot_uniform_init,
         bias_init: typing.Callable = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
-        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
+        self.weight = init.weight("weight", [*shape], weight_init)
+        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
@@ -393,6 +394,8 @@ def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -
     roots = [only] if isinstance(only, str) else list(only or ())
     starts = "" if only is None else tuple(f"{root}." for root in roots)
     wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    if os.path.exists(path) and not zipfile.is_zipfile(path):
+        raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
     with zipfile.ZipFile(path) as npz:
         found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
         arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}
@@ -409,20 +412,12 @@ def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -
         parameters[name].assign(tf.cast(x, parameters[name].dtype))
 
 
-class Conv(tf.Module):
+class Conv(Linear):
     """x [batch, axes..., in] -> [batch, windows..., out]"""
 
-    def __init__(
-        self,
-        init: Initializer,
-        shape: list[int],  # size..., in, out
-        bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
-    ) -> None:
-        super().__init__()
-        self.weight, self.extent = init.weight("weight", shape, weight_init), shape[:-2]
-        self.bias = init.weight("bias", shape[-1:], bias_init) if bias else None
+    def __init__(self, init: Initializer, shape: list, **options: typing.Any) -> None:
+        super().__init__(init, *shape, **options)
+        self.extent = shape[:-2]  # `shape` is [size..., in, out]
 
     def __call__(self, x: tf.Tensor, stride: list, pad: list) -> tf.Tensor:
         pads, crops = [], []
@@ -456,14 +451,14 @@ class Normalization(tf.Module):
         self.scale = init.weight("scale", [dim], ones_init) if scale else 1.0
         self.bias = init.weight("bias", [dim], zeros_init) if bias else 0.0
 
-    def _apply(self, x: tf.Tensor, mean: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
-        factor = tf.math.rsqrt(variance + self.epsilon)
-        return (x - mean) * factor * self.scale + self.bias
+    def _apply(self, centred: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
+        return centred * tf.math.rsqrt(variance + self.epsilon) * self.scale + self.bias
 
 
 class LayerNorm(Normalization):
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        return self._apply(x, *tf.nn.moments(x, [-1], keepdims=True))
+        x += tf.reduce_sum(x, -1, True) / -x.shape[-1]  # sums have cheaper gradients
+        return self._apply(x, tf.reduce_sum(x * x, -1, True) / x.shape[-1])
 
 
 class MultiHeadAttention(tf.Module):
@@ -556,6 +551,10 @@ class Dropout(tf.Module):
         return x * (tf.cast(kept, x.dtype) / (1 - self.rate))
 
 
+def silu(x: tf.Tensor) -> tf.Tensor:
+    return x * tf.sigmoid(x)  # the gradient of `tf.nn.silu` takes the sigmoid again
+
+
 class DepthwiseConv(Conv):
     """A convolution along one axis that filters each channel alone."""
 
@@ -583,7 +582,7 @@ class BatchNorm(Normalization):
 
     def __call__(self, x: tf.Tensor, real: tf.Tensor, training: bool) -> tf.Tensor:
         if not training or self.is_frozen:
-            return self._apply(x, self.mean, self.variance)
+            return self._apply(x - self.mean, self.variance)
         x, axes = tf.where(real, x, 0.0), list(range(x.shape.rank - 1))
         real = tf.where(real, tf.ones_like(x[..., :1]), 0.0)
         count = tf.maximum(tf.reduce_sum(real), 1)
@@ -592,7 +591,7 @@ class BatchNorm(Normalization):
         rate = self.momentum * tf.sign(tf.reduce_sum(real))
         self.mean.assign_add(rate * (mean - self.mean))
         self.variance.assign_add(rate * (variance - self.variance))
-        return self._apply(x, mean, variance)
+        return self._apply(x - mean, variance)
 
 
 def gated_linear_unit(x: tf.Tensor, gate: typing.Callable = tf.sigmoid) -> tf.Tensor:

@@ -36,6 +36,7 @@ class Model(tf.Module):
         init = Initializer(seed)
         self._parameters = init.parameters
 
+    @tf.autograph.experimental.do_not_convert
     def __call__(
         self,
         *,
@@ -61,12 +62,10 @@ class Model(tf.Module):
         selected = tf.nn.softmax(selected_then_x1 + selected_then_x2)  # [rows, feature]
 
         def whole_batch_then_branch() -> tf.Tensor:
-            output = x1 * x2  # [batch, feature]
-            return output
+            return x1 * x2
 
         def whole_batch_else_branch() -> tf.Tensor:
-            whole_batch_else = x1 - x2  # [batch, feature]
-            return whole_batch_else
+            return x1 - x2
 
         # [batch, feature]
         whole_batch = tf.cond(flag, whole_batch_then_branch, whole_batch_else_branch)
@@ -121,7 +120,8 @@ class Initializer:
 
 def tensor_shape(x: tf.Tensor) -> list:
     """The size of each axis: a number where it is known, else a scalar tensor."""
-    return [tf.shape(x)[i] if n is None else n for i, n in enumerate(x.shape)]
+    sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
+    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:
@@ -236,6 +236,8 @@ def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -
     roots = [only] if isinstance(only, str) else list(only or ())
     starts = "" if only is None else tuple(f"{root}." for root in roots)
     wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    if os.path.exists(path) and not zipfile.is_zipfile(path):
+        raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
     with zipfile.ZipFile(path) as npz:
         found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
         arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}

@@ -38,6 +38,7 @@ class Model(tf.Module):
         )
         self._parameters = init.parameters
 
+    @tf.autograph.experimental.do_not_convert
     def __call__(
         self,
         *,
@@ -162,7 +163,8 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
 
 def tensor_shape(x: tf.Tensor) -> list:
     """The size of each axis: a number where it is known, else a scalar tensor."""
-    return [tf.shape(x)[i] if n is None else n for i, n in enumerate(x.shape)]
+    sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
+    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
 
 
 class Linear(tf.Module):
@@ -171,16 +173,14 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        in_dim: int,
-        out_dim: int,
-        *,
+        *shape: int,  # in, out
         bias: bool = True,
         weight_init: typing.Callable = glorot_uniform_init,
         bias_init: typing.Callable = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
-        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
+        self.weight = init.weight("weight", [*shape], weight_init)
+        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
@@ -251,11 +251,8 @@ def fit_axis(x: tf.Tensor, size: tf.Tensor, axis: int, fill: float = 0) -> tf.Te
     shape = tensor_shape(x)
     shape[axis] = tf.maximum(size - shape[axis], 0)
     padded = tf.concat([x, tf.fill(shape, tf.cast(fill, x.dtype))], axis)
-    static = [
-        *x.shape[:axis],
-        size if isinstance(size, int) else None,
-        *x.shape[axis + 1 :],
-    ]
+    static = x.shape.as_list()
+    static[axis] = size if isinstance(size, int) else None
     return tf.ensure_shape(padded[(slice(None),) * axis + (slice(size),)], static)
 
 
@@ -272,7 +269,9 @@ class State:
     `state / "name"` is the part of one layer. Each tensor starts with the batch axis.
     """
 
-    def __init__(self, previous: dict | None = None, running: tf.Tensor = None) -> None:
+    def __init__(
+        self, previous: dict | None = None, running: tf.Tensor | None = None
+    ) -> None:
         self.previous, self.prefix = previous or {}, ""
         self.next: dict[str, tf.Tensor] = {}
         self.running = running  # true for the rows that have not ended
@@ -383,6 +382,8 @@ def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -
     roots = [only] if isinstance(only, str) else list(only or ())
     starts = "" if only is None else tuple(f"{root}." for root in roots)
     wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    if os.path.exists(path) and not zipfile.is_zipfile(path):
+        raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
     with zipfile.ZipFile(path) as npz:
         found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
         arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}

@@ -40,6 +40,7 @@ class Model(tf.Module):
         self.logits = Linear(init / "logits", MODEL_DIM, TAGS_DIM)
         self._parameters = init.parameters
 
+    @tf.autograph.experimental.do_not_convert
     def __call__(
         self,
         *,
@@ -73,6 +74,7 @@ class Model(tf.Module):
             "log_probs_lens": time_lens,
         }
 
+    @tf.autograph.experimental.do_not_convert
     def losses(
         self,
         *,
@@ -224,19 +226,20 @@ class Normalization(tf.Module):
         self.scale = init.weight("scale", [dim], ones_init) if scale else 1.0
         self.bias = init.weight("bias", [dim], zeros_init) if bias else 0.0
 
-    def _apply(self, x: tf.Tensor, mean: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
-        factor = tf.math.rsqrt(variance + self.epsilon)
-        return (x - mean) * factor * self.scale + self.bias
+    def _apply(self, centred: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
+        return centred * tf.math.rsqrt(variance + self.epsilon) * self.scale + self.bias
 
 
 class LayerNorm(Normalization):
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        return self._apply(x, *tf.nn.moments(x, [-1], keepdims=True))
+        x += tf.reduce_sum(x, -1, True) / -x.shape[-1]  # sums have cheaper gradients
+        return self._apply(x, tf.reduce_sum(x * x, -1, True) / x.shape[-1])
 
 
 def tensor_shape(x: tf.Tensor) -> list:
     """The size of each axis: a number where it is known, else a scalar tensor."""
-    return [tf.shape(x)[i] if n is None else n for i, n in enumerate(x.shape)]
+    sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
+    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
 
 
 class Linear(tf.Module):
@@ -245,16 +248,14 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        in_dim: int,
-        out_dim: int,
-        *,
+        *shape: int,  # in, out
         bias: bool = True,
         weight_init: typing.Callable = glorot_uniform_init,
         bias_init: typing.Callable = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
-        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
+        self.weight = init.weight("weight", [*shape], weight_init)
+        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
@@ -388,6 +389,8 @@ def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -
     roots = [only] if isinstance(only, str) else list(only or ())
     starts = "" if only is None else tuple(f"{root}." for root in roots)
     wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    if os.path.exists(path) and not zipfile.is_zipfile(path):
+        raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
     with zipfile.ZipFile(path) as npz:
         found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
         arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}

@@ -102,3 +102,16 @@ def test_a_part_that_does_not_exist_is_an_error(path, weights, only):
     np.savez(path, **ARRAYS)
     with pytest.raises(ValueError, match="no weights under enc$"):
         load_npz(path, weights, only=only)
+
+
+@pytest.mark.parametrize("size", [0, 100])
+def test_a_file_that_is_no_whole_npz_is_named(path, weights, size):
+    np.savez(path, **ARRAYS)
+    path.write_bytes(path.read_bytes()[:size])
+    with pytest.raises(ValueError, match=r"weights\.npz: it is no \.npz file"):
+        load_npz(path, weights)
+
+
+def test_a_missing_file_is_named(path, weights):
+    with pytest.raises(FileNotFoundError, match=r"weights\.npz"):
+        load_npz(path, weights)

@@ -13,7 +13,7 @@ from codegen.hashing import CanonicalForm
 from codegen.spec.collector import collector_paused
 from codegen.targets.python.classes import build_module
 from codegen.targets.python.code import Code, literal
-from codegen.targets.python.header import override_flags
+from codegen.targets.python.header import override_flags, spec_name
 from codegen.targets.python.library import Library
 from codegen.targets.python.names import AMBIGUOUS, BUILTINS, Vocabulary, normalized
 from codegen.targets.python.templating import templates_of
@@ -24,7 +24,8 @@ _OWN_NAMES = frozenset(
     "tf self Model MODEL_HASH annotations training rows rows_lens".split()
 )
 _ACTIVATIONS = re.compile(
-    r"(?<![\w.])tf\.(?:tanh|sigmoid|nn\.(?:relu6?|[gs]?elu|silu|softplus|softsign))(?=\()"
+    r"(?<![\w.])(?:silu|tf\.(?:tanh|sigmoid|nn\.(?:relu6?|[gs]?elu|softplus|softsign)))"
+    r"(?=\()"
 )
 # What `tf.Module` and `Model` have already.
 _ATTRIBUTES = frozenset(
@@ -69,6 +70,7 @@ def render(
         .get_template("network.py.jinja")
         .render(
             module=module,
+            has_user_code=bool(code.imports),
             summary=summary(graph, programs["__call__"]),
             stream_order="" if in_order else literal(module.streams),
         )
@@ -80,7 +82,7 @@ def render(
         templates_of("tensorflow")
         .get_template("module.py.jinja")
         .render(
-            spec_name=literal(PurePath(graph.spec.position.source.name).name)[1:-1],
+            spec_name=spec_name(graph),
             overrides=override_flags(graph),
             description=graph.spec.description,
             imports=library.imports("\n".join([network, *blocks, *hidden])),

@@ -130,8 +130,7 @@ class CrossAttention(MultiHeadAttention):
         # The axes that the memory lacks, such as a beam, become one axis of queries.
         shape, shared = tensor_shape(x), len(keys.shape) - 4
         x = tf.reshape(x, [*shape[:shared], math.prod(shape[shared:-1]), shape[-1]])
-        visible = tf.range(tf.shape(keys)[-2]) < tf.reshape(
-            lens, [-1, 1] + [1] * shared
-        )
+        lens = tf.reshape(lens, [-1, 1] + [1] * shared)
+        visible = tf.range(tf.shape(keys)[-2]) < lens
         y = self._attend([self._split(self.query(x)), keys, values], visible, training)
         return tf.reshape(y, [*shape[:-1], y.shape[-1]])

@@ -11,25 +11,18 @@ from codegen.templates.tensorflow.blocks.initializers import (
     glorot_uniform_init,
     zeros_init,
 )
+from codegen.templates.tensorflow.blocks.linear import Linear
 from codegen.templates.tensorflow.blocks.padding import tensor_shape
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.state import State
 
 
-class Conv(tf.Module):
+class Conv(Linear):
     """x [batch, axes..., in] -> [batch, windows..., out]"""
 
-    def __init__(
-        self,
-        init: Initializer,
-        shape: list[int],  # size..., in, out
-        bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
-    ) -> None:
-        super().__init__()
-        self.weight, self.extent = init.weight("weight", shape, weight_init), shape[:-2]
-        self.bias = init.weight("bias", shape[-1:], bias_init) if bias else None
+    def __init__(self, init: Initializer, shape: list, **options: typing.Any) -> None:
+        super().__init__(init, *shape, **options)
+        self.extent = shape[:-2]  # `shape` is [size..., in, out]
 
     def __call__(self, x: tf.Tensor, stride: list, pad: list) -> tf.Tensor:
         pads, crops = [], []

@@ -1,8 +1,12 @@
-"""Functions of single values that TensorFlow lacks."""
+"""Functions of single values that TensorFlow lacks, or has in a slow form."""
 
 from __future__ import annotations
 
 import tensorflow as tf
+
+
+def silu(x: tf.Tensor) -> tf.Tensor:
+    return x * tf.sigmoid(x)  # the gradient of `tf.nn.silu` takes the sigmoid again
 
 
 def log_add_exp(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:

@@ -20,16 +20,14 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        in_dim: int,
-        out_dim: int,
-        *,
+        *shape: int,  # in, out
         bias: bool = True,
         weight_init: typing.Callable = glorot_uniform_init,
         bias_init: typing.Callable = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
-        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
+        self.weight = init.weight("weight", [*shape], weight_init)
+        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
@@ -46,10 +44,18 @@ class ScalarLinear(Linear):
 
 
 def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
-    """x [..., in] @ weight [in, out] as one product: `@` would do one for each beam."""
-    if x.shape.rank == 2:
-        return x @ weight
-    y = tf.reshape(x, [-1, x.shape[-1]]) @ weight
+    """x [..., in] @ weight [in, out], for the few rows of one step."""
+
+    @tf.custom_gradient
+    def product(rows: tf.Tensor, weight: tf.Tensor) -> tuple:
+        def gradient(d_y: tf.Tensor) -> tuple:
+            # TensorFlow's own transposes the weight, which takes three times as long.
+            d_rows = tf.transpose(tf.matmul(weight, d_y, transpose_b=True))
+            return d_rows, tf.matmul(rows, d_y, transpose_a=True)
+
+        return rows @ weight, gradient
+
+    y = product(tf.reshape(x, [-1, x.shape[-1]]), tf.convert_to_tensor(weight))
     return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
 
 

@@ -67,9 +67,8 @@ def run_until(
     arrays = {name: tf.TensorArray(dtype, count) for name, dtype in dtypes.items()}
     start = (tf.constant(0), tf.maximum(max_steps, 0), first_state.next, arrays)
     _, lens, _, arrays = tf.while_loop(goes_on, body, start, maximum_iterations=count)
-    return {
-        name: stack_steps(arrays[name], size, shapes[name]) for name in arrays
-    }, lens
+    stacked = {name: stack_steps(arrays[name], size, shapes[name]) for name in arrays}
+    return stacked, lens
 
 
 def advance_state(state: State) -> dict[str, tf.Tensor]:
@@ -119,11 +118,8 @@ def fit_axis(x: tf.Tensor, size: tf.Tensor, axis: int, fill: float = 0) -> tf.Te
     shape = tensor_shape(x)
     shape[axis] = tf.maximum(size - shape[axis], 0)
     padded = tf.concat([x, tf.fill(shape, tf.cast(fill, x.dtype))], axis)
-    static = [
-        *x.shape[:axis],
-        size if isinstance(size, int) else None,
-        *x.shape[axis + 1 :],
-    ]
+    static = x.shape.as_list()
+    static[axis] = size if isinstance(size, int) else None
     return tf.ensure_shape(padded[(slice(None),) * axis + (slice(size),)], static)
 
 

@@ -59,7 +59,10 @@ class Lstm(tf.Module):
 
     def step(self, x: tf.Tensor, state: State) -> tf.Tensor:
         """x [..., in] -> [..., out]"""
-        gates = self.projection(x) + row_product(state.prev("h"), self.recurrent_weight)
+        gates = row_product(x, self.projection.weight)
+        gates += row_product(state.prev("h"), self.recurrent_weight)
+        if self.projection.bias is not None:
+            gates += self.projection.bias
         i, f, g, o = tf.split(gates, 4, axis=-1)
         state["c"] = c = tf.sigmoid(f) * state.prev("c") + tf.sigmoid(i) * tf.tanh(g)
         state["h"] = h = tf.sigmoid(o) * tf.tanh(c)
@@ -93,9 +96,11 @@ def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
             def step_back(state: tuple, frame: tuple) -> tuple:
                 (d_gates, d_c), (d_h, c, kept, i, f, g, o) = state, frame
                 d_h, tanh_c = d_h + d_gates @ transposed, tf.tanh(c)
-                d_c += d_h * o * (1 - tanh_c * tanh_c)
-                d_i, d_f = d_c * g * i * (1 - i), d_c * kept * (1 - f)
-                d_g, d_o = d_c * i * (1 - g * g), d_h * tanh_c * o * (1 - o)
+                d_c += tf.raw_ops.TanhGrad(y=tanh_c, dy=d_h * o)
+                d_i = tf.raw_ops.SigmoidGrad(y=i, dy=d_c * g)
+                d_f = d_c * kept * (1 - f)
+                d_g = tf.raw_ops.TanhGrad(y=g, dy=d_c * i)
+                d_o = tf.raw_ops.SigmoidGrad(y=o, dy=d_h * tanh_c)
                 return tf.concat([d_i, d_f, d_g, d_o], axis=1), d_c * f
 
             frames = (tf.convert_to_tensor(d_outputs), *saved)

@@ -25,19 +25,19 @@ class Normalization(tf.Module):
         self.scale = init.weight("scale", [dim], ones_init) if scale else 1.0
         self.bias = init.weight("bias", [dim], zeros_init) if bias else 0.0
 
-    def _apply(self, x: tf.Tensor, mean: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
-        factor = tf.math.rsqrt(variance + self.epsilon)
-        return (x - mean) * factor * self.scale + self.bias
+    def _apply(self, centred: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
+        return centred * tf.math.rsqrt(variance + self.epsilon) * self.scale + self.bias
 
 
 class LayerNorm(Normalization):
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        return self._apply(x, *tf.nn.moments(x, [-1], keepdims=True))
+        x += tf.reduce_sum(x, -1, True) / -x.shape[-1]  # sums have cheaper gradients
+        return self._apply(x, tf.reduce_sum(x * x, -1, True) / x.shape[-1])
 
 
 class RmsNorm(Normalization):
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        return self._apply(x, 0.0, tf.reduce_mean(tf.square(x), -1, keepdims=True))
+        return self._apply(x, tf.reduce_sum(x * x, -1, True) / x.shape[-1])
 
 
 class GroupNorm(Normalization):
@@ -59,8 +59,8 @@ class GroupNorm(Normalization):
                 tf.broadcast_to(group_means, grouped), tensor_shape(means)
             )
 
-        mean = group_mean(x)
-        return self._apply(x, mean, group_mean(tf.square((x - mean) * real)))
+        x -= group_mean(x)
+        return self._apply(x, group_mean(tf.square(x * real)))
 
 
 class BatchNorm(Normalization):
@@ -79,7 +79,7 @@ class BatchNorm(Normalization):
 
     def __call__(self, x: tf.Tensor, real: tf.Tensor, training: bool) -> tf.Tensor:
         if not training or self.is_frozen:
-            return self._apply(x, self.mean, self.variance)
+            return self._apply(x - self.mean, self.variance)
         x, axes = tf.where(real, x, 0.0), list(range(x.shape.rank - 1))
         real = tf.where(real, tf.ones_like(x[..., :1]), 0.0)
         count = tf.maximum(tf.reduce_sum(real), 1)
@@ -88,4 +88,4 @@ class BatchNorm(Normalization):
         rate = self.momentum * tf.sign(tf.reduce_sum(real))
         self.mean.assign_add(rate * (mean - self.mean))
         self.variance.assign_add(rate * (variance - self.variance))
-        return self._apply(x, mean, variance)
+        return self._apply(x - mean, variance)

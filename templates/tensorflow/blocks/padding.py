@@ -10,7 +10,8 @@ import tensorflow as tf
 
 def tensor_shape(x: tf.Tensor) -> list:
     """The size of each axis: a number where it is known, else a scalar tensor."""
-    return [tf.shape(x)[i] if n is None else n for i, n in enumerate(x.shape)]
+    sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
+    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
 
 
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:

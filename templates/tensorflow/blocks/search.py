@@ -22,6 +22,22 @@ def check_beam_size(size: int) -> int:
     return int(size)
 
 
+def top_indices(x: tf.Tensor, k: int, width: int = 32) -> tf.Tensor:
+    """The indices of `tf.math.top_k` for x [batch, n], ties included, but quicker.
+
+    Only the `k` blocks of `width` values with the highest maxima can hold them.
+    """
+    batch, n = tensor_shape(x)
+    count = n // width + k
+    x = tf.pad(x, [[0, 0], [0, count * width - n]], constant_values=-math.inf)
+    blocks = tf.reshape(x, [batch, count, width])
+    chosen = tf.sort(tf.math.top_k(tf.reduce_max(blocks, -1), k).indices)
+    values = tf.reshape(tf.gather(blocks, chosen, batch_dims=1), [batch, k * width])
+    best = tf.math.top_k(values, k).indices
+    indices = tf.gather(chosen, best // width, batch_dims=1) * width + best % width
+    return tf.minimum(indices, n - 1)  # only NaN can lose to the filling
+
+
 class Hypotheses(typing.NamedTuple):
     """The best first. An unfilled slot has length 0 and the score -inf."""
 
@@ -44,16 +60,14 @@ class Beam:
         length_normalization: float = 0.0,
         room: tf.Tensor | None = None,  # at least `max_steps`, from padded sizes alone
     ) -> None:
-        self.size, self.max_steps, self.end_labels = (
-            size,
-            max_steps[:, None],
-            end_labels,
-        )
-        self.prefix, self.length_normalization = prefix, length_normalization
+        self.size, self.max_steps = size, max_steps[:, None]
+        self.end_labels, self.prefix = end_labels, prefix
+        self.length_normalization = length_normalization
         zeros = tf.zeros([tensor_shape(max_steps)[0], size], tf.int32)
         room = longest(max_steps) if room is None else room
         is_first = zeros + tf.range(size) == 0
-        self.i, self.hypotheses = tf.constant(0), Hypotheses(
+        self.i = tf.constant(0)
+        self.hypotheses = Hypotheses(
             labels=tf.zeros([*tensor_shape(zeros), room], tf.int32),
             lens=zeros,
             scores=tf.where(is_first, 0.0, -math.inf),
@@ -63,10 +77,8 @@ class Beam:
     def normalized(self, scores: tf.Tensor, lens: tf.Tensor) -> tf.Tensor:
         if not self.length_normalization:
             return scores
-        return (
-            scores
-            / tf.cast(tf.maximum(lens, 1), tf.float32) ** self.length_normalization
-        )
+        lens = tf.cast(tf.maximum(lens, 1), tf.float32)
+        return scores / lens**self.length_normalization
 
     def choose(self, log_probs: tf.Tensor, state: State) -> tuple[tf.Tensor, State]:
         """Keeps the best of all extensions and all finished hypotheses.
@@ -86,26 +98,22 @@ class Beam:
         lens = old.lens + tf.cast(grows, tf.int32)
         flat = [tensor_shape(lens)[0], self.size * vocab]
         ranks = tf.reshape(self.normalized(scores, lens[..., None]), flat)
-        best = tf.math.top_k(ranks, self.size).indices
+        best = top_indices(ranks, self.size)
         self.sources, labels = best // vocab, best % vocab
         scores = tf.gather(tf.reshape(scores, flat), best, batch_dims=1)
         is_filled = scores > -math.inf
         self.grew, lens = self.follow(grows) & is_filled, self.follow(lens)
         is_newest = tf.range(tf.shape(old.labels)[2]) == lens[..., None] - 1
-        history = tf.where(
-            is_newest & self.grew[..., None], labels[..., None], self.follow(old.labels)
-        )
+        is_newest &= self.grew[..., None]
+        history = tf.where(is_newest, labels[..., None], self.follow(old.labels))
         running = self.follow(old.running) & is_filled & (lens < self.max_steps)
         for end_label in self.end_labels:
             running &= ~self.grew | (labels != end_label)
-        self.hypotheses = Hypotheses(
-            history, tf.where(is_filled, lens, 0), scores, running
-        )
-        tensors = {
-            name: self.follow(x) for name, x in (state.previous | state.next).items()
-        }
-        chosen = copy.copy(state)
-        chosen.previous, chosen.next = tensors, {}
+        lens = tf.where(is_filled, lens, 0)
+        self.hypotheses = Hypotheses(history, lens, scores, running)
+        tensors, chosen = state.previous | state.next, copy.copy(state)
+        chosen.previous = {name: self.follow(x) for name, x in tensors.items()}
+        chosen.next = {}
         return tf.where(self.grew, labels, forced), chosen
 
     def follow(self, x: tf.Tensor) -> tf.Tensor:
@@ -121,11 +129,8 @@ def beam_search(step: typing.Callable, first_state: State, beam: Beam) -> Hypoth
         result = step(i, State(tensors, hypotheses.running), beam)
         state, ends = result if isinstance(result, tuple) else (result, False)
         running = beam.hypotheses.running & ~(beam.grew & ends)
-        values = (
-            i + 1,
-            beam.hypotheses._replace(running=running),
-            state.previous | state.next,
-        )
+        hypotheses = beam.hypotheses._replace(running=running)
+        values = (i + 1, hypotheses, state.previous | state.next)
         return tf.nest.map_structure(tf.ensure_shape, values, shapes)
 
     def goes_on(i: tf.Tensor, hypotheses: Hypotheses, tensors: dict) -> tf.Tensor:
@@ -141,6 +146,5 @@ def beam_search(step: typing.Callable, first_state: State, beam: Beam) -> Hypoth
     # No slice: XLA would compile anew for all values that its end depends on.
     used = tf.where(tf.reduce_any(is_real, [0, 1]))[:, 0]
     labels = tf.gather(tf.where(is_real, found.labels, 0), used, axis=2)
-    return found._replace(
-        labels=labels, scores=beam.normalized(found.scores, found.lens)
-    )
+    scores = beam.normalized(found.scores, found.lens)
+    return found._replace(labels=labels, scores=scores)

@@ -13,7 +13,9 @@ class State:
     `state / "name"` is the part of one layer. Each tensor starts with the batch axis.
     """
 
-    def __init__(self, previous: dict | None = None, running: tf.Tensor = None) -> None:
+    def __init__(
+        self, previous: dict | None = None, running: tf.Tensor | None = None
+    ) -> None:
         self.previous, self.prefix = previous or {}, ""
         self.next: dict[str, tf.Tensor] = {}
         self.running = running  # true for the rows that have not ended

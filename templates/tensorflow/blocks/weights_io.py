@@ -29,6 +29,8 @@ def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -
     roots = [only] if isinstance(only, str) else list(only or ())
     starts = "" if only is None else tuple(f"{root}." for root in roots)
     wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    if os.path.exists(path) and not zipfile.is_zipfile(path):
+        raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
     with zipfile.ZipFile(path) as npz:
         found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
         arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}

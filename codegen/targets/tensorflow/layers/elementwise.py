@@ -28,7 +28,7 @@ _FUNCTIONS = {
     **{name: f"tf.nn.{name}" for name in ("relu", "relu6", "gelu", "elu", "selu")},
     **{name: f"tf.nn.{name}" for name in ("softplus", "softsign")},
     "stop_gradient": "tf.stop_gradient",
-    "swish": "tf.nn.silu",
+    "swish": "silu",
 }
 _WITH_POLES = ("exp", "sqrt", "rsqrt", "log", "log1p")
 

@@ -8,7 +8,7 @@ from codegen.targets.tensorflow.values import Value
 
 _GATES = {
     "sigmoid": None,
-    "swish": "tf.nn.silu",
+    "swish": "silu",
     "gelu": "tf.nn.gelu",
     "gelu_tanh": "functools.partial(tf.nn.gelu, approximate=True)",
     "relu": "tf.nn.relu",
