@@ -11,6 +11,7 @@ from benchmarks.models.processes import Side
 from benchmarks.models.rows import measure
 
 GOALS = {"netgen, to a shape error": 200, "netgen, to a traced graph": 2}
+WEIGHTS = "RETURNN, then drawing its weights"
 
 
 def main(folder: Path) -> None:
@@ -23,12 +24,15 @@ def main(folder: Path) -> None:
         error: Side("constructing.shape_error", spec=spec),
         graph: Side("constructing.traced", spec=spec),
         "RETURNN": Side("constructing.returnn", document=document),
+        WEIGHTS: Side("constructing.returnn_weights", document=document),
     }
     times = measure(__doc__, sides, {graph: "RETURNN"}, runs=3)
     for name, goal in GOALS.items():
         speed = times["RETURNN"] / times[name]
         verdict = "met" if speed >= goal else "MISSED"
         print(f"  {name}: {speed:.1f} times as fast (goal: {goal}, {verdict})")
+    speed = (times["RETURNN"] + times[WEIGHTS]) / times[graph]
+    print(f"  with the weights drawn on both sides: {speed:.1f} times as fast")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import runpy
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +37,9 @@ def traced(spec: str) -> Work:
     text = Path(spec).read_text(encoding="utf-8")
 
     def run() -> Any:
-        module: dict[str, Any] = {"__name__": "generated"}
-        exec(_load_anew(spec, text).render(), module)
-        model = module["Model"](seed=0)
+        source = Path(spec).with_name(f"model{next(_RUNS)}.py")
+        source.write_text(_load_anew(spec, text).render(), encoding="utf-8")
+        model = runpy.run_path(str(source))["Model"](seed=0)
         tf.function(model).get_concrete_function(
             data=tf.TensorSpec([None, None, 80]),
             data_lens=tf.TensorSpec([None], tf.int32),
@@ -50,18 +51,33 @@ def traced(spec: str) -> Work:
 
 
 def returnn(document: str) -> Work:
+    variables = _construct(document).get_params_list()
+    size = _size([variable for variable in variables if variable.trainable])
+    return Work(lambda: _construct(document), size)
+
+
+def returnn_weights(document: str) -> Work:
+    """A generated model draws its weights when it is made. RETURNN does so later."""
+    variables = _construct(document).get_params_list()
+    initializers = [variable.initializer for variable in variables]
+
+    def run() -> None:
+        with tf.compat.v1.Session(graph=variables[0].graph) as session:
+            session.run(initializers)
+
+    return Work(run, {})
+
+
+def _construct(document: str) -> Any:
     from returnn.config import Config
     from returnn.tf.network import TFNetwork
 
-    def run() -> Any:
-        given = json.loads(Path(document).read_bytes())
-        with tf.Graph().as_default():
-            config = Config({"extern_data": given["extern_data"]})
-            network = TFNetwork(config=config, train_flag=True)
-            network.construct_from_dict(given["network"])
-        return network
-
-    return Work(run, _size([v for v in run().get_params_list() if v.trainable]))
+    given = json.loads(Path(document).read_bytes())
+    with tf.Graph().as_default():
+        config = Config({"extern_data": given["extern_data"]})
+        network = TFNetwork(config=config, train_flag=True)
+        network.construct_from_dict(given["network"])
+    return network
 
 
 def _load_anew(spec: str, text: str) -> codegen.Network:

@@ -153,5 +153,5 @@ def _work(products: list[Product]) -> Work:
         (operand(p.stack, p.rows, p.inner), operand(p.stack, p.inner, p.columns))
         for p in products
     ]
-    graph.get_concrete_function(operands)  # traces it while the other sides get ready
+    graph(operands)  # traces it while the other sides get ready
     return Work(lambda: graph(operands).numpy(), {})

@@ -1,6 +1,7 @@
 """Checks that the sides of a comparison agree, times them in turn, and reports."""
 
 import argparse
+import time
 from collections.abc import Mapping
 from statistics import median
 
@@ -32,7 +33,10 @@ def against_peer(title: str, work: str, peer: str, goal: float, runs: int) -> No
 def measure(
     title: str, sides: Mapping[str, Side], equals: Mapping[str, str], runs: int
 ) -> dict[str, float]:
-    """The median seconds of each side. `equals` pairs those that have to agree."""
+    """The median seconds of each side. `equals` pairs those that have to agree.
+
+    The run that gives a side's results also warms it up.
+    """
     parser = argparse.ArgumentParser(description=title)
     parser.add_argument(
         "--one-thread",
@@ -41,20 +45,22 @@ def measure(
     )
     one_thread = parser.parse_args().one_thread
     print(f"{title} ({'CPU time, one thread' if one_thread else 'wall time'})")
+    start = time.perf_counter()
     for side in sides.values():
         side.start(one_thread)
     try:
         results = {name: side.results() for name, side in sides.items()}
         for name, other in equals.items():
             check_equal(results[name], results[other], f"{name} and {other}")
-        rounds = [[side.measure() for side in sides.values()] for _ in range(1 + runs)]
+        rounds = [[side.measure() for side in sides.values()] for _ in range(runs)]
     finally:
         for side in sides.values():
             side.stop()
     times = {}
-    for name, (_, *own) in zip(sides, zip(*rounds, strict=True), strict=True):
+    for name, own in zip(sides, zip(*rounds, strict=True), strict=True):
         times[name] = median(run.seconds for run in own)
         print(f"  {name}: {Measurement(times[name], own[-1].peak_megabytes)}")
+    print(f"  measuring took {time.perf_counter() - start:.0f} s")
     return times
 
 
