@@ -100,7 +100,7 @@ def test_one_stable_style_year_of_black_is_required():
 def test_the_output_holds_no_version_date_or_path(target):
     settings = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
     (version,) = re.findall(r'^version = "(.*)"', settings, re.MULTILINE)
-    source = codegen.load(GOLDEN / "blstm_ctc.yaml").render(target)
+    source = codegen.load(GOLDEN / "rec_unstack.yaml").render(target)
     for text in (version, black.__version__, yaml.__version__, str(ROOT), "golden"):
         assert text not in source
     assert not re.search(r"\b20\d\d\b|\d\d:\d\d", source)
