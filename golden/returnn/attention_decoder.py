@@ -18,12 +18,243 @@ searching = given_task == "search"
 beam_size = get_global_config(return_empty_if_none=True).int("beam_size", 12)
 
 
-# Building blocks, for what takes several of RETURNN's layers. The model follows them.
-
-
 def derived_tag(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
+
+
+label_time_dim = SpatialDim("label_time")
+time_dim = SpatialDim("time")
+hidden_dim = FeatureDim("hidden", 256)
+key_dim = FeatureDim("key", 256)
+mfcc_dim = FeatureDim("mfcc", 40)
+vocab_dim = FeatureDim("vocab", 1030)
+encoder_time_dim = derived_tag("encoder.time", (time_dim + 3) // 4)
+encoder_concat_joined_dim = derived_tag("encoder.concat.joined", 2 * hidden_dim)
+decoder_state_concat_joined_dim = derived_tag(
+    "decoder.state.concat.joined", 2 * hidden_dim + 128
+)
+decoder_energy_out_dim = FeatureDim("decoder.energy.out", 1)
+decoder_embed_out_dim = FeatureDim("decoder.embed.out", 128)
+decoder_logits_concat_joined_dim = derived_tag(
+    "decoder.logits.concat.joined", 3 * hidden_dim + 128
+)
+
+extern_data = {
+    "data": {
+        "dim_tags": [batch_dim, time_dim, mfcc_dim],
+        "available_for_inference": True,
+    },
+    "labels": {
+        "dim_tags": [batch_dim, label_time_dim],
+        "sparse_dim": vocab_dim,
+        "available_for_inference": not searching,
+    },
+}
+target = "labels"
+search_output_layer = "decoder_best"
+
+
+def build_network():
+    layers = {
+        "fw": {
+            "class": "rec",
+            "from": "data",
+            "unit": "nativelstm2",
+            "axis": time_dim,
+            "out_dim": hidden_dim,
+            "name_scope": "fw",
+        },
+        "bw": {
+            "class": "rec",
+            "from": "data",
+            "unit": "nativelstm2",
+            "axis": time_dim,
+            "out_dim": hidden_dim,
+            "direction": -1,
+            "name_scope": "bw",
+        },
+        "encoder_concat": {
+            "class": "concat",
+            "from": [("fw", hidden_dim), ("bw", hidden_dim)],
+            "out_dim": encoder_concat_joined_dim,
+        },
+        "encoder": max_pool_layer(
+            "encoder_concat",
+            axes=[time_dim],
+            out_axes=[encoder_time_dim],
+            size=(4,),
+            stride=(4,),
+            padding=[(1, 2)],
+        ),
+        "keys": {"class": "linear", "from": "encoder", "out_dim": key_dim},
+        "decoder_length": {
+            "class": "length",
+            "from": "encoder",
+            "axis": encoder_time_dim,
+        },
+        "decoder_most_steps": {
+            "class": "eval",
+            "from": "decoder_length",
+            "eval": "tf.reduce_max(source(0, auto_convert=False))",
+            "out_type": {"dim_tags": []},
+        },
+        "decoder": {
+            "class": "rec",
+            "from": [],
+            "axis": SpatialDim("decoder.steps") if searching else label_time_dim,
+            "include_eos": True,
+            "max_seq_len_via": "decoder_most_steps",
+            "name_scope": "decoder",
+            "unit": {
+                "embed": {
+                    "class": "linear",
+                    "from": "prev:output",
+                    "out_dim": decoder_embed_out_dim,
+                    "with_bias": False,
+                },
+                "state_concat": {
+                    "class": "concat",
+                    "from": [
+                        ("embed", decoder_embed_out_dim),
+                        ("prev:context", encoder_concat_joined_dim),
+                    ],
+                    "out_dim": decoder_state_concat_joined_dim,
+                    "allow_broadcast": True,
+                },
+                "state": {
+                    "class": "rec",
+                    "from": "state_concat",
+                    "unit": "nativelstm2",
+                    "axis": single_step_dim,
+                    "out_dim": hidden_dim,
+                    "name_scope": "state",
+                },
+                "query": {
+                    "class": "linear",
+                    "from": "state",
+                    "out_dim": key_dim,
+                    "with_bias": False,
+                },
+                "feedback": {
+                    "class": "linear",
+                    "from": "prev:summed_weights",
+                    "out_dim": key_dim,
+                    "with_bias": False,
+                },
+                "energy_tanh": {
+                    "class": "eval",
+                    "from": ["base:keys", "query", "feedback"],
+                    "eval": "tf.tanh(source(0) + source(1) + source(2))",
+                    "allow_broadcast_all_sources": True,
+                },
+                "energy": {
+                    "class": "linear",
+                    "from": "energy_tanh",
+                    "out_dim": decoder_energy_out_dim,
+                    "with_bias": False,
+                },
+                "weights": {
+                    **softmax_layer("energy", encoder_time_dim),
+                    "is_output_layer": not searching,
+                },
+                "context_squeeze": {
+                    "class": "squeeze",
+                    "from": "weights",
+                    "axis": decoder_energy_out_dim,
+                },
+                "context": {
+                    "class": "dot",
+                    "from": ["context_squeeze", "base:encoder"],
+                    "reduce": encoder_time_dim,
+                    "initial_output": 0,
+                },
+                "logits_concat": {
+                    "class": "concat",
+                    "from": [
+                        ("state", hidden_dim),
+                        ("embed", decoder_embed_out_dim),
+                        ("context", encoder_concat_joined_dim),
+                    ],
+                    "out_dim": decoder_logits_concat_joined_dim,
+                    "allow_broadcast": True,
+                },
+                "logits": {
+                    "class": "linear",
+                    "from": "logits_concat",
+                    "out_dim": vocab_dim,
+                    "is_output_layer": not searching,
+                },
+                "output_log_softmax": {
+                    "class": "activation",
+                    "from": "logits",
+                    "activation": "log_softmax",
+                },
+                "output": {
+                    "class": "choice",
+                    "from": "output_log_softmax",
+                    "input_type": "log_prob",
+                    "beam_size": beam_size,
+                    "length_normalization": False,
+                    "target": "labels",
+                    "initial_output": 0,
+                },
+                "summed_weights": {
+                    "class": "combine",
+                    "from": ["prev:summed_weights", "weights"],
+                    "kind": "add",
+                    "allow_broadcast_all_sources": True,
+                    "initial_output": 0,
+                },
+                "end": {
+                    "class": "eval",
+                    "from": ["output", ":i", "base:decoder_length"],
+                    "eval": "tf.logical_or(tf.equal(source(0), 0), source(1) + 1 >= source(2))",
+                    "out_type": {
+                        "dim_tags": [batch_dim],
+                        "dtype": "bool",
+                        "sparse_dim": None,
+                    },
+                },
+            },
+        },
+    }
+    if searching:
+        layers |= {
+            "decoder_best": {
+                "class": "decide",
+                "from": "decoder",
+                "is_output_layer": True,
+            },
+        }
+    else:
+        layers |= {
+            "alignment": {
+                "class": "squeeze",
+                "from": "decoder/weights",
+                "axis": decoder_energy_out_dim,
+                "is_output_layer": True,
+            },
+            "logits": {
+                "class": "copy",
+                "from": "decoder/logits",
+                "is_output_layer": True,
+            },
+        }
+    if given_task not in ("forward", "search"):  # those have no targets
+        layers |= {
+            "ce": {
+                "class": "copy",
+                "from": "decoder/logits",
+                "target": "labels",
+                "loss": "ce",
+                "loss_opts": {"input_type": "logits"},
+            },
+        }
+    return layers
+
+
+# Building blocks, for what takes several of RETURNN's layers.
 
 
 def rename_layer(source, old, new):
@@ -56,6 +287,13 @@ def sliding_layers(name, source, layer, axes, out_axes, padding, value=0.0):
     }
 
 
+def pooling_layers(
+    name, source, axes, out_axes, size, stride, padding, value=0.0, **options
+):
+    pool = {"class": "pool", "pool_size": size, "strides": stride, **options}
+    return sliding_layers(name, source, pool, axes, out_axes, padding, value)
+
+
 def formula_layer(formula, *sources, **out_type):
     """An `eval` layer, in whose formula `{0}` is the first source."""
     return {
@@ -76,16 +314,9 @@ def subnetwork_layer(sources, layers):
     return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
 
 
-def max_pool_layer(source, axes, out_axes, size, stride, padding, **options):
+def max_pool_layer(source, **window):
     """The maximum of the real frames in each window, or zero if it has none."""
-    pool = {
-        "class": "pool",
-        "mode": "max",
-        "pool_size": size,
-        "strides": stride,
-        **options,
-    }
-    layers = sliding_layers("max", "x", pool, axes, out_axes, padding, float("-inf"))
+    layers = pooling_layers("max", "x", mode="max", value=float("-inf"), **window)
     layers["output"] = formula_layer("tf.where({0} <= tf.float32.min, 0.0, {0})", "max")
     return subnetwork_layer({"x": source}, layers)
 
@@ -116,221 +347,4 @@ def softmax_layer(source, axis, log_space=False):
     return subnetwork_layer({"x": source}, layers)
 
 
-# The model.
-
-label_time_dim = SpatialDim("label_time")
-time_dim = SpatialDim("time")
-hidden_dim = FeatureDim("hidden", 256)
-key_dim = FeatureDim("key", 256)
-mfcc_dim = FeatureDim("mfcc", 40)
-vocab_dim = FeatureDim("vocab", 1030)
-encoder_time_dim = derived_tag("encoder.time", (time_dim + 3) // 4)
-encoder_concat_joined_dim = derived_tag("encoder.concat.joined", 2 * hidden_dim)
-decoder_state_concat_joined_dim = derived_tag(
-    "decoder.state.concat.joined", 2 * hidden_dim + 128
-)
-decoder_energy_out_dim = FeatureDim("decoder.energy.out", 1)
-decoder_embed_out_dim = FeatureDim("decoder.embed.out", 128)
-decoder_logits_concat_joined_dim = derived_tag(
-    "decoder.logits.concat.joined", 3 * hidden_dim + 128
-)
-
-extern_data = {
-    "data": {
-        "dim_tags": [batch_dim, time_dim, mfcc_dim],
-        "available_for_inference": True,
-    },
-    "labels": {
-        "dim_tags": [batch_dim, label_time_dim],
-        "sparse_dim": vocab_dim,
-        "available_for_inference": not searching,
-    },
-}
-target = "labels"
-
-network = {
-    "fw": {
-        "class": "rec",
-        "from": "data",
-        "unit": "nativelstm2",
-        "axis": time_dim,
-        "out_dim": hidden_dim,
-        "name_scope": "fw",
-    },
-    "bw": {
-        "class": "rec",
-        "from": "data",
-        "unit": "nativelstm2",
-        "axis": time_dim,
-        "out_dim": hidden_dim,
-        "direction": -1,
-        "name_scope": "bw",
-    },
-    "encoder_concat": {
-        "class": "concat",
-        "from": [("fw", hidden_dim), ("bw", hidden_dim)],
-        "out_dim": encoder_concat_joined_dim,
-    },
-    "encoder": max_pool_layer(
-        "encoder_concat",
-        axes=[time_dim],
-        out_axes=[encoder_time_dim],
-        size=(4,),
-        stride=(4,),
-        padding=[(1, 2)],
-    ),
-    "keys": {"class": "linear", "from": "encoder", "out_dim": key_dim},
-    "decoder_length": {"class": "length", "from": "encoder", "axis": encoder_time_dim},
-    "decoder_most_steps": {
-        "class": "eval",
-        "from": "decoder_length",
-        "eval": "tf.reduce_max(source(0, auto_convert=False))",
-        "out_type": {"dim_tags": []},
-    },
-    "decoder": {
-        "class": "rec",
-        "from": [],
-        "axis": SpatialDim("decoder.steps") if searching else label_time_dim,
-        "include_eos": True,
-        "max_seq_len_via": "decoder_most_steps",
-        "name_scope": "decoder",
-        "unit": {
-            "embed": {
-                "class": "linear",
-                "from": "prev:output",
-                "out_dim": decoder_embed_out_dim,
-                "with_bias": False,
-            },
-            "state_concat": {
-                "class": "concat",
-                "from": [
-                    ("embed", decoder_embed_out_dim),
-                    ("prev:context", encoder_concat_joined_dim),
-                ],
-                "out_dim": decoder_state_concat_joined_dim,
-                "allow_broadcast": True,
-            },
-            "state": {
-                "class": "rec",
-                "from": "state_concat",
-                "unit": "nativelstm2",
-                "axis": single_step_dim,
-                "out_dim": hidden_dim,
-                "name_scope": "state",
-            },
-            "query": {
-                "class": "linear",
-                "from": "state",
-                "out_dim": key_dim,
-                "with_bias": False,
-            },
-            "feedback": {
-                "class": "linear",
-                "from": "prev:summed_weights",
-                "out_dim": key_dim,
-                "with_bias": False,
-            },
-            "energy_tanh": {
-                "class": "eval",
-                "from": ["base:keys", "query", "feedback"],
-                "eval": "tf.tanh(source(0) + source(1) + source(2))",
-                "allow_broadcast_all_sources": True,
-            },
-            "energy": {
-                "class": "linear",
-                "from": "energy_tanh",
-                "out_dim": decoder_energy_out_dim,
-                "with_bias": False,
-            },
-            "weights": {
-                **softmax_layer("energy", encoder_time_dim),
-                "is_output_layer": not searching,
-            },
-            "context_squeeze": {
-                "class": "squeeze",
-                "from": "weights",
-                "axis": decoder_energy_out_dim,
-            },
-            "context": {
-                "class": "dot",
-                "from": ["context_squeeze", "base:encoder"],
-                "reduce": encoder_time_dim,
-                "initial_output": 0,
-            },
-            "logits_concat": {
-                "class": "concat",
-                "from": [
-                    ("state", hidden_dim),
-                    ("embed", decoder_embed_out_dim),
-                    ("context", encoder_concat_joined_dim),
-                ],
-                "out_dim": decoder_logits_concat_joined_dim,
-                "allow_broadcast": True,
-            },
-            "logits": {
-                "class": "linear",
-                "from": "logits_concat",
-                "out_dim": vocab_dim,
-                "is_output_layer": not searching,
-            },
-            "output_log_softmax": {
-                "class": "activation",
-                "from": "logits",
-                "activation": "log_softmax",
-            },
-            "output": {
-                "class": "choice",
-                "from": "output_log_softmax",
-                "input_type": "log_prob",
-                "beam_size": beam_size,
-                "length_normalization": False,
-                "target": "labels",
-                "initial_output": 0,
-            },
-            "summed_weights": {
-                "class": "combine",
-                "from": ["prev:summed_weights", "weights"],
-                "kind": "add",
-                "allow_broadcast_all_sources": True,
-                "initial_output": 0,
-            },
-            "end": {
-                "class": "eval",
-                "from": ["output", ":i", "base:decoder_length"],
-                "eval": "tf.logical_or(tf.equal(source(0), 0), source(1) + 1 >= source(2))",
-                "out_type": {
-                    "dim_tags": [batch_dim],
-                    "dtype": "bool",
-                    "sparse_dim": None,
-                },
-            },
-        },
-    },
-}
-
-if searching:
-    network |= {
-        "decoder_best": {"class": "decide", "from": "decoder", "is_output_layer": True},
-    }
-    search_output_layer = "decoder_best"
-else:
-    network |= {
-        "alignment": {
-            "class": "squeeze",
-            "from": "decoder/weights",
-            "axis": decoder_energy_out_dim,
-            "is_output_layer": True,
-        },
-        "logits": {"class": "copy", "from": "decoder/logits", "is_output_layer": True},
-    }
-
-if given_task not in ("forward", "search"):  # those have no targets
-    network |= {
-        "ce": {
-            "class": "copy",
-            "from": "decoder/logits",
-            "target": "labels",
-            "loss": "ce",
-            "loss_opts": {"input_type": "logits"},
-        },
-    }
+network = build_network()

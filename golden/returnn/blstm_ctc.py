@@ -11,12 +11,122 @@ backend = "tensorflow-net-dict"
 behavior_version = 38
 
 
-# Building blocks, for what takes several of RETURNN's layers. The model follows them.
-
-
 def derived_tag(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
+
+
+time_dim = SpatialDim("time")
+hidden_dim = FeatureDim("hidden", 1024)
+mfcc_dim = FeatureDim("mfcc", 40)
+vocab_dim = FeatureDim("vocab", 10025)
+pool0_time_dim = derived_tag("pool0.time", (time_dim + 1) // 2)
+pool1_time_dim = derived_tag("pool1.time", (pool0_time_dim + 1) // 2)
+pool2_time_dim = derived_tag("pool2.time", (pool1_time_dim + 1) // 2)
+logits_out_dim = derived_tag("logits.out", vocab_dim + 1)
+
+extern_data = {
+    "data": {
+        "dim_tags": [batch_dim, time_dim, mfcc_dim],
+        "available_for_inference": True,
+    },
+}
+
+
+def build_network():
+    return {
+        "source": {
+            "class": "eval",
+            "from": "data",
+            "eval": "tf.clip_by_value(source(0), -3.0, 3.0)",
+        },
+        "lstm0": {
+            "class": "subnetwork",
+            "from": "source",
+            "subnetwork": blstm_net("lstm0", rate=0.0, in_time_dim=time_dim),
+        },
+        "pool0": max_pool_layer(
+            "lstm0",
+            axes=[time_dim],
+            out_axes=[pool0_time_dim],
+            size=(2,),
+            stride=(2,),
+            padding=[(0, 1)],
+        ),
+        "lstm1": {
+            "class": "subnetwork",
+            "from": "pool0",
+            "subnetwork": blstm_net("lstm1", rate=0.3, in_time_dim=pool0_time_dim),
+        },
+        "pool1": max_pool_layer(
+            "lstm1",
+            axes=[pool0_time_dim],
+            out_axes=[pool1_time_dim],
+            size=(2,),
+            stride=(2,),
+            padding=[(0, 1)],
+        ),
+        "lstm2": {
+            "class": "subnetwork",
+            "from": "pool1",
+            "subnetwork": blstm_net("lstm2", rate=0.3, in_time_dim=pool1_time_dim),
+        },
+        "pool2": max_pool_layer(
+            "lstm2",
+            axes=[pool1_time_dim],
+            out_axes=[pool2_time_dim],
+            size=(2,),
+            stride=(2,),
+            padding=[(0, 1)],
+        ),
+        "encoder": chain_layer(
+            "pool2",
+            [
+                blstm_net(f"encoder.{i}", rate=0.3, in_time_dim=pool2_time_dim)
+                for i in range(3)
+            ],
+        ),
+        "logits": {"class": "linear", "from": "encoder", "out_dim": logits_out_dim},
+        "log_probs": {
+            "class": "activation",
+            "from": "logits",
+            "activation": "log_softmax",
+            "is_output_layer": True,
+        },
+    }
+
+
+def blstm_net(path, rate, in_time_dim):
+    output_joined_dim = derived_tag(f"{path}.output.joined", 2 * hidden_dim)
+    return {
+        "x": {"class": "copy", "from": "data"},
+        "dropped": dropout_layer("x", rate=rate),
+        "fw": {
+            "class": "rec",
+            "from": "dropped",
+            "unit": "nativelstm2",
+            "axis": in_time_dim,
+            "out_dim": hidden_dim,
+            "name_scope": "fw",
+        },
+        "bw": {
+            "class": "rec",
+            "from": "dropped",
+            "unit": "nativelstm2",
+            "axis": in_time_dim,
+            "out_dim": hidden_dim,
+            "direction": -1,
+            "name_scope": "bw",
+        },
+        "output": {
+            "class": "concat",
+            "from": [("fw", hidden_dim), ("bw", hidden_dim)],
+            "out_dim": output_joined_dim,
+        },
+    }
+
+
+# Building blocks, for what takes several of RETURNN's layers.
 
 
 def rename_layer(source, old, new):
@@ -49,6 +159,13 @@ def sliding_layers(name, source, layer, axes, out_axes, padding, value=0.0):
     }
 
 
+def pooling_layers(
+    name, source, axes, out_axes, size, stride, padding, value=0.0, **options
+):
+    pool = {"class": "pool", "pool_size": size, "strides": stride, **options}
+    return sliding_layers(name, source, pool, axes, out_axes, padding, value)
+
+
 def formula_layer(formula, *sources, **out_type):
     """An `eval` layer, in whose formula `{0}` is the first source."""
     return {
@@ -69,16 +186,9 @@ def subnetwork_layer(sources, layers):
     return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
 
 
-def max_pool_layer(source, axes, out_axes, size, stride, padding, **options):
+def max_pool_layer(source, **window):
     """The maximum of the real frames in each window, or zero if it has none."""
-    pool = {
-        "class": "pool",
-        "mode": "max",
-        "pool_size": size,
-        "strides": stride,
-        **options,
-    }
-    layers = sliding_layers("max", "x", pool, axes, out_axes, padding, float("-inf"))
+    layers = pooling_layers("max", "x", mode="max", value=float("-inf"), **window)
     layers["output"] = formula_layer("tf.where({0} <= tf.float32.min, 0.0, {0})", "max")
     return subnetwork_layer({"x": source}, layers)
 
@@ -112,112 +222,4 @@ def dropout_layer(source, rate):
     }
 
 
-# The model.
-
-time_dim = SpatialDim("time")
-hidden_dim = FeatureDim("hidden", 1024)
-mfcc_dim = FeatureDim("mfcc", 40)
-vocab_dim = FeatureDim("vocab", 10025)
-pool0_time_dim = derived_tag("pool0.time", (time_dim + 1) // 2)
-pool1_time_dim = derived_tag("pool1.time", (pool0_time_dim + 1) // 2)
-pool2_time_dim = derived_tag("pool2.time", (pool1_time_dim + 1) // 2)
-logits_out_dim = derived_tag("logits.out", vocab_dim + 1)
-
-extern_data = {
-    "data": {
-        "dim_tags": [batch_dim, time_dim, mfcc_dim],
-        "available_for_inference": True,
-    },
-}
-
-
-def blstm_net(path, rate, in_time_dim):
-    output_joined_dim = derived_tag(f"{path}.output.joined", 2 * hidden_dim)
-    return {
-        "x": {"class": "copy", "from": "data"},
-        "dropped": dropout_layer("x", rate=rate),
-        "fw": {
-            "class": "rec",
-            "from": "dropped",
-            "unit": "nativelstm2",
-            "axis": in_time_dim,
-            "out_dim": hidden_dim,
-            "name_scope": "fw",
-        },
-        "bw": {
-            "class": "rec",
-            "from": "dropped",
-            "unit": "nativelstm2",
-            "axis": in_time_dim,
-            "out_dim": hidden_dim,
-            "direction": -1,
-            "name_scope": "bw",
-        },
-        "output": {
-            "class": "concat",
-            "from": [("fw", hidden_dim), ("bw", hidden_dim)],
-            "out_dim": output_joined_dim,
-        },
-    }
-
-
-network = {
-    "source": {
-        "class": "eval",
-        "from": "data",
-        "eval": "tf.clip_by_value(source(0), -3.0, 3.0)",
-    },
-    "lstm0": {
-        "class": "subnetwork",
-        "from": "source",
-        "subnetwork": blstm_net("lstm0", rate=0.0, in_time_dim=time_dim),
-    },
-    "pool0": max_pool_layer(
-        "lstm0",
-        axes=[time_dim],
-        out_axes=[pool0_time_dim],
-        size=(2,),
-        stride=(2,),
-        padding=[(0, 1)],
-    ),
-    "lstm1": {
-        "class": "subnetwork",
-        "from": "pool0",
-        "subnetwork": blstm_net("lstm1", rate=0.3, in_time_dim=pool0_time_dim),
-    },
-    "pool1": max_pool_layer(
-        "lstm1",
-        axes=[pool0_time_dim],
-        out_axes=[pool1_time_dim],
-        size=(2,),
-        stride=(2,),
-        padding=[(0, 1)],
-    ),
-    "lstm2": {
-        "class": "subnetwork",
-        "from": "pool1",
-        "subnetwork": blstm_net("lstm2", rate=0.3, in_time_dim=pool1_time_dim),
-    },
-    "pool2": max_pool_layer(
-        "lstm2",
-        axes=[pool1_time_dim],
-        out_axes=[pool2_time_dim],
-        size=(2,),
-        stride=(2,),
-        padding=[(0, 1)],
-    ),
-    "encoder": chain_layer(
-        "pool2",
-        [
-            blstm_net(f"encoder.{i}", rate=0.3, in_time_dim=pool2_time_dim)
-            for i in range(3)
-        ],
-    ),
-    "logits": {"class": "linear", "from": "encoder", "out_dim": logits_out_dim},
-    "log_probs": {
-        "class": "activation",
-        "from": "logits",
-        "activation": "log_softmax",
-        "is_output_layer": True,
-    },
-}
+network = build_network()

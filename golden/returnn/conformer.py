@@ -13,12 +13,227 @@ behavior_version = 38
 given_task = get_global_config(return_empty_if_none=True).value("task", "train")
 
 
-# Building blocks, for what takes several of RETURNN's layers. The model follows them.
-
-
 def derived_tag(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
+
+
+label_time_dim = SpatialDim("label_time")
+time_dim = SpatialDim("time")
+channels_dim = FeatureDim("channels", 32)
+model_dim = FeatureDim("model", 512)
+ff_dim = derived_tag("ff", 4 * model_dim)
+heads_dim = FeatureDim("heads", 8)
+mel_dim = FeatureDim("mel", 80)
+vocab_dim = FeatureDim("vocab", 1024)
+subsample_conv0_time_dim = derived_tag("subsample.conv0.time", (time_dim + 1) // 2)
+subsample_conv1_time_dim = derived_tag(
+    "subsample.conv1.time", (subsample_conv0_time_dim + 1) // 2
+)
+logits_out_dim = derived_tag("logits.out", vocab_dim + 1)
+
+extern_data = {
+    "data": {
+        "dim_tags": [batch_dim, time_dim, mel_dim],
+        "available_for_inference": True,
+    },
+    "labels": {
+        "dim_tags": [batch_dim, label_time_dim],
+        "sparse_dim": vocab_dim,
+        "available_for_inference": False,
+    },
+}
+target = "labels"
+
+
+def build_network():
+    layers = {
+        "subsample": {
+            "class": "subnetwork",
+            "from": "data",
+            "subnetwork": subsampling_net("subsample"),
+        },
+        "encoder": chain_layer(
+            "subsample", [conformer_block_net(f"encoder.{i}") for i in range(12)]
+        ),
+        "logits": {"class": "linear", "from": "encoder", "out_dim": logits_out_dim},
+        "log_probs": {
+            "class": "activation",
+            "from": "logits",
+            "activation": "log_softmax",
+            "is_output_layer": True,
+        },
+    }
+    if given_task not in ("forward", "search"):  # those have no targets
+        layers |= {
+            "ctc_length": {
+                "class": "length",
+                "from": "data:labels",
+                "axis": label_time_dim,
+            },
+            "ctc": {
+                "class": "ctc_loss",
+                "logits": "logits",
+                "targets": "data:labels",
+                "loss": "as_is",
+                "loss_opts": {"custom_inv_norm_factor": "ctc_length"},
+            },
+        }
+    return layers
+
+
+def conformer_block_net(path):
+    return {
+        "x": {"class": "copy", "from": "data"},
+        "ff1": {"class": "subnetwork", "from": "x", "subnetwork": feed_forward_net()},
+        "after_ff1": {
+            "class": "eval",
+            "from": ["x", "ff1"],
+            "eval": "source(0) + 0.5 * source(1)",
+        },
+        "self_att_norm": {"class": "layer_norm", "from": "after_ff1", "epsilon": 1e-5},
+        "self_att": attention_layer(
+            "self_att_norm",
+            f"{path}.self_att",
+            axis=subsample_conv1_time_dim,
+            heads=heads_dim.dimension,
+            head_size=64,
+            out_dim=model_dim,
+            positions=relative_positions(model_dim.dimension),
+        ),
+        "after_att_dropout": dropout_layer("self_att", rate=0.1),
+        "after_att": {
+            "class": "combine",
+            "from": ["after_ff1", "after_att_dropout"],
+            "kind": "add",
+        },
+        "conv": {
+            "class": "subnetwork",
+            "from": "after_att",
+            "subnetwork": convolution_net(f"{path}.conv"),
+        },
+        "after_conv": {
+            "class": "combine",
+            "from": ["after_att", "conv"],
+            "kind": "add",
+        },
+        "ff2": {
+            "class": "subnetwork",
+            "from": "after_conv",
+            "subnetwork": feed_forward_net(),
+        },
+        "output_add": {
+            "class": "eval",
+            "from": ["after_conv", "ff2"],
+            "eval": "source(0) + 0.5 * source(1)",
+        },
+        "output": {"class": "layer_norm", "from": "output_add", "epsilon": 1e-5},
+    }
+
+
+def convolution_net(path):
+    gates_out_dim = derived_tag(f"{path}.gates.out", 2 * model_dim)
+    depthwise_glu_out_dim = derived_tag(f"{path}.depthwise.glu.out", model_dim)
+    return {
+        "x": {"class": "copy", "from": "data"},
+        "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},
+        "gates": {"class": "linear", "from": "norm", "out_dim": gates_out_dim},
+        "depthwise_glu": {
+            "class": "gating",
+            "from": "gates",
+            "activation": "identity",
+            "gate_activation": "sigmoid",
+            "out_dim": depthwise_glu_out_dim,
+        },
+        "depthwise": conv_layer(
+            "depthwise_glu",
+            axes=[subsample_conv1_time_dim],
+            out_axes=[subsample_conv1_time_dim],
+            size=(32,),
+            stride=(1,),
+            padding=[(15, 16)],
+            in_dim=depthwise_glu_out_dim,
+            out_dim=model_dim,
+            groups=512,
+        ),
+        "batch_norm": {
+            "class": "batch_norm",
+            "from": "depthwise",
+            "masked_time": True,
+            "momentum": 0.1,
+            "epsilon": 1e-5,
+        },
+        "project_swish": {
+            "class": "activation",
+            "from": "batch_norm",
+            "activation": "swish",
+        },
+        "project": {"class": "linear", "from": "project_swish", "out_dim": model_dim},
+        "output": dropout_layer("project", rate=0.1),
+    }
+
+
+def feed_forward_net():
+    return {
+        "x": {"class": "copy", "from": "data"},
+        "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},
+        "hidden": {
+            "class": "linear",
+            "from": "norm",
+            "out_dim": ff_dim,
+            "activation": "swish",
+        },
+        "project_dropout": dropout_layer("hidden", rate=0.1),
+        "project": {"class": "linear", "from": "project_dropout", "out_dim": model_dim},
+        "output": dropout_layer("project", rate=0.1),
+    }
+
+
+def subsampling_net(path):
+    conv0_time_dim = derived_tag(f"{path}.conv0.time", (time_dim + 1) // 2)
+    conv0_mel_dim = derived_tag(f"{path}.conv0.mel", (mel_dim + 1) // 2)
+    image_expanded_dim = FeatureDim(f"{path}.image.expanded", 1)
+    conv1_time_dim = derived_tag(f"{path}.conv1.time", (conv0_time_dim + 1) // 2)
+    conv1_mel_dim = derived_tag(f"{path}.conv1.mel", (mel_dim + 3) // 4)
+    flat_merged_dim = derived_tag(
+        f"{path}.flat.merged", ((mel_dim + 3) // 4) * channels_dim
+    )
+    return {
+        "x": {"class": "copy", "from": "data"},
+        "image": {
+            "class": "expand_dims",
+            "from": "x",
+            "axis": "feature",
+            "dim": image_expanded_dim,
+        },
+        "conv0": conv_layer(
+            "image",
+            axes=[time_dim, mel_dim],
+            out_axes=[conv0_time_dim, conv0_mel_dim],
+            size=(3, 3),
+            stride=(2, 2),
+            padding=[(1, 1), (1, 1)],
+            in_dim=image_expanded_dim,
+            out_dim=channels_dim,
+            activation="relu",
+        ),
+        "conv1": conv_layer(
+            "conv0",
+            axes=[conv0_time_dim, conv0_mel_dim],
+            out_axes=[conv1_time_dim, conv1_mel_dim],
+            size=(3, 3),
+            stride=(2, 2),
+            padding=[(1, 1), (1, 1)],
+            in_dim=channels_dim,
+            out_dim=channels_dim,
+            activation="relu",
+        ),
+        "flat": merge_layer("conv1", [conv1_mel_dim, channels_dim], flat_merged_dim),
+        "output": {"class": "linear", "from": "flat", "out_dim": model_dim},
+    }
+
+
+# Building blocks, for what takes several of RETURNN's layers.
 
 
 def chain_layer(sources, nets):
@@ -188,14 +403,15 @@ def attention_layer(
         keys_dim = axis
 
     def linear(source, in_dim, out_dim, bias):
-        options = {
+        return {
             "class": "linear",
             "from": source,
             "in_dim": in_dim,
             "out_dim": out_dim,
+            "with_bias": bias,
+            "forward_weights_init": weight_init,
+            "bias_init": bias_init if bias else 0.0,
         }
-        options |= {"with_bias": bias, "forward_weights_init": weight_init}
-        return options | {"bias_init": bias_init if bias else 0.0}
 
     layers = {}
     keys_source = ("memory", memory_dim) if memory else ("x", in_dim)
@@ -241,15 +457,13 @@ def attention_layer(
     if mask:
         mask = mask.replace("query", "{1}").replace("key", "{2}")
         places = "query_position", "key_position"
+        zeros = "0 * tf.cast({1} + {2}, 'float32')"  # RETURNN needs all sources read
         for name, value in ("energy", -1e30), ("weights", 0.0):
             layers[f"unmasked_{name}"] = layers[name]
-            formula = f"tf.where({mask}, {{0}}, {value} + 0 * tf.cast({{1}} + {{2}}, 'float32'))"
+            formula = f"tf.where({mask}, {{0}}, {value} + {zeros})"
             layers[name] = formula_layer(formula, f"unmasked_{name}", *places)
-    merged = (
-        FeatureDim(f"{path}.context", heads * head_size)
-        if output_projection
-        else out_dim
-    )
+    context_dim = FeatureDim(f"{path}.context", heads * head_size)
+    merged = context_dim if output_projection else out_dim
     layers |= {
         "dropped": dropout_layer("weights", dropout),
         "context": {"class": "dot", "from": ["dropped", "values"], "reduce": keys_dim},
@@ -275,13 +489,25 @@ def sinusoid_formula(size, base=10000.0, interleaved=True):
     return formula if interleaved else f"tf.where({{1}} < {2 * half}, {formula}, 0.0)"
 
 
+def distance_score_layers(distances_dim):
+    """Adds to each of the `content_scores` the one of `by_distance` that `pair` picks."""
+    return {
+        "position_scores": {
+            "class": "gather",
+            "from": "by_distance",
+            "axis": distances_dim,
+            "position": "pair",
+        },
+        "scores": formula_layer("{0} + {1}", "content_scores", "position_scores"),
+    }
+
+
 def relative_positions(size):
     """Dai et al. 2019. Each distance is encoded once, and each pair picks its own."""
 
     def scores(layers, dims, init):
-        distances_dim, encoding_dim = SpatialDim("distances"), FeatureDim(
-            "encoding", size
-        )
+        distances_dim = SpatialDim("distances")
+        encoding_dim = FeatureDim("encoding", size)
         joined = layers["query"]["out_dim"]
         heads = FeatureDim("heads", joined.dimension // dims[-1].dimension)
         result = {
@@ -315,7 +541,11 @@ def relative_positions(size):
             },
         }
         for name in ("content", "position"):
-            result[f"{name}_bias"] = {"class": "variable", "shape": [heads, dims[-1]]}
+            result[f"{name}_bias"] = {
+                "class": "variable",
+                "shape": [heads, dims[-1]],
+                "param_name": "b",
+            }
             result[f"{name}_offset"] = {
                 "class": "split_dims",
                 "from": f"{name}_bias",
@@ -332,229 +562,10 @@ def relative_positions(size):
             "pair": formula_layer(
                 "{0} - {1} + {2}", "query_position", "key_position", "reach"
             ),
-            "position_scores": {
-                "class": "gather",
-                "from": "by_distance",
-                "axis": distances_dim,
-                "position": "pair",
-            },
-            "scores": formula_layer("{0} + {1}", "content_scores", "position_scores"),
+            **distance_score_layers(distances_dim),
         }
 
     return scores
 
 
-# The model.
-
-label_time_dim = SpatialDim("label_time")
-time_dim = SpatialDim("time")
-channels_dim = FeatureDim("channels", 32)
-model_dim = FeatureDim("model", 512)
-ff_dim = derived_tag("ff", 4 * model_dim)
-heads_dim = FeatureDim("heads", 8)
-mel_dim = FeatureDim("mel", 80)
-vocab_dim = FeatureDim("vocab", 1024)
-subsample_conv0_time_dim = derived_tag("subsample.conv0.time", (time_dim + 1) // 2)
-subsample_conv1_time_dim = derived_tag(
-    "subsample.conv1.time", (subsample_conv0_time_dim + 1) // 2
-)
-logits_out_dim = derived_tag("logits.out", vocab_dim + 1)
-
-extern_data = {
-    "data": {
-        "dim_tags": [batch_dim, time_dim, mel_dim],
-        "available_for_inference": True,
-    },
-    "labels": {
-        "dim_tags": [batch_dim, label_time_dim],
-        "sparse_dim": vocab_dim,
-        "available_for_inference": False,
-    },
-}
-target = "labels"
-
-
-def subsampling_net(path):
-    conv0_time_dim = derived_tag(f"{path}.conv0.time", (time_dim + 1) // 2)
-    conv0_mel_dim = derived_tag(f"{path}.conv0.mel", (mel_dim + 1) // 2)
-    image_expanded_dim = FeatureDim(f"{path}.image.expanded", 1)
-    conv1_time_dim = derived_tag(f"{path}.conv1.time", (conv0_time_dim + 1) // 2)
-    conv1_mel_dim = derived_tag(f"{path}.conv1.mel", (mel_dim + 3) // 4)
-    flat_merged_dim = derived_tag(
-        f"{path}.flat.merged", ((mel_dim + 3) // 4) * channels_dim
-    )
-    return {
-        "x": {"class": "copy", "from": "data"},
-        "image": {
-            "class": "expand_dims",
-            "from": "x",
-            "axis": "feature",
-            "dim": image_expanded_dim,
-        },
-        "conv0": conv_layer(
-            "image",
-            axes=[time_dim, mel_dim],
-            out_axes=[conv0_time_dim, conv0_mel_dim],
-            size=(3, 3),
-            stride=(2, 2),
-            padding=[(1, 1), (1, 1)],
-            in_dim=image_expanded_dim,
-            out_dim=channels_dim,
-            activation="relu",
-        ),
-        "conv1": conv_layer(
-            "conv0",
-            axes=[conv0_time_dim, conv0_mel_dim],
-            out_axes=[conv1_time_dim, conv1_mel_dim],
-            size=(3, 3),
-            stride=(2, 2),
-            padding=[(1, 1), (1, 1)],
-            in_dim=channels_dim,
-            out_dim=channels_dim,
-            activation="relu",
-        ),
-        "flat": merge_layer("conv1", [conv1_mel_dim, channels_dim], flat_merged_dim),
-        "output": {"class": "linear", "from": "flat", "out_dim": model_dim},
-    }
-
-
-def feed_forward_net():
-    return {
-        "x": {"class": "copy", "from": "data"},
-        "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},
-        "hidden": {
-            "class": "linear",
-            "from": "norm",
-            "out_dim": ff_dim,
-            "activation": "swish",
-        },
-        "project_dropout": dropout_layer("hidden", rate=0.1),
-        "project": {"class": "linear", "from": "project_dropout", "out_dim": model_dim},
-        "output": dropout_layer("project", rate=0.1),
-    }
-
-
-def convolution_net(path):
-    gates_out_dim = derived_tag(f"{path}.gates.out", 2 * model_dim)
-    depthwise_glu_out_dim = derived_tag(f"{path}.depthwise.glu.out", model_dim)
-    return {
-        "x": {"class": "copy", "from": "data"},
-        "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},
-        "gates": {"class": "linear", "from": "norm", "out_dim": gates_out_dim},
-        "depthwise_glu": {
-            "class": "gating",
-            "from": "gates",
-            "activation": "identity",
-            "gate_activation": "sigmoid",
-            "out_dim": depthwise_glu_out_dim,
-        },
-        "depthwise": conv_layer(
-            "depthwise_glu",
-            axes=[subsample_conv1_time_dim],
-            out_axes=[subsample_conv1_time_dim],
-            size=(32,),
-            stride=(1,),
-            padding=[(15, 16)],
-            in_dim=depthwise_glu_out_dim,
-            out_dim=model_dim,
-            groups=512,
-        ),
-        "batch_norm": {
-            "class": "batch_norm",
-            "from": "depthwise",
-            "masked_time": True,
-            "momentum": 0.1,
-            "epsilon": 1e-5,
-        },
-        "project_swish": {
-            "class": "activation",
-            "from": "batch_norm",
-            "activation": "swish",
-        },
-        "project": {"class": "linear", "from": "project_swish", "out_dim": model_dim},
-        "output": dropout_layer("project", rate=0.1),
-    }
-
-
-def conformer_block_net(path):
-    return {
-        "x": {"class": "copy", "from": "data"},
-        "ff1": {"class": "subnetwork", "from": "x", "subnetwork": feed_forward_net()},
-        "after_ff1": {
-            "class": "eval",
-            "from": ["x", "ff1"],
-            "eval": "source(0) + 0.5 * source(1)",
-        },
-        "self_att_norm": {"class": "layer_norm", "from": "after_ff1", "epsilon": 1e-5},
-        "self_att": attention_layer(
-            "self_att_norm",
-            f"{path}.self_att",
-            axis=subsample_conv1_time_dim,
-            heads=heads_dim.dimension,
-            head_size=64,
-            out_dim=model_dim,
-            positions=relative_positions(model_dim.dimension),
-        ),
-        "after_att_dropout": dropout_layer("self_att", rate=0.1),
-        "after_att": {
-            "class": "combine",
-            "from": ["after_ff1", "after_att_dropout"],
-            "kind": "add",
-        },
-        "conv": {
-            "class": "subnetwork",
-            "from": "after_att",
-            "subnetwork": convolution_net(f"{path}.conv"),
-        },
-        "after_conv": {
-            "class": "combine",
-            "from": ["after_att", "conv"],
-            "kind": "add",
-        },
-        "ff2": {
-            "class": "subnetwork",
-            "from": "after_conv",
-            "subnetwork": feed_forward_net(),
-        },
-        "output_add": {
-            "class": "eval",
-            "from": ["after_conv", "ff2"],
-            "eval": "source(0) + 0.5 * source(1)",
-        },
-        "output": {"class": "layer_norm", "from": "output_add", "epsilon": 1e-5},
-    }
-
-
-network = {
-    "subsample": {
-        "class": "subnetwork",
-        "from": "data",
-        "subnetwork": subsampling_net("subsample"),
-    },
-    "encoder": chain_layer(
-        "subsample", [conformer_block_net(f"encoder.{i}") for i in range(12)]
-    ),
-    "logits": {"class": "linear", "from": "encoder", "out_dim": logits_out_dim},
-    "log_probs": {
-        "class": "activation",
-        "from": "logits",
-        "activation": "log_softmax",
-        "is_output_layer": True,
-    },
-}
-
-if given_task not in ("forward", "search"):  # those have no targets
-    network |= {
-        "ctc_length": {
-            "class": "length",
-            "from": "data:labels",
-            "axis": label_time_dim,
-        },
-        "ctc": {
-            "class": "ctc_loss",
-            "logits": "logits",
-            "targets": "data:labels",
-            "loss": "as_is",
-            "loss_opts": {"custom_inv_norm_factor": "ctc_length"},
-        },
-    }
+network = build_network()

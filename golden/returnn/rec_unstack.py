@@ -9,63 +9,10 @@ backend = "tensorflow-net-dict"
 behavior_version = 38
 
 
-# Building blocks, for what takes several of RETURNN's layers. The model follows them.
-
-
 def derived_tag(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
-
-def zero_unless(is_wrong, message):
-    """For `eval`: zeros, or an error at run time."""
-    from returnn.tf.compat import v1 as tf
-
-    check = tf.Assert(tf.logical_not(tf.reduce_any(is_wrong)), [message])
-    with tf.control_dependencies([check]):
-        return tf.zeros_like(tf.identity(is_wrong), tf.int32)
-
-
-def formula_layer(formula, *sources, **out_type):
-    """An `eval` layer, in whose formula `{0}` is the first source."""
-    return {
-        "class": "eval",
-        "from": list(sources),
-        "eval": formula.format(*(f"source({i})" for i in range(len(sources)))),
-        "out_type": out_type,
-        "allow_broadcast_all_sources": True,
-    }
-
-
-def subnetwork_layer(sources, layers):
-    """A subnetwork whose `layers` know each source by its key."""
-    inputs = {
-        name: {"class": "copy", "from": f"base:{source}"}
-        for name, source in sources.items()
-    }
-    return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
-
-
-def take_layer(source, position, axis, fill=0):
-    """`source[position]` along `axis`, and `fill` outside each sequence."""
-    inside = "({1} >= 0) & ({1} < {2})"
-    layers = {
-        "length": {"class": "length", "from": "x", "axis": axis},
-        "valid": formula_layer(
-            "tf.maximum(tf.minimum({0}, {1} - 1), 0)", "position", "length"
-        ),
-        "taken": {"class": "gather", "from": "x", "axis": axis, "position": "valid"},
-        "output": formula_layer(
-            f"tf.where({inside}, {{0}}, tf.cast(float('{fill}'), {{0}}.dtype))",
-            "taken",
-            "position",
-            "length",
-        ),
-    }
-    return subnetwork_layer({"x": source, "position": position}, layers)
-
-
-# The model.
 
 cue_time_dim = SpatialDim("cue_time")
 time_dim = SpatialDim("time")
@@ -87,72 +34,136 @@ extern_data = {
 }
 default_input = "cue"
 
-network = {
-    "loop": {
-        "class": "rec",
-        "from": [],
-        "axis": time_dim,
-        "name_scope": "loop",
-        "unit": {
-            "x_t": {"class": "rec_unstack", "from": "base:data:x", "axis": time_dim},
-            "cue_t_length": {
-                "class": "length",
-                "from": "base:data:cue",
-                "axis": cue_time_dim,
-            },
-            "cue_t_length_2": {
-                "class": "length",
-                "from": "base:data:gate",
-                "axis": time_dim,
-            },
-            "cue_t_position": {
-                "class": "eval",
-                "from": [":i", "cue_t_length", "cue_t_length_2"],
-                "eval": "source(0) + checked((source(0) >= source(1)) & (source(0) < source(2)), '`cue_t` reads past the end of its axis; set `fill`')",
-                "eval_locals": {"checked": zero_unless},
-            },
-            "cue_t": take_layer("base:data:cue", "cue_t_position", cue_time_dim),
-            "candidate_concat": {
-                "class": "concat",
-                "from": [
-                    ("x_t", feature_dim),
-                    ("cue_t", feature_dim),
-                    ("prev:output", feature_dim),
-                ],
-                "out_dim": loop_candidate_concat_joined_dim,
-                "allow_broadcast": True,
-            },
-            "candidate": {
-                "class": "linear",
-                "from": "candidate_concat",
-                "out_dim": feature_dim,
-                "activation": "tanh",
-                "is_output_layer": True,
-            },
-            "gate_t": {
-                "class": "rec_unstack",
-                "from": "base:data:gate",
-                "axis": time_dim,
-            },
-            "output": {
-                "class": "eval",
-                "from": ["gate_t", "candidate", "prev:output"],
-                "eval": "source(0) * source(1) + (1.0 - source(0)) * source(2)",
-                "allow_broadcast_all_sources": True,
-                "initial_output": 0,
+
+def build_network():
+    return {
+        "loop": {
+            "class": "rec",
+            "from": [],
+            "axis": time_dim,
+            "name_scope": "loop",
+            "unit": {
+                "x_t": {
+                    "class": "rec_unstack",
+                    "from": "base:data:x",
+                    "axis": time_dim,
+                },
+                "cue_t_length": {
+                    "class": "length",
+                    "from": "base:data:cue",
+                    "axis": cue_time_dim,
+                },
+                "cue_t_steps": {
+                    "class": "length",
+                    "from": "base:data:gate",
+                    "axis": time_dim,
+                },
+                "cue_t_position": checked_position_layer(
+                    ":i", "cue_t_length", ":i", "cue_t_steps", reader="cue_t"
+                ),
+                "cue_t": take_layer("base:data:cue", "cue_t_position", cue_time_dim),
+                "candidate_concat": {
+                    "class": "concat",
+                    "from": [
+                        ("x_t", feature_dim),
+                        ("cue_t", feature_dim),
+                        ("prev:output", feature_dim),
+                    ],
+                    "out_dim": loop_candidate_concat_joined_dim,
+                    "allow_broadcast": True,
+                },
+                "candidate": {
+                    "class": "linear",
+                    "from": "candidate_concat",
+                    "out_dim": feature_dim,
+                    "activation": "tanh",
+                    "is_output_layer": True,
+                },
+                "gate_t": {
+                    "class": "rec_unstack",
+                    "from": "base:data:gate",
+                    "axis": time_dim,
+                },
+                "output": {
+                    "class": "eval",
+                    "from": ["gate_t", "candidate", "prev:output"],
+                    "eval": "source(0) * source(1) + (1.0 - source(0)) * source(2)",
+                    "allow_broadcast_all_sources": True,
+                    "initial_output": 0,
+                },
             },
         },
-    },
-    "final_length": {"class": "length", "from": "loop", "axis": time_dim},
-    "final_position": {
+        "final_length": {"class": "length", "from": "loop", "axis": time_dim},
+        "final_position": {
+            "class": "eval",
+            "from": "final_length",
+            "eval": "source(0) - 1",
+        },
+        "candidates": {
+            "class": "copy",
+            "from": "loop/candidate",
+            "is_output_layer": True,
+        },
+        "final": {
+            **take_layer("loop", "final_position", time_dim),
+            "is_output_layer": True,
+        },
+        "states": {"class": "copy", "from": "loop", "is_output_layer": True},
+    }
+
+
+# Building blocks, for what takes several of RETURNN's layers.
+
+
+def formula_layer(formula, *sources, **out_type):
+    """An `eval` layer, in whose formula `{0}` is the first source."""
+    return {
         "class": "eval",
-        "from": "final_length",
-        "eval": "source(0) - 1",
-    },
-    "candidates": {"class": "copy", "from": "loop/candidate", "is_output_layer": True},
-    "final": {
-        **take_layer("loop", "final_position", time_dim),
-        "is_output_layer": True,
-    },
-    "states": {"class": "copy", "from": "loop", "is_output_layer": True},
-}
+        "from": list(sources),
+        "eval": formula.format(*(f"source({i})" for i in range(len(sources)))),
+        "out_type": out_type,
+        "allow_broadcast_all_sources": True,
+    }
+
+
+def checked_position_layer(position, length, step, steps, reader):
+    """`position`, or an error at run time if a real step is past `length`."""
+
+    def checked(position, is_past):
+        from returnn.tf.compat import v1 as tf
+
+        message = f"`{reader}` reads past the end of its axis; set `fill`"
+        check = tf.Assert(tf.logical_not(tf.reduce_any(is_past)), [message])
+        with tf.control_dependencies([check]):
+            return position + tf.zeros_like(tf.identity(is_past), tf.int32)
+
+    formula = "checked({0}, ({0} >= {1}) & ({2} < {3}))"
+    layer = formula_layer(formula, position, length, step, steps)
+    return layer | {"eval_locals": {"checked": checked}}
+
+
+def subnetwork_layer(sources, layers):
+    """A subnetwork whose `layers` know each source by its key."""
+    inputs = {
+        name: {"class": "copy", "from": f"base:{source}"}
+        for name, source in sources.items()
+    }
+    return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
+
+
+def take_layer(source, position, axis, fill=0):
+    """`source[position]` along `axis`, and `fill` outside each sequence."""
+    filled = "tf.where(({1} >= 0) & ({1} < {2}), {0}, tf.cast(fill, {0}.dtype))"
+    layers = {
+        "length": {"class": "length", "from": "x", "axis": axis},
+        "valid": formula_layer(
+            "tf.maximum(tf.minimum({0}, {1} - 1), 0)", "position", "length"
+        ),
+        "taken": {"class": "gather", "from": "x", "axis": axis, "position": "valid"},
+        "output": formula_layer(filled, "taken", "position", "length"),
+    }
+    layers["output"]["eval_locals"] = {"fill": fill}
+    return subnetwork_layer({"x": source, "position": position}, layers)
+
+
+network = build_network()

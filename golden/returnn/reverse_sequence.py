@@ -8,8 +8,44 @@ MODEL_HASH = "3a532c0d74a62f91723a210237de8647e035080bd9e5cabbcba7c7bada1bc6bb"
 backend = "tensorflow-net-dict"
 behavior_version = 38
 
+time_dim = SpatialDim("time")
+feature_dim = FeatureDim("feature", 2)
+slots_dim = FeatureDim("slots", 5)
 
-# Building blocks, for what takes several of RETURNN's layers. The model follows them.
+extern_data = {
+    "counts": {
+        "dim_tags": [batch_dim],
+        "dtype": "int32",
+        "available_for_inference": True,
+    },
+    "table": {"dim_tags": [batch_dim, slots_dim], "available_for_inference": True},
+    "time_major": {
+        "dim_tags": [time_dim, batch_dim, feature_dim],
+        "available_for_inference": True,
+    },
+    "x": {
+        "dim_tags": [batch_dim, time_dim, feature_dim],
+        "available_for_inference": True,
+    },
+}
+default_input = "counts"
+
+
+def build_network():
+    return {
+        "reversed": {**reverse_layer("data:x", time_dim), "is_output_layer": True},
+        "reversed_prefix": {
+            **reverse_layer("data:table", slots_dim, lengths="data:counts"),
+            "is_output_layer": True,
+        },
+        "reversed_time_major": {
+            **reverse_layer("data:time_major", time_dim),
+            "is_output_layer": True,
+        },
+    }
+
+
+# Building blocks, for what takes several of RETURNN's layers.
 
 
 def formula_layer(formula, *sources, **out_type):
@@ -52,38 +88,4 @@ def reverse_layer(source, axis, lengths=None):
     return subnetwork_layer({"x": source}, layers)
 
 
-# The model.
-
-time_dim = SpatialDim("time")
-feature_dim = FeatureDim("feature", 2)
-slots_dim = FeatureDim("slots", 5)
-
-extern_data = {
-    "counts": {
-        "dim_tags": [batch_dim],
-        "dtype": "int32",
-        "available_for_inference": True,
-    },
-    "table": {"dim_tags": [batch_dim, slots_dim], "available_for_inference": True},
-    "time_major": {
-        "dim_tags": [time_dim, batch_dim, feature_dim],
-        "available_for_inference": True,
-    },
-    "x": {
-        "dim_tags": [batch_dim, time_dim, feature_dim],
-        "available_for_inference": True,
-    },
-}
-default_input = "counts"
-
-network = {
-    "reversed": {**reverse_layer("data:x", time_dim), "is_output_layer": True},
-    "reversed_prefix": {
-        **reverse_layer("data:table", slots_dim, lengths="data:counts"),
-        "is_output_layer": True,
-    },
-    "reversed_time_major": {
-        **reverse_layer("data:time_major", time_dim),
-        "is_output_layer": True,
-    },
-}
+network = build_network()

@@ -18,12 +18,276 @@ searching = given_task == "search"
 beam_size = get_global_config(return_empty_if_none=True).int("beam_size", 12)
 
 
-# Building blocks, for what takes several of RETURNN's layers. The model follows them.
-
-
 def derived_tag(path, dim):
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
+
+
+label_time_dim = SpatialDim("label_time")
+time_dim = SpatialDim("time")
+model_dim = FeatureDim("model", 512)
+ff_dim = derived_tag("ff", 4 * model_dim)
+heads_dim = FeatureDim("heads", 8)
+source_vocab_dim = FeatureDim("source_vocab", 8000)
+vocab_dim = FeatureDim("vocab", 8000)
+
+extern_data = {
+    "labels": {
+        "dim_tags": [batch_dim, label_time_dim],
+        "sparse_dim": vocab_dim,
+        "available_for_inference": not searching,
+    },
+    "source": {
+        "dim_tags": [batch_dim, time_dim],
+        "sparse_dim": source_vocab_dim,
+        "available_for_inference": True,
+    },
+}
+default_input = "source"
+target = "labels"
+search_output_layer = "decoder_best"
+
+
+def build_network():
+    layers = {
+        "source_embed": {
+            "class": "subnetwork",
+            "from": "data:source",
+            "subnetwork": embed_tokens_net(),
+        },
+        "encoder": chain_layer(
+            "source_embed", [encoder_layer_net(f"encoder.{i}") for i in range(6)]
+        ),
+        "memory": {"class": "layer_norm", "from": "encoder", "epsilon": 1e-5},
+        "decoder_length": {"class": "length", "from": "data:source", "axis": time_dim},
+        "decoder_multiply": {
+            "class": "eval",
+            "from": "decoder_length",
+            "eval": "3 * source(0)",
+        },
+        "decoder_most_steps": {
+            "class": "eval",
+            "from": "decoder_multiply",
+            "eval": "tf.reduce_max(source(0, auto_convert=False))",
+            "out_type": {"dim_tags": []},
+        },
+        "decoder": {
+            "class": "rec",
+            "from": [],
+            "axis": SpatialDim("decoder.steps") if searching else label_time_dim,
+            "include_eos": True,
+            "max_seq_len_via": "decoder_most_steps",
+            "name_scope": "decoder",
+            "unit": {
+                "embed": {
+                    "class": "subnetwork",
+                    "from": "prev:output",
+                    "subnetwork": embed_tokens_in_decoder_net(),
+                },
+                "layers": chain_layer(
+                    ["embed", "base:memory"],
+                    [decoder_layer_net(f"decoder.layers.{i}") for i in range(6)],
+                ),
+                "norm": {"class": "layer_norm", "from": "layers", "epsilon": 1e-5},
+                "logits": {
+                    "class": "linear",
+                    "from": "norm",
+                    "out_dim": vocab_dim,
+                    "is_output_layer": not searching,
+                },
+                "output_log_softmax": {
+                    "class": "activation",
+                    "from": "logits",
+                    "activation": "log_softmax",
+                },
+                "output": {
+                    "class": "choice",
+                    "from": "output_log_softmax",
+                    "input_type": "log_prob",
+                    "beam_size": beam_size,
+                    "length_normalization": False,
+                    "target": "labels",
+                    "initial_output": 0,
+                },
+                "end": {
+                    "class": "eval",
+                    "from": ["output", ":i", "base:decoder_multiply"],
+                    "eval": "tf.logical_or(tf.equal(source(0), 0), source(1) + 1 >= source(2))",
+                    "out_type": {
+                        "dim_tags": [batch_dim],
+                        "dtype": "bool",
+                        "sparse_dim": None,
+                    },
+                },
+            },
+        },
+    }
+    if searching:
+        layers |= {
+            "decoder_best": {
+                "class": "decide",
+                "from": "decoder",
+                "is_output_layer": True,
+            },
+        }
+    else:
+        layers |= {
+            "logits": {
+                "class": "copy",
+                "from": "decoder/logits",
+                "is_output_layer": True,
+            },
+        }
+    if given_task not in ("forward", "search"):  # those have no targets
+        layers |= {
+            "ce": {
+                **cross_entropy_layer(
+                    "decoder/logits", "data:labels", vocab_dim, smoothing=0.1
+                ),
+                "loss": "as_is",
+            },
+        }
+    return layers
+
+
+def decoder_layer_net(path):
+    return {
+        "x": {"class": "copy", "from": "data:0"},
+        "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},
+        "self_attn": attention_layer(
+            "norm",
+            f"{path}.self_attn",
+            axis=single_step_dim,
+            heads=heads_dim.dimension,
+            head_size=64,
+            out_dim=model_dim,
+        ),
+        "attended_dropout": dropout_layer("self_attn", rate=0.1),
+        "attended": {
+            "class": "combine",
+            "from": ["x", "attended_dropout"],
+            "kind": "add",
+        },
+        "cross_norm": {"class": "layer_norm", "from": "attended", "epsilon": 1e-5},
+        "memory": {"class": "copy", "from": "data:1"},
+        "cross_attn": attention_layer(
+            "cross_norm",
+            f"{path}.cross_attn",
+            memory="memory",
+            axis=time_dim,
+            heads=heads_dim.dimension,
+            head_size=64,
+            out_dim=model_dim,
+        ),
+        "informed_dropout": dropout_layer("cross_attn", rate=0.1),
+        "informed": {
+            "class": "combine",
+            "from": ["attended", "informed_dropout"],
+            "kind": "add",
+        },
+        "output": {
+            "class": "subnetwork",
+            "from": "informed",
+            "subnetwork": feed_forward_net(),
+        },
+    }
+
+
+def encoder_layer_net(path):
+    return {
+        "x": {"class": "copy", "from": "data"},
+        "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},
+        "self_attn": attention_layer(
+            "norm",
+            f"{path}.self_attn",
+            axis=time_dim,
+            heads=heads_dim.dimension,
+            head_size=64,
+            out_dim=model_dim,
+        ),
+        "attended_dropout": dropout_layer("self_attn", rate=0.1),
+        "attended": {
+            "class": "combine",
+            "from": ["x", "attended_dropout"],
+            "kind": "add",
+        },
+        "output": {
+            "class": "subnetwork",
+            "from": "attended",
+            "subnetwork": feed_forward_net(),
+        },
+    }
+
+
+def feed_forward_net():
+    return {
+        "x": {"class": "copy", "from": "data"},
+        "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},
+        "hidden": {
+            "class": "linear",
+            "from": "norm",
+            "out_dim": ff_dim,
+            "activation": "relu",
+        },
+        "project": {"class": "linear", "from": "hidden", "out_dim": model_dim},
+        "output_dropout": dropout_layer("project", rate=0.1),
+        "output": {"class": "combine", "from": ["x", "output_dropout"], "kind": "add"},
+    }
+
+
+def embed_tokens_in_decoder_net():
+    return {
+        "tokens": {"class": "copy", "from": "data"},
+        "embed": {
+            "class": "linear",
+            "from": "tokens",
+            "out_dim": model_dim,
+            "with_bias": False,
+        },
+        "scaled": {
+            "class": "eval",
+            "from": "embed",
+            "eval": "source(0) * 22.627416997969522",
+        },
+        "output_positional_encoding": positional_encoding_layer(
+            "scaled", model_dim, step="base::i"
+        ),
+        "output_add": {
+            "class": "combine",
+            "from": ["scaled", "output_positional_encoding"],
+            "kind": "add",
+        },
+        "output": dropout_layer("output_add", rate=0.1),
+    }
+
+
+def embed_tokens_net():
+    return {
+        "tokens": {"class": "copy", "from": "data"},
+        "embed": {
+            "class": "linear",
+            "from": "tokens",
+            "out_dim": model_dim,
+            "with_bias": False,
+        },
+        "scaled": {
+            "class": "eval",
+            "from": "embed",
+            "eval": "source(0) * 22.627416997969522",
+        },
+        "output_positional_encoding": positional_encoding_layer(
+            "scaled", model_dim, axis=time_dim
+        ),
+        "output_add": {
+            "class": "combine",
+            "from": ["scaled", "output_positional_encoding"],
+            "kind": "add",
+        },
+        "output": dropout_layer("output_add", rate=0.1),
+    }
+
+
+# Building blocks, for what takes several of RETURNN's layers.
 
 
 def chain_layer(sources, nets):
@@ -216,14 +480,15 @@ def attention_layer(
         keys_dim = axis
 
     def linear(source, in_dim, out_dim, bias):
-        options = {
+        return {
             "class": "linear",
             "from": source,
             "in_dim": in_dim,
             "out_dim": out_dim,
+            "with_bias": bias,
+            "forward_weights_init": weight_init,
+            "bias_init": bias_init if bias else 0.0,
         }
-        options |= {"with_bias": bias, "forward_weights_init": weight_init}
-        return options | {"bias_init": bias_init if bias else 0.0}
 
     layers = {}
     keys_source = ("memory", memory_dim) if memory else ("x", in_dim)
@@ -269,15 +534,13 @@ def attention_layer(
     if mask:
         mask = mask.replace("query", "{1}").replace("key", "{2}")
         places = "query_position", "key_position"
+        zeros = "0 * tf.cast({1} + {2}, 'float32')"  # RETURNN needs all sources read
         for name, value in ("energy", -1e30), ("weights", 0.0):
             layers[f"unmasked_{name}"] = layers[name]
-            formula = f"tf.where({mask}, {{0}}, {value} + 0 * tf.cast({{1}} + {{2}}, 'float32'))"
+            formula = f"tf.where({mask}, {{0}}, {value} + {zeros})"
             layers[name] = formula_layer(formula, f"unmasked_{name}", *places)
-    merged = (
-        FeatureDim(f"{path}.context", heads * head_size)
-        if output_projection
-        else out_dim
-    )
+    context_dim = FeatureDim(f"{path}.context", heads * head_size)
+    merged = context_dim if output_projection else out_dim
     layers |= {
         "dropped": dropout_layer("weights", dropout),
         "context": {"class": "dot", "from": ["dropped", "values"], "reduce": keys_dim},
@@ -290,259 +553,4 @@ def attention_layer(
     return subnetwork_layer(sources, layers)
 
 
-# The model.
-
-label_time_dim = SpatialDim("label_time")
-time_dim = SpatialDim("time")
-model_dim = FeatureDim("model", 512)
-ff_dim = derived_tag("ff", 4 * model_dim)
-heads_dim = FeatureDim("heads", 8)
-source_vocab_dim = FeatureDim("source_vocab", 8000)
-vocab_dim = FeatureDim("vocab", 8000)
-
-extern_data = {
-    "labels": {
-        "dim_tags": [batch_dim, label_time_dim],
-        "sparse_dim": vocab_dim,
-        "available_for_inference": not searching,
-    },
-    "source": {
-        "dim_tags": [batch_dim, time_dim],
-        "sparse_dim": source_vocab_dim,
-        "available_for_inference": True,
-    },
-}
-default_input = "source"
-target = "labels"
-
-
-def embed_tokens_net():
-    return {
-        "tokens": {"class": "copy", "from": "data"},
-        "embed": {
-            "class": "linear",
-            "from": "tokens",
-            "out_dim": model_dim,
-            "with_bias": False,
-        },
-        "scaled": {
-            "class": "eval",
-            "from": "embed",
-            "eval": "source(0) * 22.627416997969522",
-        },
-        "output_positional_encoding": positional_encoding_layer(
-            "scaled", model_dim, axis=time_dim
-        ),
-        "output_add": {
-            "class": "combine",
-            "from": ["scaled", "output_positional_encoding"],
-            "kind": "add",
-        },
-        "output": dropout_layer("output_add", rate=0.1),
-    }
-
-
-def embed_tokens_in_decoder_net():
-    return {
-        "tokens": {"class": "copy", "from": "data"},
-        "embed": {
-            "class": "linear",
-            "from": "tokens",
-            "out_dim": model_dim,
-            "with_bias": False,
-        },
-        "scaled": {
-            "class": "eval",
-            "from": "embed",
-            "eval": "source(0) * 22.627416997969522",
-        },
-        "output_positional_encoding": positional_encoding_layer(
-            "scaled", model_dim, step="base::i"
-        ),
-        "output_add": {
-            "class": "combine",
-            "from": ["scaled", "output_positional_encoding"],
-            "kind": "add",
-        },
-        "output": dropout_layer("output_add", rate=0.1),
-    }
-
-
-def feed_forward_net():
-    return {
-        "x": {"class": "copy", "from": "data"},
-        "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},
-        "hidden": {
-            "class": "linear",
-            "from": "norm",
-            "out_dim": ff_dim,
-            "activation": "relu",
-        },
-        "project": {"class": "linear", "from": "hidden", "out_dim": model_dim},
-        "output_dropout": dropout_layer("project", rate=0.1),
-        "output": {"class": "combine", "from": ["x", "output_dropout"], "kind": "add"},
-    }
-
-
-def encoder_layer_net(path):
-    return {
-        "x": {"class": "copy", "from": "data"},
-        "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},
-        "self_attn": attention_layer(
-            "norm",
-            f"{path}.self_attn",
-            axis=time_dim,
-            heads=heads_dim.dimension,
-            head_size=64,
-            out_dim=model_dim,
-        ),
-        "attended_dropout": dropout_layer("self_attn", rate=0.1),
-        "attended": {
-            "class": "combine",
-            "from": ["x", "attended_dropout"],
-            "kind": "add",
-        },
-        "output": {
-            "class": "subnetwork",
-            "from": "attended",
-            "subnetwork": feed_forward_net(),
-        },
-    }
-
-
-def decoder_layer_net(path):
-    return {
-        "x": {"class": "copy", "from": "data:0"},
-        "norm": {"class": "layer_norm", "from": "x", "epsilon": 1e-5},
-        "self_attn": attention_layer(
-            "norm",
-            f"{path}.self_attn",
-            axis=single_step_dim,
-            heads=heads_dim.dimension,
-            head_size=64,
-            out_dim=model_dim,
-        ),
-        "attended_dropout": dropout_layer("self_attn", rate=0.1),
-        "attended": {
-            "class": "combine",
-            "from": ["x", "attended_dropout"],
-            "kind": "add",
-        },
-        "cross_norm": {"class": "layer_norm", "from": "attended", "epsilon": 1e-5},
-        "memory": {"class": "copy", "from": "data:1"},
-        "cross_attn": attention_layer(
-            "cross_norm",
-            f"{path}.cross_attn",
-            memory="memory",
-            axis=time_dim,
-            heads=heads_dim.dimension,
-            head_size=64,
-            out_dim=model_dim,
-        ),
-        "informed_dropout": dropout_layer("cross_attn", rate=0.1),
-        "informed": {
-            "class": "combine",
-            "from": ["attended", "informed_dropout"],
-            "kind": "add",
-        },
-        "output": {
-            "class": "subnetwork",
-            "from": "informed",
-            "subnetwork": feed_forward_net(),
-        },
-    }
-
-
-network = {
-    "source_embed": {
-        "class": "subnetwork",
-        "from": "data:source",
-        "subnetwork": embed_tokens_net(),
-    },
-    "encoder": chain_layer(
-        "source_embed", [encoder_layer_net(f"encoder.{i}") for i in range(6)]
-    ),
-    "memory": {"class": "layer_norm", "from": "encoder", "epsilon": 1e-5},
-    "decoder_length": {"class": "length", "from": "data:source", "axis": time_dim},
-    "decoder_multiply": {
-        "class": "eval",
-        "from": "decoder_length",
-        "eval": "3 * source(0)",
-    },
-    "decoder_most_steps": {
-        "class": "eval",
-        "from": "decoder_multiply",
-        "eval": "tf.reduce_max(source(0, auto_convert=False))",
-        "out_type": {"dim_tags": []},
-    },
-    "decoder": {
-        "class": "rec",
-        "from": [],
-        "axis": SpatialDim("decoder.steps") if searching else label_time_dim,
-        "include_eos": True,
-        "max_seq_len_via": "decoder_most_steps",
-        "name_scope": "decoder",
-        "unit": {
-            "embed": {
-                "class": "subnetwork",
-                "from": "prev:output",
-                "subnetwork": embed_tokens_in_decoder_net(),
-            },
-            "layers": chain_layer(
-                ["embed", "base:memory"],
-                [decoder_layer_net(f"decoder.layers.{i}") for i in range(6)],
-            ),
-            "norm": {"class": "layer_norm", "from": "layers", "epsilon": 1e-5},
-            "logits": {
-                "class": "linear",
-                "from": "norm",
-                "out_dim": vocab_dim,
-                "is_output_layer": not searching,
-            },
-            "output_log_softmax": {
-                "class": "activation",
-                "from": "logits",
-                "activation": "log_softmax",
-            },
-            "output": {
-                "class": "choice",
-                "from": "output_log_softmax",
-                "input_type": "log_prob",
-                "beam_size": beam_size,
-                "length_normalization": False,
-                "target": "labels",
-                "initial_output": 0,
-            },
-            "end": {
-                "class": "eval",
-                "from": ["output", ":i", "base:decoder_multiply"],
-                "eval": "tf.logical_or(tf.equal(source(0), 0), source(1) + 1 >= source(2))",
-                "out_type": {
-                    "dim_tags": [batch_dim],
-                    "dtype": "bool",
-                    "sparse_dim": None,
-                },
-            },
-        },
-    },
-}
-
-if searching:
-    network |= {
-        "decoder_best": {"class": "decide", "from": "decoder", "is_output_layer": True},
-    }
-    search_output_layer = "decoder_best"
-else:
-    network |= {
-        "logits": {"class": "copy", "from": "decoder/logits", "is_output_layer": True},
-    }
-
-if given_task not in ("forward", "search"):  # those have no targets
-    network |= {
-        "ce": {
-            **cross_entropy_layer(
-                "decoder/logits", "data:labels", vocab_dim, smoothing=0.1
-            ),
-            "loss": "as_is",
-        },
-    }
+network = build_network()

@@ -129,10 +129,27 @@ def test_variable_names_follow_from_the_paths_of_the_weights():
     }
 
 
+def test_names_that_tensorflow_could_not_tell_apart_are_refused():
+    network = """\
+  _a: {class: linear, from: x, out_dim: feature}
+  layer_a: {class: linear, from: _a, out_dim: feature}
+  output: -layer_a
+"""
+    assert refused(network) == [
+        (6, 3, "in RETURNN, `layer_a` would share the variables of `_a`")
+    ]
+
+
+@each_config
+def test_the_network_comes_before_its_parts(path):
+    names = re.findall(r"^def (\w+)", path.read_text("utf-8"), re.M)
+    assert next(name for name in names if name != "derived_tag") == "build_network"
+
+
 def test_text_from_the_spec_stays_text():
     text = 'a """ b \\ {c} 1'
     spec = f"description: '{text}'\n{HEAD}  output: {{class: m, from: x}}\n"
     spec += f"modules: {{m: {{description: '{text}', inputs: [x], network: {{output: -x}}}}}}"
     tree = ast.parse(load_text(spec).render("returnn"))
-    (function,) = (node for node in tree.body if isinstance(node, ast.FunctionDef))
+    (function,) = (node for node in tree.body if getattr(node, "name", "") == "m_net")
     assert ast.get_docstring(tree) == ast.get_docstring(function) == text

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from functools import cache
-from pathlib import PurePath
 
 from codegen.graph import Graph
 from codegen.graph.dim_listing import list_dims
@@ -16,7 +15,7 @@ from codegen.graph.weights import parameters
 from codegen.hashing import CanonicalForm
 from codegen.spec.collector import collector_paused
 from codegen.targets.python.code import literal
-from codegen.targets.python.header import override_flags
+from codegen.targets.python.header import override_flags, spec_name
 from codegen.targets.python.library import Library
 from codegen.targets.python.names import BUILTINS, Names
 from codegen.targets.python.templating import templates_of
@@ -96,19 +95,22 @@ def render(
     code = [*parts["dims"], *parts["extern_data"], *map(str, list(parts.values())[2:])]
     code += [line for function in writer.functions for line in function.statements]
     blocks = [without_annotations(block) for block in library.select("\n".join(code))]
+    # Only what the dims call must stand before the model.
+    early = [without_annotations(x) for x in library.select("\n".join(parts["dims"]))]
     words = set(re.findall(r"\w+", "\n".join([*code, *blocks])))
     inferred = [
         k for k, v in extern_data.items() if v["available_for_inference"] is True
     ]
     template = templates_of("returnn").get_template("config.py.jinja")
     return template.render(
-        spec_name=literal(PurePath(graph.spec.position.source.name).name)[1:-1],
+        spec_name=spec_name(graph),
         overrides=override_flags(graph),
         description=graph.spec.description,
         imports=[name for name in _FROM_RETURNN if name in words],
         model_hash=canonical.digest,
-        blocks=blocks,
-        functions=writer.functions,
+        early_blocks=early,
+        blocks=[block for block in blocks if block not in early],
+        functions=writer.functions[::-1],
         default_input=None if "data" in extern_data else next(iter(inferred), None),
         target=next((name for name in extern_data if name not in inferred), None),
         best=[layer.name for layer in sections.best],

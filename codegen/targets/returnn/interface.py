@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from codegen.graph.order import post_order, reach
 from codegen.graph.program import extract
 from codegen.graph.searches import called_outputs
 from codegen.targets.returnn.lowering import Lowering
-from codegen.targets.returnn.naming import ascii_name
+from codegen.targets.returnn.naming import ascii_name, scope_of
 from codegen.targets.returnn.net import (
     NOT_SEARCHING,
     Claim,
@@ -55,13 +56,24 @@ def check_names(graph: Graph) -> None:
     for dim in list_dims(graph):
         if f"_{dim.identifier}".endswith("_single_step_dim") and dim.position:
             message = f"in RETURNN, a dim cannot be called `{dim}`"
-            problems.append(
-                Diagnostic(
-                    dim.position, message, "RETURNN has its own `single_step_dim`"
-                )
-            )
-    if problems:
+            hint = "RETURNN has its own `single_step_dim`"
+            problems.append(Diagnostic(dim.position, message, hint))
+    if problems := [*problems, *_shared_scopes(graph)]:
         raise SpecError(problems)
+
+
+def _shared_scopes(graph: Graph) -> Iterator[Diagnostic]:
+    """Layers whose paths differ only until they are made fit for TensorFlow."""
+    owners: dict[str, Node] = {}
+    for node in reach(graph.roots):
+        if node.facts.weights:
+            first = owners.setdefault(scope_of(node.weights_path), node)
+            if first.weights_path != node.weights_path:
+                message = (
+                    f"in RETURNN, `{node.name}` would share the variables of "
+                    f"`{first.name}`"
+                )
+                yield Diagnostic(node.position, message, "rename one of them")
 
 
 def extern_data(lowering: Lowering) -> dict[str, dict[str, Any]]:

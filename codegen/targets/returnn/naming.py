@@ -43,7 +43,7 @@ def place_variables(net: Net, around: str = "") -> None:
         scope = around + layer.name
         is_rec = layer.options.get("class") == "rec" or "name_scope" in layer.options
         if path is not None:
-            wanted = _scope_of(path)
+            wanted = scope_of(path)
             if wanted != scope or is_rec:  # without the option, `rec` adds `/rec`
                 is_near = bool(around) and wanted.startswith(around)
                 relative = wanted.removeprefix(around) if is_near else f"/{wanted}"
@@ -55,7 +55,7 @@ def place_variables(net: Net, around: str = "") -> None:
             place_variables(inner, f"{scope}/")
 
 
-def _scope_of(path: Path) -> str:
+def scope_of(path: Path) -> str:
     return "/".join(map(ascii_name, path))
 
 

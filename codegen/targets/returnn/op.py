@@ -72,9 +72,8 @@ class Op:
     ) -> Layer:
         """A layer that a building block makes."""
         layer = self.layer(role, "")
-        layer.options, layer.block = {}, Call(
-            function, arguments, without_none(keywords)
-        )
+        layer.options = {}
+        layer.block = Call(function, arguments, without_none(keywords))
         return layer
 
     def evaluate(
@@ -217,9 +216,11 @@ class Op:
             self.lowering.giving_lengths.add(origin)
         return found
 
-    def lengths(self, dim: Dim, source: Source | None = None) -> Layer:
+    def lengths(
+        self, dim: Dim, source: Source | None = None, role: str = "length"
+    ) -> Layer:
         sources = source or self.carriers(dim)
-        layer = self.layer("length", "length", sources, axis=dim)
+        layer = self.layer(role, "length", sources, axis=dim)
         layer.type = TensorType((dim.batch,) if dim.batch else (), "int32")
         return layer
 

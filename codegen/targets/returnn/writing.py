@@ -35,6 +35,7 @@ from codegen.targets.returnn.tags import Tags
 
 # The options whose texts may differ between the instances of one function.
 _VARIABLE_TEXTS = ("activation", "eval", "name_scope", "mode")
+_OF_SUBNETWORKS = ("class", "from", "concat_sources", "subnetwork")
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,10 @@ class Writer:
 
     def text(self, value: Any, key: str = "") -> str:
         """A value at the top level of the file."""
-        pieces = self._value(value, self.root, key)
-        return "".join(p if isinstance(p, str) else _literal(p.value) for p in pieces)
+        return _filled(self._value(value, self.root, key))
 
     def entries(self, layers: Iterable[Layer]) -> str:
-        pieces = self._entries(layers, self.root)
-        return "".join(p if isinstance(p, str) else _literal(p.value) for p in pieces)
+        return _filled(self._entries(layers, self.root))
 
     def global_dims(self) -> list[str]:
         return [
@@ -312,7 +311,8 @@ class Writer:
             yield Hole(dim, identifier(f"in.{dim.path.rpartition('.')[2]}"))
 
 
-_OF_SUBNETWORKS = ("class", "from", "concat_sources", "subnetwork")
+def _filled(pieces: Pieces) -> str:
+    return "".join(p if isinstance(p, str) else _literal(p.value) for p in pieces)
 
 
 def _relative_name(dim: Dim, function: Net) -> str:

@@ -55,14 +55,15 @@ def attention_layer(
         keys_dim = axis
 
     def linear(source: str, in_dim: Dim | None, out_dim: Dim, bias: bool) -> dict:
-        options = {
+        return {
             "class": "linear",
             "from": source,
             "in_dim": in_dim,
             "out_dim": out_dim,
+            "with_bias": bias,
+            "forward_weights_init": weight_init,
+            "bias_init": bias_init if bias else 0.0,
         }
-        options |= {"with_bias": bias, "forward_weights_init": weight_init}
-        return options | {"bias_init": bias_init if bias else 0.0}
 
     layers = {}
     keys_source = ("memory", memory_dim) if memory else ("x", in_dim)
@@ -108,15 +109,13 @@ def attention_layer(
     if mask:
         mask = mask.replace("query", "{1}").replace("key", "{2}")
         places = "query_position", "key_position"
+        zeros = "0 * tf.cast({1} + {2}, 'float32')"  # RETURNN needs all sources read
         for name, value in ("energy", -1e30), ("weights", 0.0):
             layers[f"unmasked_{name}"] = layers[name]
-            formula = f"tf.where({mask}, {{0}}, {value} + 0 * tf.cast({{1}} + {{2}}, 'float32'))"
+            formula = f"tf.where({mask}, {{0}}, {value} + {zeros})"
             layers[name] = formula_layer(formula, f"unmasked_{name}", *places)
-    merged = (
-        FeatureDim(f"{path}.context", heads * head_size)
-        if output_projection
-        else out_dim
-    )
+    context_dim = FeatureDim(f"{path}.context", heads * head_size)
+    merged = context_dim if output_projection else out_dim
     layers |= {
         "dropped": dropout_layer("weights", dropout),
         "context": {"class": "dot", "from": ["dropped", "values"], "reduce": keys_dim},
@@ -165,13 +164,25 @@ def positional_encoding_layer(
     return subnetwork_layer({"x": source}, layers)
 
 
+def distance_score_layers(distances_dim: Dim) -> dict:
+    """Adds to each of the `content_scores` the one of `by_distance` that `pair` picks."""
+    return {
+        "position_scores": {
+            "class": "gather",
+            "from": "by_distance",
+            "axis": distances_dim,
+            "position": "pair",
+        },
+        "scores": formula_layer("{0} + {1}", "content_scores", "position_scores"),
+    }
+
+
 def relative_positions(size: int) -> Callable:
     """Dai et al. 2019. Each distance is encoded once, and each pair picks its own."""
 
     def scores(layers: dict, dims: list[Dim], init: str | float) -> dict:
-        distances_dim, encoding_dim = SpatialDim("distances"), FeatureDim(
-            "encoding", size
-        )
+        distances_dim = SpatialDim("distances")
+        encoding_dim = FeatureDim("encoding", size)
         joined = layers["query"]["out_dim"]
         heads = FeatureDim("heads", joined.dimension // dims[-1].dimension)
         result = {
@@ -205,7 +216,11 @@ def relative_positions(size: int) -> Callable:
             },
         }
         for name in ("content", "position"):
-            result[f"{name}_bias"] = {"class": "variable", "shape": [heads, dims[-1]]}
+            result[f"{name}_bias"] = {
+                "class": "variable",
+                "shape": [heads, dims[-1]],
+                "param_name": "b",
+            }
             result[f"{name}_offset"] = {
                 "class": "split_dims",
                 "from": f"{name}_bias",
@@ -222,13 +237,7 @@ def relative_positions(size: int) -> Callable:
             "pair": formula_layer(
                 "{0} - {1} + {2}", "query_position", "key_position", "reach"
             ),
-            "position_scores": {
-                "class": "gather",
-                "from": "by_distance",
-                "axis": distances_dim,
-                "position": "pair",
-            },
-            "scores": formula_layer("{0} + {1}", "content_scores", "position_scores"),
+            **distance_score_layers(distances_dim),
         }
 
     return scores
@@ -239,7 +248,7 @@ def clipped_positions(max_distance: int) -> Callable:
 
     def scores(layers: dict, dims: list[Dim], init: str | float) -> dict:
         distances_dim = FeatureDim("distances", 2 * max_distance + 1)
-        row = f"tf.clip_by_value({{1}} - {{0}}, -{max_distance}, {max_distance}) + {max_distance}"
+        row = f"tf.clip_by_value({{1}} - {{0}} + {max_distance}, 0, {2 * max_distance})"
         return {
             "position": {
                 "class": "variable",
@@ -254,13 +263,7 @@ def clipped_positions(max_distance: int) -> Callable:
                 "reduce": dims[-1],
             },
             "pair": formula_layer(row, "query_position", "key_position"),
-            "position_scores": {
-                "class": "gather",
-                "from": "by_distance",
-                "axis": distances_dim,
-                "position": "pair",
-            },
-            "scores": formula_layer("{0} + {1}", "content_scores", "position_scores"),
+            **distance_score_layers(distances_dim),
         }
 
     return scores
@@ -273,7 +276,8 @@ def rotary_positions(base: float) -> Callable:
         size, half = dims[-1].dimension, dims[-1].dimension // 2
         speed = f"tf.cast({base} ** -({{3}} % {half} / {half}), 'float32')"
         angle = f"tf.cast({{2}}, 'float32') * {speed}"
-        turned = f"{{0}} * tf.cos({angle}) + tf.where({{3}} < {half}, -{{1}}, {{1}}) * tf.sin({angle})"
+        partner = f"tf.where({{3}} < {half}, -{{1}}, {{1}})"
+        turned = f"{{0}} * tf.cos({angle}) + {partner} * tf.sin({angle})"
         result = {
             "index": {"class": "range_in_axis", "from": [], "axis": dims[-1]},
             "partner": formula_layer(f"({{0}} + {half}) % {size}", "index"),

@@ -45,8 +45,12 @@ def product_layers(
     }
 
 
+def tf_function_name(nonlinearity: str) -> str:
+    return "tf.identity" if nonlinearity == "identity" else f"tf.nn.{nonlinearity}"
+
+
 def rnn_unit(out_dim: Dim, nonlinearity: str = "tanh", **options: Any) -> dict:
-    function = "tf.identity" if nonlinearity == "identity" else f"tf.nn.{nonlinearity}"
+    function = tf_function_name(nonlinearity)
     state = formula_layer(f"{function}({{0}} + {{1}})", "input", "recurrent")
     return product_layers(out_dim, **options) | {"state": state}
 
@@ -60,7 +64,7 @@ def gru_unit(out_dim: Dim, nonlinearity: str = "tanh", **options: Any) -> dict:
         for i, gate in enumerate("rzn"):
             bounds = i * size, (i + 1) * size
             layers[f"{name}_{gate}"] = slice_layer(name, gates_dim, out_dim, *bounds)
-    function = "tf.identity" if nonlinearity == "identity" else f"tf.nn.{nonlinearity}"
+    function = tf_function_name(nonlinearity)
     candidate = f"{function}({{0}} + {{1}} * {{2}})"
     return layers | {
         "reset": formula_layer("tf.sigmoid({0} + {1})", "input_r", "recurrent_r"),
@@ -87,7 +91,7 @@ def lstm_unit(
     """The variants of the LSTM that RETURNN's native one lacks."""
     inner = cell_dim or out_dim
     size, gates_dim = inner.dimension, FeatureDim("gates", 4 * inner.dimension)
-    function = "tf.identity" if nonlinearity == "identity" else f"tf.nn.{nonlinearity}"
+    function = tf_function_name(nonlinearity)
     layers = product_layers(gates_dim, **options)
     layers["gates"] = formula_layer("{0} + {1}", "input", "recurrent")
     for i, gate in enumerate("ifgo"):

@@ -15,20 +15,16 @@ from codegen.templates.returnn.blocks.basics import (
 
 def take_layer(source: str, position: str, axis: Dim, fill: float = 0) -> dict:
     """`source[position]` along `axis`, and `fill` outside each sequence."""
-    inside = "({1} >= 0) & ({1} < {2})"
+    filled = "tf.where(({1} >= 0) & ({1} < {2}), {0}, tf.cast(fill, {0}.dtype))"
     layers = {
         "length": {"class": "length", "from": "x", "axis": axis},
         "valid": formula_layer(
             "tf.maximum(tf.minimum({0}, {1} - 1), 0)", "position", "length"
         ),
         "taken": {"class": "gather", "from": "x", "axis": axis, "position": "valid"},
-        "output": formula_layer(
-            f"tf.where({inside}, {{0}}, tf.cast(float('{fill}'), {{0}}.dtype))",
-            "taken",
-            "position",
-            "length",
-        ),
+        "output": formula_layer(filled, "taken", "position", "length"),
     }
+    layers["output"]["eval_locals"] = {"fill": fill}
     return subnetwork_layer({"x": source, "position": position}, layers)
 
 
@@ -98,10 +94,19 @@ def merge_layer(source: str, axes: list[Dim], out_dim: Dim) -> dict:
     return subnetwork_layer({"x": source}, layers)
 
 
-def zero_unless(is_wrong: Any, message: str) -> Any:
-    """For `eval`: zeros, or an error at run time."""
-    from returnn.tf.compat import v1 as tf
+def checked_position_layer(
+    position: str, length: str, step: str, steps: str, reader: str
+) -> dict:
+    """`position`, or an error at run time if a real step is past `length`."""
 
-    check = tf.Assert(tf.logical_not(tf.reduce_any(is_wrong)), [message])
-    with tf.control_dependencies([check]):
-        return tf.zeros_like(tf.identity(is_wrong), tf.int32)
+    def checked(position: Any, is_past: Any) -> Any:
+        from returnn.tf.compat import v1 as tf
+
+        message = f"`{reader}` reads past the end of its axis; set `fill`"
+        check = tf.Assert(tf.logical_not(tf.reduce_any(is_past)), [message])
+        with tf.control_dependencies([check]):
+            return position + tf.zeros_like(tf.identity(is_past), tf.int32)
+
+    formula = "checked({0}, ({0} >= {1}) & ({2} < {3}))"
+    layer = formula_layer(formula, position, length, step, steps)
+    return layer | {"eval_locals": {"checked": checked}}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from returnn.tf.util.data import Dim, FeatureDim, SpatialDim
 
 from codegen.templates.returnn.blocks.basics import (
@@ -120,49 +122,34 @@ def transposed_conv_layer(
     return subnetwork_layer({"x": source}, layers)
 
 
-def max_pool_layer(
+def pooling_layers(
+    name: str,
     source: str,
     axes: list[Dim],
     out_axes: list[Dim],
     size: tuple[int, ...],
     stride: tuple[int, ...],
     padding: list[tuple[int, int]],
+    value: float = 0.0,
     **options: object,
 ) -> dict:
+    pool = {"class": "pool", "pool_size": size, "strides": stride, **options}
+    return sliding_layers(name, source, pool, axes, out_axes, padding, value)
+
+
+def max_pool_layer(source: str, **window: Any) -> dict:
     """The maximum of the real frames in each window, or zero if it has none."""
-    pool = {
-        "class": "pool",
-        "mode": "max",
-        "pool_size": size,
-        "strides": stride,
-        **options,
-    }
-    layers = sliding_layers("max", "x", pool, axes, out_axes, padding, float("-inf"))
+    layers = pooling_layers("max", "x", mode="max", value=float("-inf"), **window)
     layers["output"] = formula_layer("tf.where({0} <= tf.float32.min, 0.0, {0})", "max")
     return subnetwork_layer({"x": source}, layers)
 
 
-def average_pool_layer(
-    source: str,
-    axes: list[Dim],
-    out_axes: list[Dim],
-    size: tuple[int, ...],
-    stride: tuple[int, ...],
-    padding: list[tuple[int, int]],
-    **options: object,
-) -> dict:
+def average_pool_layer(source: str, **window: Any) -> dict:
     """The average of the real frames in each window, or zero if it has none."""
-    pool = {
-        "class": "pool",
-        "mode": "avg",
-        "pool_size": size,
-        "strides": stride,
-        **options,
-    }
     layers = {
         "ones": formula_layer("tf.ones_like({0})", "x"),
-        **sliding_layers("average", "x", pool, axes, out_axes, padding),
-        **sliding_layers("share", "ones", pool, axes, out_axes, padding),
+        **pooling_layers("average", "x", mode="avg", **window),
+        **pooling_layers("share", "ones", mode="avg", **window),
         "output": formula_layer("tf.math.divide_no_nan({0}, {1})", "average", "share"),
     }
     return subnetwork_layer({"x": source}, layers)

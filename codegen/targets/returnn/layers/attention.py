@@ -15,11 +15,7 @@ from codegen.targets.returnn.formulas import (
     negated,
 )
 from codegen.targets.returnn.layers.elementwise import CALLS, INFIX
-from codegen.targets.returnn.net import (
-    SINGLE_STEP,
-    Call,
-    size_of,
-)
+from codegen.targets.returnn.net import SINGLE_STEP, Call, size_of
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers
 from codegen.targets.returnn.variables import bias_init, weight_init
@@ -32,7 +28,7 @@ _NAMES = {
     f"{name}.{ours}": f"{name}/{theirs}"
     for name in ("query", "key", "value", "output", "position")
     for ours, theirs in (("weight", "W"), ("bias", "b"))
-} | {name: f"{name}/{name}" for name in ("content_bias", "position_bias")}
+} | {name: f"{name}/b" for name in ("content_bias", "position_bias")}
 
 
 def _keywords(op: Op) -> dict[str, Any]:
@@ -114,7 +110,7 @@ def _position(op: Op, source: Source) -> Formula:
 @lowers("positional_encoding", options="axis layout base offset")
 def positional_encoding(op: Op) -> Value:
     options = op.options
-    layer = op.block(
+    return op.block(
         "encoding",
         "positional_encoding_layer",
         op.sequence() if op.stepwise else op.input(),
@@ -125,14 +121,12 @@ def positional_encoding(op: Op) -> Value:
         base=None if options["base"] == 10000 else options["base"],
         offset=options["offset"] or None,
     )
-    return layer
 
 
 @lowers("positional_embedding", options="max_length axis offset weight_init")
 def positional_embedding(op: Op) -> Value:
-    source, size = op.sequence() if op.stepwise else op.input(), op.options[
-        "max_length"
-    ]
+    source = op.sequence() if op.stepwise else op.input()
+    size = op.options["max_length"]
     row = apply(CALLS["minimum"], _position(op, source), size - 1)
     rows = op.evaluate("row", row, "int32")
     rows.options["out_type"] = {"sparse_dim": Call("FeatureDim", ("positions", size))}

@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 from codegen.graph.nodes import MERGE, Scope
-from codegen.targets.returnn.net import (
-    Claim,
-    Layer,
-    Net,
-)
+from codegen.targets.returnn.net import Claim, Layer, Net
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers, refusal
 

@@ -3,17 +3,9 @@
 from __future__ import annotations
 
 from codegen.dims import Dim
-from codegen.targets.returnn.formulas import (
-    Operand,
-    Source,
-    apply,
-    as_formula,
-    infix,
-)
+from codegen.targets.returnn.formulas import Operand, Source, apply, as_formula, infix
 from codegen.targets.returnn.layers.elementwise import CALLS
-from codegen.targets.returnn.net import (
-    Layer,
-)
+from codegen.targets.returnn.net import Layer
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers, refusal
 from codegen.targets.returnn.variables import bias_init, initializer, weight_init

@@ -14,9 +14,7 @@ from codegen.targets.returnn.formulas import (
     negated,
     number,
 )
-from codegen.targets.returnn.net import (
-    Layer,
-)
+from codegen.targets.returnn.net import Layer
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers
 

@@ -8,13 +8,7 @@ from typing import Any
 
 from codegen.dims import Dim, TensorType
 from codegen.graph.nodes import INPUT, STACK, Region
-from codegen.targets.returnn.formulas import (
-    Operand,
-    Source,
-    apply,
-    as_formula,
-    infix,
-)
+from codegen.targets.returnn.formulas import Operand, Source, apply, as_formula, infix
 from codegen.targets.returnn.layers.elementwise import CALLS, is_one_of
 from codegen.targets.returnn.layers.selection import taken
 from codegen.targets.returnn.net import (
@@ -172,9 +166,8 @@ def _ever(op: Op, conditions: Sequence[Operand]) -> Layer:
 
 def _as_output(net: Net, source: Source) -> Layer:
     if not net.results:
-        if not isinstance(source, Layer) or (source.net, source.wish) != (
-            net,
-            "output",
+        if not (
+            isinstance(source, Layer) and source.net is net and source.wish == "output"
         ):
             x = source.type if isinstance(source, Layer) else None
             source = net.add("output", {"class": "copy", "from": source}, Claim.FIXED)
@@ -188,7 +181,7 @@ def _index(op: Op) -> Operand:
     loop = _loop(op)
     if not _is_backward(loop):
         return op.step()
-    last = infix(op.lengths(loop.dim), "-", 1)
+    last = infix(op.lengths(loop.dim, role="frames"), "-", 1)
     return infix(last, "-", op.step())
 
 
@@ -215,17 +208,20 @@ def _frame(op: Op, source: Source, axis: Dim, fill: float | None = None) -> Laye
         return op.layer("frame", "rec_unstack", source, axis=axis)
     index = _index(op)
     if fill is None and axis != loop.dim and not loop.end and not _ends_by_label(loop):
-        message = f"`{op.stem}` reads past the end of its axis; set `fill`"
-        lengths = op.length(axis, source), op.lengths(loop.dim)
-        past = apply(
-            "({0} >= {1}) & ({2} < {3})", index, lengths[0], op.step(), lengths[1]
-        )
-        index = apply(f"{{0}} + checked({{1}}, {message!a})", index, past)
-        index = op.evaluate("position", index, "int32")
-        index.options["eval_locals"] = {"checked": Code("zero_unless")}
+        index = _checked(op, index, source, axis)
     if fill is not None and op.type.dtype != "float32":
         fill = int(fill)
     return taken(op, source, index, axis, fill)
+
+
+def _checked(op: Op, index: Operand, source: Source, axis: Dim) -> Layer:
+    """`index`, which must stay within `axis` for as long as the loop has real steps."""
+    if not isinstance(index, Layer):
+        index = op.evaluate("index", as_formula(index), "int32")
+    length = op.constant(axis.size, "int32") if axis.size else op.lengths(axis, source)
+    steps = op.lengths(_loop(op).dim, role="steps")
+    arguments = index, length, op.step(), steps
+    return op.block("position", "checked_position_layer", *arguments, reader=op.stem)
 
 
 @lowers(
@@ -234,11 +230,8 @@ def _frame(op: Op, source: Source, axis: Dim, fill: float | None = None) -> Laye
     limits="Its loop must be a top-level layer. In a loop with `end`, it has no `target`. Search takes at least one step.",
 )
 def choice(op: Op) -> Value:
-    loop, target, power = (
-        _loop(op),
-        op.node.tensor("target"),
-        op.options["length_normalization"],
-    )
+    loop, target = _loop(op), op.node.tensor("target")
+    power = op.options["length_normalization"]
     if _unit(op).parent is not op.lowering.root:
         raise refusal(
             "search in a module or a subnetwork", hint="make the loop a top-level layer"
@@ -265,9 +258,8 @@ def choice(op: Op) -> Value:
     )
     layer.options["target"] = given.layer[-1] if given and is_input else None
     if given and is_input:
-        op.net.reserved.add(
-            given.layer[-1]
-        )  # RETURNN would take a layer for the target
+        # RETURNN would take a layer of this name for the target.
+        op.net.reserved.add(given.layer[-1])
     if target is None or is_input:
         return layer
     labels = op.evaluate(

@@ -6,16 +6,8 @@ from typing import Any
 
 from codegen.dims import Dim, TensorType
 from codegen.graph.nodes import INPUT
-from codegen.targets.returnn.formulas import (
-    Formula,
-    apply,
-    as_formula,
-    cast,
-    infix,
-)
-from codegen.targets.returnn.net import (
-    Layer,
-)
+from codegen.targets.returnn.formulas import Formula, apply, as_formula, cast, infix
+from codegen.targets.returnn.net import Layer
 from codegen.targets.returnn.op import Op, Value, without_none
 from codegen.targets.returnn.support import lowers, refusal
 

@@ -5,12 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from codegen.dims import Dim
-from codegen.targets.returnn.net import (
-    SINGLE_STEP,
-    Call,
-    Code,
-    Layer,
-)
+from codegen.targets.returnn.net import SINGLE_STEP, Call, Code, Layer
 from codegen.targets.returnn.op import Op, Value, without_none
 from codegen.targets.returnn.support import lowers, refusal
 from codegen.targets.returnn.variables import bias_init, initializer, weight_init
@@ -83,16 +78,14 @@ def lstm(op: Op) -> Value:
     is_default = inits == ["glorot_uniform"] * 2
     names = {"weight": "W", "recurrent_weight": "W_re", "bias": "b"}
     if not options["bias"]:
-        gates, init = op.node.facts.weights[0].dims[1], weight_init(
-            options["weight_init"]
-        )
+        gates = op.node.facts.weights[0].dims[1]
         source = op.layer(
             "gates",
             "linear",
             source,
             out_dim=gates,
             with_bias=False,
-            forward_weights_init=init,
+            forward_weights_init=weight_init(options["weight_init"]),
         )
         op.holds(source, {"weight": names.pop("weight")}, _GATE_ORDER)
     layer = op.layer(
@@ -155,7 +148,6 @@ def _composed(
         source = op.block("reversed", "reverse_layer", source, axis)
     layer = op.holds(op.block(name, "cell_layer", source, axis, unit), _CELL_VARIABLES)
     if not op.stepwise:
-        layer.options["name_scope"] = (
-            ""  # so that it is settled: RETURNN would add `/rec`
-        )
+        # So that `place_variables` sets it: RETURNN's own would end in `/rec`.
+        layer.options["name_scope"] = ""
     return op.block(name, "reverse_layer", layer, axis) if is_reversed else layer

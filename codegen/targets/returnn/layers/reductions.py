@@ -2,16 +2,9 @@
 
 from __future__ import annotations
 
-from codegen.targets.returnn.formulas import (
-    apply,
-    as_formula,
-    infix,
-    number,
-)
+from codegen.targets.returnn.formulas import apply, as_formula, infix, number
 from codegen.targets.returnn.layers.elementwise import activated
-from codegen.targets.returnn.net import (
-    Previous,
-)
+from codegen.targets.returnn.net import Previous
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers
 

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from codegen.targets.returnn.formulas import (
-    Operand,
-    infix,
-)
+from codegen.targets.returnn.formulas import Operand, infix
 from codegen.targets.returnn.layers.selection import taken
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers

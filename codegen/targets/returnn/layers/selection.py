@@ -14,10 +14,7 @@ from codegen.targets.returnn.formulas import (
     infix,
 )
 from codegen.targets.returnn.layers.dense import part
-from codegen.targets.returnn.net import (
-    Layer,
-    Previous,
-)
+from codegen.targets.returnn.net import Layer, Previous
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers
 

@@ -8,14 +8,8 @@ from typing import Any
 from codegen.dims import Dim
 from codegen.graph.nodes import PREV, Node
 from codegen.graph.order import post_order
-from codegen.targets.returnn.formulas import (
-    cast,
-)
-from codegen.targets.returnn.net import (
-    Claim,
-    Layer,
-    Previous,
-)
+from codegen.targets.returnn.formulas import cast
+from codegen.targets.returnn.net import Claim, Layer, Previous
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers
 

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from codegen.dims import TensorType
-from codegen.targets.returnn.formulas import (
-    apply,
-    as_formula,
-)
+from codegen.targets.returnn.formulas import apply, as_formula
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers
 from codegen.targets.returnn.variables import initializer

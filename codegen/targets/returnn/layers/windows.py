@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from codegen.targets.returnn.formulas import (
-    Operand,
-    infix,
-)
+from codegen.targets.returnn.formulas import Operand, infix
 from codegen.targets.returnn.layers.selection import taken
 from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers, refusal
@@ -17,7 +14,7 @@ _WINDOW = "size padding axis axes stride"
 
 
 def _windows(op: Op) -> dict[str, Any]:
-    """What both blocks take."""
+    """What each block with a window takes."""
     options, x = op.options, op.types[0]
     dims = op.type.dims[len(op.type.dims) - len(x.dims) :]
     return {
