@@ -9,6 +9,7 @@ from typing import Any
 from codegen.importer.dim_names import DimNames
 from codegen.importer.draft import reference
 from codegen.importer.names import valid_name
+from codegen.importer.options import COUNT, MOST_AXES, SIZE
 from codegen.importer.problems import Unsupported
 from codegen.importer.tensors import BATCH, Axis, Value
 
@@ -48,6 +49,8 @@ def input_value(
         shape = [None] * has_time + [size] * (not is_sparse)
     if not isinstance(shape, list) or not all(map(_is_size, [*shape, size])):
         raise Unsupported("its `shape` and `dim` must hold positive whole numbers")
+    if len(shape) > MOST_AXES:
+        raise Unsupported(f"its `shape` is past the limit of {MOST_AXES} axes")
     axes: list[Axis] = []
     for place, length in enumerate(shape, 1):
         is_feature = place == len(shape) and not is_sparse
@@ -56,7 +59,7 @@ def input_value(
         axes.append(Axis(axis.name, length, tag=f"{stem}:var:extern_data:{key}"))
     place = data.get("batch_dim_axis", 0)
     if isinstance(place, int):
-        axes.insert(place, BATCH)
+        axes.insert(COUNT.check("batch_dim_axis", place), BATCH)
     labels = dims.declare(f"{prefix}vocab", size) if is_sparse and size else None
     dtype = spec_dtype(data.get("dtype", "int32" if is_sparse else "float32"))
     value = Value(reference(input_name(key)), dtype=dtype, sparse=labels)
@@ -77,4 +80,4 @@ def input_entry(x: Value) -> dict[str, Any]:
 
 
 def _is_size(size: Any) -> bool:
-    return size is None or (isinstance(size, int) and size > 0)
+    return size is None or SIZE.fits(size)

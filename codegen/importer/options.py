@@ -14,6 +14,7 @@ from codegen.importer.problems import Unsupported
 
 T = TypeVar("T")
 _LARGEST = 2**31 - 1  # TensorFlow's sizes are int32
+MOST_AXES = 32
 
 
 class Form(NamedTuple):
@@ -76,7 +77,7 @@ COUNT = _whole("a whole number, not negative", 0)
 _NONE = Form("None", lambda x: x is None)
 _SIZES = _list_of(SIZE, "a list of positive whole numbers")
 _PAIR = _list_of(COUNT, "a pair of those", 2, 2)
-_SHAPE = _list_of(_either(SIZE, _NONE), "a list of sizes", least=0)
+_SHAPE = _list_of(_either(SIZE, _NONE), "a list of sizes", 0, MOST_AXES)
 _NAME = Form("a name", lambda x: isinstance(x, str) and x != "")
 
 # An entry for `class.option` goes before the one for `option`.
@@ -102,7 +103,9 @@ _FORMS = {
         ["conv.padding", "pool.padding"], _either(TEXT, _one_or_more(COUNT))
     ),
     "concat.from": _list_of(_list_of(ANY, "", 2, 2), "a list of (layer, axis) pairs"),
-    "dims": _list_of(_either(SIZE, _whole("", -1, -1)), "a list of sizes, or of -1"),
+    "dims": _list_of(
+        _either(SIZE, _whole("", -1, -1)), "a list of sizes, or of -1", 1, MOST_AXES
+    ),
     "direction": Form("1 or -1", lambda x: x in (1, -1)),
     "dropout_noise_shape": _either(_list_of(ANY, "a list", least=0), MAPPING),
     "expand_dims.axis": _either(WHOLE, TEXT),
@@ -121,7 +124,7 @@ _FORMS = {
     "resize.factor": POSITIVE,
     "reuse_params": _either(TEXT, _mapping_with(map=MAPPING)),
     "set_axes": MAPPING,
-    "shape": _list_of(SIZE, "a list of positive whole numbers", least=0),
+    "shape": _list_of(SIZE, "a list of positive whole numbers", 0, MOST_AXES),
     "switch_axes": _either(TEXT, _list_of(_NAME, "a list of axes")),
     "target": _one_or_more(TEXT),
 }

@@ -4,7 +4,8 @@
     python -m tests.fuzz.importer -max_total_time=600 -timeout=20
 
 Random bytes would seldom pass the JSON parser. So they choose one of the importer's
-test cases, and edits to it. No source is ever executed.
+test cases, and edits to it. No source is ever executed. Unlike in `harness.py`, only
+the importer is instrumented, since the other fuzzers cover the compiler.
 """
 
 import json

@@ -58,6 +58,18 @@ def test_what_only_training_needs_is_dropped(definition, words, tmp_path):
     assert words in message
 
 
+@pytest.mark.parametrize(
+    "data, words",
+    [
+        ({"shape": [1] * 2000}, "limit of 32 axes"),
+        ({"dim": 4, "batch_dim_axis": 10**30}, "`batch_dim_axis` must be"),
+    ],
+)
+def test_a_malformed_input_is_refused(data, words, tmp_path):
+    (message,) = errors_of(tmp_path, {"output": linear()}, inputs={"data": data})
+    assert words in message
+
+
 def test_nesting_has_a_limit(tmp_path):
     deep = json.loads("[" * 500 + "]" * 500)
     (message,) = errors_of(tmp_path, {"output": linear(deep)})
