@@ -113,6 +113,13 @@ CASES: dict[str, Callable[[], str | dict[str, str]]] = {
         101, lambda n: "params:\n" + lines(f"  p{n}_THIS: 1", 20_000)
     ),
     "includes, of comments": lambda: including(101, lambda n: "{}" + "\n#" * 2**19),
+    "includes, of one file": lambda: {
+        **including(101, lambda n: f"params: {{p{n}: 1}}"),
+        "0.yaml": f"include: [{'1.yaml, ' * 50_000}]",
+    },
+    "repeat, behind a long chain": lambda: repeated("x", limits.MAX_REPEAT + 1)
+    + "  a0: x\n"
+    + lines("  aTHIS: {class: linear, from: aLAST, out_dim: feature}", 10_000),
     "repeat, just": lambda: repeated("x", limits.MAX_REPEAT + 1),
     "repeat, far": lambda: repeated("x", 10**18),
     "depth, just": lambda: modules(40, "output: {class: mLAST, from: x}"),
@@ -148,6 +155,12 @@ CASES: dict[str, Callable[[], str | dict[str, str]]] = {
     ),
     "mistakes, in each instance": lambda: repeated("{class: lnear, from: xx}", 9999)
     + "  z: x * 9 ** 999",
+    "mistakes, many in each instance": lambda: repeated(
+        "{class: relu, from: x" + lines(", keyTHIS: 1", 150).replace("\n", "") + "}",
+        9999,
+    )
+    + "  z: x * 9 ** 999",
+    "name": lambda: spec("x") + f"  ? {'a' * 10**6}\n  : x",
     "rank": lambda: spec("x").replace("feature]", "feature" + ", 2" * 5000 + "]"),
     "mistakes": lambda: spec("x") + lines("  layerTHIS: layrLAST", 20_000),
 }

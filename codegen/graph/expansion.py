@@ -53,7 +53,7 @@ class _Counter:
         if depth >= limits.MAX_SCOPE_DEPTH:
             return 0, 0
         layers, operations = 1, _operations(layer)
-        if layer.class_name in self._spec.modules:
+        if layer.class_name and layer.class_name in self._spec.modules:
             inner = [self._module(layer.class_name, depth + 1)]
         else:
             networks = layer.networks.values()

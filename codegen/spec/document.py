@@ -54,8 +54,8 @@ def load_counted(
     except UnicodeDecodeError:  # PyYAML lets this through for `%` escapes in a tag
         raise SpecError([_tag_problem(Position(source))]) from None
     except yaml.reader.ReaderError as error:
-        before = _lines(data[: error.position].decode(encoding, "ignore"))
-        position = Position(source, len(before), len(before[-1]) + 1)
+        above = _lines(data[: error.position].decode(encoding, "ignore"))
+        position = Position(source, len(above), len(above[-1]) + 1)
         message = f"the file is not readable as text: {error.reason}"
         raise SpecError([Diagnostic(position, message, "save it as UTF-8")]) from None
 
