@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 from codegen.dims import BATCH, Dim, TensorType
 from codegen.dims import formula as formulas
+from codegen.graph.arithmetic import Lazy, force
 from codegen.graph.nodes import COPY, INPUT, PREV, Graph, Node
 from codegen.graph.order import post_order
-from codegen.graph.values import Lazy, force
 from codegen.graph.weights import named_weights
 from codegen.layers.initializers import Initializer
 from codegen.layers.kinds import NewDim

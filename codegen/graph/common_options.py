@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from codegen.diagnostics import Mistake
+from codegen.graph.arithmetic import Lazy, at
 from codegen.graph.lookup import find_first, member_of, unknown_layer
 from codegen.graph.nodes import Graph, Node, Scope
 from codegen.graph.options import read_option
 from codegen.graph.report import Consequence, Report
-from codegen.graph.values import Lazy, at
 from codegen.layers.structure import COMMON_OPTIONS
 from codegen.spec.syntax import LayerSpec, Name
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from codegen.diagnostics import Mistake, Position
+from codegen.graph.evaluation import as_mistake
 from codegen.graph.expansion import too_many_operations
 from codegen.graph.foreign_names import class_hint
 from codegen.graph.lookup import Lookup, find_first, unknown_layer
@@ -15,7 +16,6 @@ from codegen.graph.option_reader import OptionReader
 from codegen.graph.options import unknown_option
 from codegen.graph.placement import NETWORKS
 from codegen.graph.report import Report
-from codegen.graph.values import as_mistake
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
 from codegen.layers.kinds import Word, describe
@@ -124,7 +124,8 @@ class Edges:
 
     def class_named(self, name: str, scope: Scope) -> str:
         """The name of a class or a module: this one, or the one that a param holds."""
-        is_class = name in self._graph.spec.modules or built_in(name) is not None
+        op = built_in(name)
+        is_class = name in self._graph.spec.modules or (op and not op.is_later)
         if is_class or not scope.environment.entry_of_param(name):
             return name
         value = scope.environment.get(name)

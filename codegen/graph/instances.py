@@ -6,9 +6,9 @@ from functools import partial
 
 from codegen.diagnostics import Mistake
 from codegen.graph.edges import Edges
+from codegen.graph.environment import Environment
 from codegen.graph.nodes import Node, Scope
 from codegen.graph.options import unknown_option
-from codegen.graph.values import Environment
 from codegen.layers.structure import COMMON_OPTIONS
 from codegen.spec.syntax import Constant, Entry, LayerSpec, ModuleSpec
 

@@ -19,7 +19,7 @@ from codegen.layers.rule import Rule
 from codegen.spec.syntax import Entry, LayerSpec, ModuleSpec, Spec
 
 if TYPE_CHECKING:
-    from codegen.graph.values import Environment
+    from codegen.graph.environment import Environment
 
 Path = tuple[str, ...]
 ScopeKind = Literal[

@@ -8,10 +8,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from codegen.diagnostics import Mistake, quoted_list
+from codegen.graph.arithmetic import Lazy
+from codegen.graph.environment import Environment
 from codegen.graph.nodes import Node, Path, Scope
 from codegen.graph.options import read_option, unknown_option
 from codegen.graph.report import Consequence
-from codegen.graph.values import Environment, Lazy
 from codegen.layers import LayerClass
 from codegen.layers.declaration import Option
 from codegen.layers.kinds import Word, describe

@@ -8,8 +8,10 @@ from typing import Any
 
 from codegen.diagnostics import Mistake, quoted_list
 from codegen.dims import Dim
+from codegen.graph.arithmetic import at, fold, later
+from codegen.graph.environment import Environment
+from codegen.graph.evaluation import NodeFinder
 from codegen.graph.foreign_names import option_hint
-from codegen.graph.values import Environment, NodeFinder, at, fold, later
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import Option
 from codegen.layers.elementwise import OPERATORS, SYNONYMS

@@ -10,6 +10,7 @@ from typing import Literal
 from codegen.diagnostics import Mistake, quoted_list
 from codegen.graph.common_options import common_option, place_weights
 from codegen.graph.edges import Edges, Source, built_in, sources_of
+from codegen.graph.environment import Environment, refuse_open_sizes
 from codegen.graph.expansion import check_expansion, too_many_layers
 from codegen.graph.foreign_names import class_hint
 from codegen.graph.instances import instance_environment
@@ -18,7 +19,6 @@ from codegen.graph.options import unknown_option
 from codegen.graph.placement import NETWORKS, check_placement
 from codegen.graph.readings import Readings
 from codegen.graph.report import Consequence, Report
-from codegen.graph.values import Environment, refuse_open_sizes
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import Option
 from codegen.layers.kinds import NEW_DIM

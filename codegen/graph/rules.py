@@ -9,8 +9,8 @@ from codegen.dims import BATCH, UNKNOWN, Dim, TensorType, as_dim
 from codegen.dims.formula import leaves, of_atom
 from codegen.dims.tensor_type import constant_type
 from codegen.graph import exits, states
+from codegen.graph.arithmetic import Lazy, fold, force
 from codegen.graph.nodes import DONE, INPUT, MERGE, NUMBER, PREV, STACK, Graph, Node
-from codegen.graph.values import Lazy, fold, force
 from codegen.layers import LayerClass
 from codegen.layers.kinds import describe
 from codegen.layers.rule import Rule

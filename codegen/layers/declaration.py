@@ -41,6 +41,8 @@ class LayerClass:
             of a loop's steps or of a beam while the others have it.
         mixes_rows: A row's result may depend on other rows, or on its tensors' ranks,
             so a loop has to compute it step by step.
+        is_later: It came after the first release, whose specs may have a param of its
+            name. So such a param hides it.
     """
 
     name: str
@@ -54,6 +56,7 @@ class LayerClass:
     fold: Callable[..., Any] | None = None
     broadcasts: tuple[str, ...] = ()
     mixes_rows: bool = False
+    is_later: bool = False
 
     @cached_property
     def defaults(self) -> dict[str, Any]:

@@ -145,16 +145,25 @@ class Text(Kind):
 
 
 class Keyword(Kind):
-    """One of some words. `synonyms` maps other spellings to them."""
+    """One of some words.
 
-    def __init__(self, *words: str, synonyms: Mapping[str, str] | None = None) -> None:
-        self.words, self.synonyms = words, synonyms or {}
+    `synonyms` maps other spellings to them. `later` are words that came after the first
+    release, and so lose to a param of their name.
+    """
+
+    def __init__(
+        self,
+        *words: str,
+        synonyms: Mapping[str, str] | None = None,
+        later: tuple[str, ...] = (),
+    ) -> None:
+        self.words, self.synonyms = (*words, *later), synonyms or {}
         self.keywords = (*words, *self.synonyms)
-        self.description = "one of " + quoted_list(words)
+        self.description = "one of " + quoted_list(self.words)
 
     def convert(self, value: Any) -> str:
         word = value.text if isinstance(value, Word) else value
-        if not isinstance(word, str) or word not in self.keywords:
+        if not isinstance(word, str) or word not in (*self.words, *self.synonyms):
             raise self.refuse(value)
         return self.synonyms.get(word, word)
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from codegen.dims import Dim, TensorType
+from codegen.graph.arithmetic import force
 from codegen.graph.nodes import COPY, PREV, STACK, Node, Path, Scope
-from codegen.graph.values import force
 from codegen.layers.elementwise import OPERATORS
 from codegen.layers.initializers import INITIALIZER, SHORTHANDS, Initializer
 from codegen.layers.kinds import Word

@@ -36,8 +36,8 @@ class Variable:
     """
 
     paths: list[Path]
+    annotation: str
     dims: tuple[Dim, ...] | None = None
-    annotation: str = "tf.Tensor"
     arguments: dict[Scope, tuple[int, str]] = field(default_factory=dict)
     fixed: str | None = None
     state_of: Scope | None = None
@@ -126,7 +126,8 @@ class Function:
 class Code:
     """Hands out marks, and finds what they stand for."""
 
-    def __init__(self) -> None:
+    def __init__(self, tensor_annotation: str) -> None:
+        self._tensor_annotation = tensor_annotation
         self.references: list[Reference] = []
         self.members: list[Member] = []
         self.imports: set[str] = set()  # the modules that a `class: python` names
@@ -137,6 +138,7 @@ class Code:
         return f"\x01{len(self.references) - 1}\x02"
 
     def variable(self, *paths: Path, **traits: Any) -> Variable:
+        traits.setdefault("annotation", self._tensor_annotation)
         variable = Variable(list(paths), **traits)
         variable.mark = self.mark(variable)
         return variable

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from codegen.dims import Dim
 from codegen.dims.dim import identifier
 from codegen.dims.formula import Atom, to_text
+from codegen.graph.arithmetic import force
 from codegen.graph.nodes import Graph, Scope
-from codegen.graph.values import force
 from codegen.layers.rule import MadeDim
 from codegen.targets.python.code import Setting, class_of, literal
 from codegen.targets.python.names import Names

@@ -9,10 +9,10 @@ from functools import cache
 from codegen.graph import Graph
 from codegen.graph.dim_listing import list_dims
 from codegen.graph.order import reach
-from codegen.graph.program import extract
 from codegen.graph.searches import called_outputs
 from codegen.graph.weights import parameters
 from codegen.hashing import CanonicalForm
+from codegen.planning.program import extract
 from codegen.spec.collector import collector_paused
 from codegen.targets.python.code import literal
 from codegen.targets.python.header import override_flags, spec_name

@@ -11,8 +11,8 @@ from codegen.graph import Graph
 from codegen.graph.dim_listing import list_dims
 from codegen.graph.nodes import COPY, INPUT, Node
 from codegen.graph.order import post_order, reach
-from codegen.graph.program import extract
 from codegen.graph.searches import called_outputs
+from codegen.planning.program import extract
 from codegen.targets.returnn.lowering import Lowering
 from codegen.targets.returnn.naming import ascii_name, scope_of
 from codegen.targets.returnn.net import (

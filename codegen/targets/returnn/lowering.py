@@ -1,7 +1,7 @@
 """Turns the graph into nets: one for each scope, with the layers of its nodes.
 
 RETURNN moves work out of loops by itself, so this starts from the graph as it was
-written, not from the programs of `codegen.graph.plan`.
+written, not from the programs of `codegen.planning.plan`.
 """
 
 from __future__ import annotations

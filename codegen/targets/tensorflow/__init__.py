@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from pathlib import PurePath
 
 from codegen.diagnostics import Diagnostic, SpecError
 from codegen.graph import Graph
-from codegen.graph.plan import plan
 from codegen.hashing import CanonicalForm
+from codegen.planning.plan import plan
 from codegen.spec.collector import collector_paused
 from codegen.targets.python.classes import build_module
 from codegen.targets.python.code import Code, literal
@@ -47,7 +46,7 @@ def render(
     graph: Graph, canonical: CanonicalForm, optimize: bool = True, xla: bool = False
 ) -> str:
     _check_input_names(graph)
-    code, library = Code(), _library()
+    code, library = Code("tf.Tensor"), _library()
     members: dict[int, str] = {}
     streams = {node.serial: number for node, number in canonical.streams.items()}
     programs = plan(graph, optimize)

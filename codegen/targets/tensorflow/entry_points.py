@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from codegen.dims import Dim
 from codegen.graph.interface import lens_names
 from codegen.graph.nodes import Graph
-from codegen.graph.program import Program
+from codegen.planning.program import Program
 from codegen.targets.python.code import Function, call, literal
 from codegen.targets.tensorflow.frames import Cursor
 from codegen.targets.tensorflow.inputs import read_inputs, used_inputs

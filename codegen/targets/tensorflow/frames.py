@@ -10,7 +10,7 @@ from codegen.dims import BEAM, Dim
 from codegen.dims.dim import batch_dim
 from codegen.dims.formula import Atom, to_text
 from codegen.graph.nodes import Node, Path, Region, Scope
-from codegen.graph.program import Phase
+from codegen.planning.program import Phase
 from codegen.targets.python.code import (
     Code,
     Setting,

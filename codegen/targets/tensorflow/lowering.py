@@ -8,7 +8,7 @@ from collections import defaultdict
 from codegen.diagnostics import Diagnostic, SpecError
 from codegen.dims import BEAM
 from codegen.graph.nodes import COPY, INPUT, Node, Path, Region, Scope
-from codegen.graph.program import Program
+from codegen.planning.program import Program
 from codegen.targets.python.code import Code
 from codegen.targets.tensorflow import layers  # noqa: F401 (registers the lowerers)
 from codegen.targets.tensorflow.constants import constant_value

@@ -44,12 +44,32 @@ def aligned_operands(op: Op, guarded: int | None = None) -> list[Value]:
 @lowers(*_INFIX)
 def infix(op: Op) -> Value:
     symbol, level = _INFIX[op.node.class_name]
+    if symbol == "+" and (terms := _widest_first(op)):
+        text = " + ".join(term.aligned(op.dims).operand(level + 1) for term in terms)
+        return Value(text, op.dims, precedence=level)
     left, right = aligned_operands(op, 1 if symbol in ("/", "//", "%") else None)
     if symbol in ("+", "-", "*"):
         left, right = _compact(op, 0) or left, _compact(op, 1) or right
     # Python would read `a < b == c` as a chain.
     text = f"{left.operand(level + (level == _COMPARISON))} {symbol} {right.operand(level + 1)}"
     return Value(text, op.dims, precedence=level)
+
+
+def _widest_first(op: Op) -> list[Value]:
+    """`c, a, b` for `a + b + c`, if only `c` has all the dims that `a + b` spans.
+
+    Both sums can then be written into `c`, as in additive attention with a beam.
+    """
+    node, first = op.node, op.node.inputs[0]
+    is_inner_sum = first.op is node.op and not first.is_result
+    if not is_inner_sum or (first.region, first.layer) != (node.region, node.layer):
+        return []
+    last = op.operands[1]
+    if not first.type.layout == last.dims == op.dims or first.type.dtype != op.dtype:
+        return []
+    terms = Op(op.lowering, op.frame, first).operands
+    is_narrow = all(len(term.dims) < len(op.dims) for term in terms)
+    return [last, *terms] if is_narrow else []
 
 
 def _compact(op: Op, place: int) -> Value | None:

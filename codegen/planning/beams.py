@@ -10,7 +10,9 @@ from collections import defaultdict
 
 from codegen.dims import BATCH, BEAM
 from codegen.dims.dim import dynamic_dim
-from codegen.graph.lifting import (
+from codegen.graph.nodes import MERGE, PREV, STACK, Node, Region, internal
+from codegen.graph.order import post_order
+from codegen.planning.lifting import (
     BROADCAST,
     helper_node,
     lift,
@@ -18,10 +20,8 @@ from codegen.graph.lifting import (
     own_rule,
     replace_dim,
 )
-from codegen.graph.nodes import MERGE, PREV, STACK, Node, Region, internal
-from codegen.graph.optimize import INDEXED
-from codegen.graph.order import post_order
-from codegen.graph.program import Program
+from codegen.planning.optimize import INDEXED
+from codegen.planning.program import Program
 
 FOLLOW = internal("follow", "Its input, for the hypotheses that the choice has kept.")
 

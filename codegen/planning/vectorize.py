@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from codegen.dims import Dim, TensorType
-from codegen.graph.lifting import (
+from codegen.graph.nodes import STACK, Node, Region, internal
+from codegen.layers import CLASSES
+from codegen.planning.lifting import (
     BROADCAST,
     helper_node,
     lift,
@@ -13,8 +15,6 @@ from codegen.graph.lifting import (
     own_rule,
     replace_dim,
 )
-from codegen.graph.nodes import STACK, Node, Region, internal
-from codegen.layers import CLASSES
 
 SHIFT = internal("shift", "A `prev:` for all steps: the initial value, then the rest.")
 

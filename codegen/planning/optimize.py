@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from codegen.graph.lifting import BROADCAST
 from codegen.graph.nodes import COPY, INDEXED, PREV, STACK, Node, Region
 from codegen.graph.order import post_order
-from codegen.graph.program import Program
-from codegen.graph.schedule import schedule
-from codegen.graph.vectorize import vectorize
 from codegen.layers.elementwise import OPERATORS
+from codegen.planning.lifting import BROADCAST
+from codegen.planning.program import Program
+from codegen.planning.schedule import schedule
+from codegen.planning.vectorize import vectorize
 
 __all__ = ["INDEXED", "optimize"]
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from codegen.dims import TensorType
-from codegen.graph.beams import add_beam
-from codegen.graph.lifting import helper_node
 from codegen.graph.nodes import PREV, Graph, Node, Region, internal
-from codegen.graph.optimize import INDEXED, optimize
-from codegen.graph.program import Program, extract
 from codegen.graph.searches import called_outputs
+from codegen.planning.beams import add_beam
+from codegen.planning.lifting import helper_node
+from codegen.planning.optimize import INDEXED, optimize
+from codegen.planning.program import Program, extract
 
 SEARCH = internal("search", "The hypotheses that beam search finds in a loop.")
 
