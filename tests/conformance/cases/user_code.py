@@ -6,7 +6,10 @@ from tests.conformance.entry import Entry, Input
 
 
 def add_total(x, lens, scale):
-    """Relies on zeros in the padding of `x`, and leaves NaN in that of its result."""
+    """Relies on zeros in the padding of `x`, and leaves NaN in that of its result.
+
+    The stored spec `python.yaml` of format 1 calls it too.
+    """
     import tensorflow as tf
 
     y = x + tf.reduce_sum(x, 1, keepdims=True) * scale[:, None]

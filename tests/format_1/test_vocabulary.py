@@ -1,0 +1,58 @@
+"""A word of the first release keeps its meaning, and a later one takes none from a spec."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from codegen.layers import CLASSES
+from codegen.layers.kinds import Keyword
+from tests.format_1.stored import vocabulary
+from tests.support import load_text
+
+RELEASED = json.loads(Path(__file__).with_name("vocabulary.json").read_bytes())
+HEAD = "inputs: {x: {shape: [batch, 4]}}\n"
+
+
+def test_classes_options_defaults_and_keywords_are_as_released():
+    """A new keyword goes in `Keyword(later=...)`, and so stays out of this list."""
+    today = vocabulary()
+    assert {key: today.get(key) for key in RELEASED} == RELEASED
+
+
+def test_what_came_later_cannot_break_a_spec():
+    for key, fact in vocabulary().items():
+        kind, name = key.split()
+        owner = name.partition(".")[0]
+        if key in RELEASED:
+            continue
+        if kind == "class":
+            assert CLASSES[name].is_later, f"declare `{name}` with `is_later=True`"
+        elif kind == "option":
+            assert owner != "*", f"a module may have a param like `{name}`"
+            is_optional = fact[0] != "required" or f"class {owner}" not in RELEASED
+            assert is_optional, f"`{name}` needs a default"
+        else:
+            raise AssertionError(f"`{name}` would hide a param of that name")
+
+
+def hash_of(expression, params="{}"):
+    return load_text(f"{HEAD}params: {params}\nnetwork:\n  output: {expression}").hash
+
+
+def test_a_later_class_loses_to_a_param(monkeypatch):
+    assert hash_of("selu(x)", "{selu: relu}") == hash_of("selu(x)")
+    monkeypatch.setitem(CLASSES, "selu", replace(CLASSES["selu"], is_later=True))
+    assert (
+        hash_of("selu(x)", "{selu: relu}") == hash_of("relu(x)") != hash_of("selu(x)")
+    )
+
+
+def test_a_later_keyword_loses_to_a_param(monkeypatch):
+    pool = "pool(x, axis=4, size=2, mode={})".format
+    assert hash_of(pool("average"), "{average: max}") == hash_of(pool("average"))
+    mode = replace(
+        CLASSES["pool"].options["mode"], kind=Keyword("max", later=("average",))
+    )
+    monkeypatch.setitem(CLASSES["pool"].options, "mode", mode)
+    assert hash_of(pool("average"), "{average: max}") == hash_of(pool("max"))
+    assert hash_of(pool("average")) != hash_of(pool("max"))
