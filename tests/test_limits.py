@@ -133,6 +133,7 @@ TOO_LARGE = {
         "{class: subnetwork, "
         f"from: x, repeat: 1000, network: {{output: x{' + x' * 999}}}}}"
     ),
+    "repeated mistakes": spec("{class: relu, from: x, a: 1, b: 1, repeat: 3000}"),
     "repeated operands": spec(
         f"{{class: concat, from: [{', '.join(['x'] * 1000)}], repeat: 1000}}"
     ),
@@ -162,6 +163,7 @@ DOCUMENTED = {
     "Their operations and operands": limits.MAX_OPERATIONS,
     "Terms of their options": limits.MAX_EVALUATED_TERMS,
     "Errors that one run reports": limits.MAX_ERRORS,
+    "Times that instances repeat those": limits.MAX_REPEATED_ERRORS,
 }
 
 
@@ -183,6 +185,7 @@ def test_expansion_stops_at_a_limit(name, monkeypatch):
     monkeypatch.setattr("codegen.spec.limits.MAX_LAYERS", 5_000)
     monkeypatch.setattr("codegen.spec.limits.MAX_OPERATIONS", 20_000)
     monkeypatch.setattr("codegen.spec.limits.MAX_EVALUATED_TERMS", 20_000)
+    monkeypatch.setattr("codegen.spec.limits.MAX_REPEATED_ERRORS", 5_000)
     with pytest.raises(codegen.SpecError, match="past the limit of (5|20),000"):
         load_text(TOO_LARGE[name])
 

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from codegen.diagnostics import Diagnostic, Mistake, Position, SpecError
 from codegen.graph.nodes import Scope
+from codegen.spec import limits
 from codegen.spec.report import stop_at_too_many
 
 
@@ -21,6 +22,7 @@ class Report:
     def __init__(self, known: Iterable[Diagnostic] = ()) -> None:
         self._known = list(known)
         self._by_place: dict[Position, Diagnostic] = {}
+        self._repeats = 0
 
     def add(
         self, mistake: Mistake, position: Position, scope: Scope | None = None
@@ -30,6 +32,7 @@ class Report:
             return
         position = mistake.position or position
         if position in self._by_place:
+            self._count_repeat(position)
             return
         instances = scope.outwards() if scope else ()
         notes = tuple(
@@ -42,6 +45,16 @@ class Report:
         )
         self._by_place[position] = diagnostic
         stop_at_too_many([*self._known, *self._by_place.values()])
+
+    def _count_repeat(self, position: Position) -> None:
+        self._repeats += 1
+        if self._repeats > limits.MAX_REPEATED_ERRORS:
+            message = (
+                "instances repeat their errors past the limit of "
+                f"{limits.MAX_REPEATED_ERRORS:,} times, so the rest is not checked"
+            )
+            self._known.append(Diagnostic(position, message))
+            self.raise_if_any()
 
     @property
     def count(self) -> int:

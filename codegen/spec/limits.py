@@ -27,5 +27,6 @@ MAX_EVALUATION_DEPTH = 120
 MAX_DIM_OPERATORS = 100
 # Items of a list, with those of the lists in it and of the params that it uses.
 MAX_LIST_ITEMS = 10_000
-# Mistakes that one run reports.
+# Mistakes that one run reports, and how often all instances together may make them.
 MAX_ERRORS = 200
+MAX_REPEATED_ERRORS = 20_000
