@@ -283,7 +283,7 @@ class Model(tf.Module):
             feedback = self.decoder_feedback(summed_weights_prev)
             # [batch, beam, encoder.time, 1]
             energy = self.decoder_energy(
-                tf.tanh(keys[:, None] + query[:, :, None] + feedback)
+                tf.tanh(feedback + keys[:, None] + query[:, :, None])
             )
             # [batch, beam, encoder.time, 1]
             weights = masked_softmax(energy, encoder_time_lens, axis=2)
@@ -757,7 +757,7 @@ class Loss(typing.NamedTuple):
     count: tf.Tensor
 
 
-def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor = True) -> Loss:
+def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor | bool = True) -> Loss:
     """Sums and counts the real elements. `lens` are those of axis 1, 2, ..."""
     mask = tf.broadcast_to(mask, tf.shape(x))
     for axis, lengths in enumerate(lens, 1):

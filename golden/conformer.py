@@ -457,7 +457,7 @@ class Normalization(tf.Module):
 
 class LayerNorm(Normalization):
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        x += tf.reduce_sum(x, -1, True) / -x.shape[-1]  # sums have cheaper gradients
+        x = x - tf.reduce_sum(x, -1, True) / x.shape[-1]  # a mean's gradient is slower
         return self._apply(x, tf.reduce_sum(x * x, -1, True) / x.shape[-1])
 
 

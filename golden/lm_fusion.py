@@ -618,7 +618,7 @@ class Loss(typing.NamedTuple):
     count: tf.Tensor
 
 
-def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor = True) -> Loss:
+def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor | bool = True) -> Loss:
     """Sums and counts the real elements. `lens` are those of axis 1, 2, ..."""
     mask = tf.broadcast_to(mask, tf.shape(x))
     for axis, lengths in enumerate(lens, 1):

@@ -177,14 +177,14 @@ class Model(tf.Module):
                 state.prev("output"), state / "embed", training
             )
             layers = embed
-            for index, decoder_layers_instance in enumerate(self.decoder_layers):
+            for i, decoder_layer in enumerate(self.decoder_layers):
                 # [batch, beam, model]
-                layers = decoder_layers_instance.step(
+                layers = decoder_layer.step(
                     layers,
                     time_lens,
-                    decoder_layers_cross_attn_keys_list[index],
-                    decoder_layers_cross_attn_values_list[index],
-                    state / "layers" / index,
+                    decoder_layers_cross_attn_keys_list[i],
+                    decoder_layers_cross_attn_values_list[i],
+                    state / "layers" / i,
                     training,
                 )
             norm = self.decoder_norm(layers)  # [batch, beam, model]
@@ -433,7 +433,7 @@ class Normalization(tf.Module):
 
 class LayerNorm(Normalization):
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        x += tf.reduce_sum(x, -1, True) / -x.shape[-1]  # sums have cheaper gradients
+        x = x - tf.reduce_sum(x, -1, True) / x.shape[-1]  # a mean's gradient is slower
         return self._apply(x, tf.reduce_sum(x * x, -1, True) / x.shape[-1])
 
 
@@ -536,7 +536,7 @@ class Loss(typing.NamedTuple):
     count: tf.Tensor
 
 
-def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor = True) -> Loss:
+def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor | bool = True) -> Loss:
     """Sums and counts the real elements. `lens` are those of axis 1, 2, ..."""
     mask = tf.broadcast_to(mask, tf.shape(x))
     for axis, lengths in enumerate(lens, 1):

@@ -232,7 +232,7 @@ class Normalization(tf.Module):
 
 class LayerNorm(Normalization):
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        x += tf.reduce_sum(x, -1, True) / -x.shape[-1]  # sums have cheaper gradients
+        x = x - tf.reduce_sum(x, -1, True) / x.shape[-1]  # a mean's gradient is slower
         return self._apply(x, tf.reduce_sum(x * x, -1, True) / x.shape[-1])
 
 
@@ -340,7 +340,7 @@ class Loss(typing.NamedTuple):
     count: tf.Tensor
 
 
-def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor = True) -> Loss:
+def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor | bool = True) -> Loss:
     """Sums and counts the real elements. `lens` are those of axis 1, 2, ..."""
     mask = tf.broadcast_to(mask, tf.shape(x))
     for axis, lengths in enumerate(lens, 1):

@@ -234,11 +234,18 @@ class MethodWriter:
                     else self._wishes(variable, self.owner.path)
                 )
                 self._names[variable] = names.take(*wishes)
+        # Nothing reads the variables of a `for` after it, so all loops can share them.
+        of_loops: dict[tuple[str, str], str] = {}
         # Layers get their names first, and then the parts and the helpers.
-        for variable, _ in sorted(
+        for variable, statement in sorted(
             own, key=lambda pair: pair[0].dims is None or pair[1].is_part
         ):
-            if variable not in self._names:
+            if statement.text.startswith("for ") and variable in statement.binds:
+                wishes = self._wishes(variable, self.owner.path)
+                role = (variable.paths[0][0], variable.paths[-1][-1])
+                of_loops[role] = of_loops.get(role) or names.take(*wishes)
+                self._names[variable] = of_loops[role]
+            elif variable not in self._names:
                 inside = (
                     self._wishes(variable, homes[variable])[:1]
                     if variable in homes

@@ -19,7 +19,7 @@ class Loss(typing.NamedTuple):
         return Loss(scale * self.total, self.count)
 
 
-def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor = True) -> Loss:
+def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor | bool = True) -> Loss:
     """Sums and counts the real elements. `lens` are those of axis 1, 2, ..."""
     mask = tf.broadcast_to(mask, tf.shape(x))
     for axis, lengths in enumerate(lens, 1):

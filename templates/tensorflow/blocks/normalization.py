@@ -1,4 +1,4 @@
-"""Normalisations. The features are on the last axis."""
+"""Normalisations. Those with weights have the features on the last axis."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Normalization(tf.Module):
 
 class LayerNorm(Normalization):
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        x += tf.reduce_sum(x, -1, True) / -x.shape[-1]  # sums have cheaper gradients
+        x = x - tf.reduce_sum(x, -1, True) / x.shape[-1]  # a mean's gradient is slower
         return self._apply(x, tf.reduce_sum(x * x, -1, True) / x.shape[-1])
 
 
@@ -89,3 +89,8 @@ class BatchNorm(Normalization):
         self.mean.assign_add(rate * (mean - self.mean))
         self.variance.assign_add(rate * (variance - self.variance))
         return self._apply(x - mean, variance)
+
+
+def l2_normalize(x: tf.Tensor, axis: int = -1, epsilon: float = 1e-12) -> tf.Tensor:
+    # The bound comes before the root, whose slope at 0 is infinite.
+    return x / tf.sqrt(tf.maximum(tf.reduce_sum(x * x, axis, True), epsilon**2))

@@ -41,6 +41,14 @@ def batch_norm(op: Op) -> Value:
     return x.then(call(block, x, " & ".join(masks) or True, op.training))
 
 
+@lowers("l2_normalize")
+def l2_normalize(op: Op) -> Value:
+    axis = op.options["axis"]
+    x = op.masked(op.x, [axis])
+    place = None if axis == x.dims[-1] else x.axis(axis)
+    return x.then(call("l2_normalize", x, axis=place, **op.changed("epsilon")))
+
+
 def _features_last(op: Op) -> Value:
     axis = op.options["axis"]
     return op.x.transposed((*op.x.without(axis), axis))
