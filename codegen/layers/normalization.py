@@ -1,4 +1,4 @@
-"""Normalisations, each followed by a learnt scale and bias for each feature."""
+"""Normalisations, most with a learnt scale and bias for each feature."""
 
 from __future__ import annotations
 
@@ -98,6 +98,26 @@ def batch_norm(rule: Rule) -> TensorType:
         raise Mistake(message, option="momentum")
     rule.weight("mean", feature, trainable=False)
     rule.weight("variance", feature, trainable=False)
+    return x
+
+
+@layer(
+    "l2_normalize",
+    {
+        "axis": FEATURE_AXIS,
+        # Its square, and the inverse of that in the gradient, must fit in float32.
+        "epsilon": Option(Real(least=1e-18, below=1e18), "The least divisor.", 1e-12),
+    },
+)
+def l2_normalize(rule: Rule) -> TensorType:
+    """`x / max(sqrt(sum(x ** 2)), epsilon)` along `axis`, within each sequence's length.
+
+    A vector of zeros stays zero, with a slope of `1 / epsilon`. `epsilon` bounds the
+    norm, as in PyTorch; that of `tf.math.l2_normalize` bounds its square. A norm
+    above about 1e19 overflows, and gives zeros.
+    """
+    x = rule.floats()
+    rule.feature_axis(x)
     return x
 
 

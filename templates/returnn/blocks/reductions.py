@@ -90,6 +90,18 @@ def rms_norm_layer(
     )
 
 
+def l2_normalize_layer(source: str, axis: Dim, epsilon: float) -> dict:
+    """The bound comes before the root, whose slope at 0 is infinite."""
+    layers = {
+        "squares": formula_layer("tf.square({0})", "x"),
+        "sum": {"class": "reduce", "from": "squares", "mode": "sum", "axis": axis},
+        "output": formula_layer(
+            f"{{0}} / tf.sqrt(tf.maximum({{1}}, {epsilon} ** 2))", "x", "sum"
+        ),
+    }
+    return subnetwork_layer({"x": source}, layers)
+
+
 def group_norm_layer(
     source: str,
     axis: Dim,

@@ -21,6 +21,10 @@ def grouped(x, groups, axes):
     return np.concatenate([standardized(part, (*axes, -1)) for part in parts], -1)
 
 
+def unit(x, axis=-1, epsilon=1e-12):
+    return x / np.maximum(np.sqrt(np.sum(x**2, axis, keepdims=True)), epsilon)
+
+
 def edits(name, **others):
     """Edits of the layer of this class that reads `x + 1`."""
     start = f"class: {name}, from: x + 1"
@@ -82,6 +86,31 @@ ENTRIES = [
             "axis": ("from: x", "from: x, axis: heads"),
             "scale": ("from: x", "from: x, scale: false"),
             "bias": ("from: x", "from: x, bias: false"),
+        },
+    ),
+    Entry(
+        "l2_normalize",
+        inputs={"x": Input("batch, time, heads, vocab")},
+        # `x + 1` is not zero in the padding. About half of the norms are below 2.3.
+        network="""
+            features: l2_normalize(x)
+            of_heads: l2_normalize(x, axis=heads)
+            frames: l2_normalize(x + 1, axis=time)
+            bounded: l2_normalize(x, epsilon=2.3)
+            zero: l2_normalize(0 * x)
+            counts: l2_normalize(x > 0, axis=time)
+        """,
+        expected={
+            "features": lambda x: unit(x),
+            "of_heads": lambda x: unit(x, 1),
+            "frames": lambda x: unit(x + 1, 0),
+            "bounded": lambda x: unit(x, epsilon=2.3),
+            "zero": lambda x: 0 * x,
+            "counts": lambda x: unit(1.0 * (x > 0), 0),
+        },
+        edits={
+            "axis": ("axis=heads", "axis=vocab"),
+            "epsilon": ("epsilon=2.3", "epsilon=2"),
         },
     ),
 ]

@@ -98,3 +98,9 @@ def batch_norm(op: Op) -> Value:
     return op.holds(
         layer, {ours: f"batch_norm/v2_{name}" for ours, name in names.items()}
     )
+
+
+@lowers("l2_normalize", options="axis epsilon")
+def l2_normalize(op: Op) -> Value:
+    axis, epsilon = op.options["axis"], op.options["epsilon"]
+    return op.block("norm", "l2_normalize_layer", op.input(), axis, epsilon)
