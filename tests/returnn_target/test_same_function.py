@@ -44,18 +44,27 @@ def test_golden(small_goldens, name):
 
 
 @pytest.fixture(scope="module")
-def compared(tmp_path_factory):
-    """The comparisons of a group, which runs when it is first asked for."""
+def compared(request, tmp_path_factory):
+    """The comparisons of a group, which runs when it is first asked for.
+
+    Only the members that `-k` has selected run, since a whole group takes minutes.
+    """
     done = {}
+    selected = {
+        (item.callspec.params["group"], item.callspec.params["index"])
+        for item in request.session.items
+        if "compared" in getattr(item, "fixturenames", ())
+    }
 
     def of_group(group):
         if group not in done:
             folder, (members, options) = tmp_path_factory.mktemp(group), GROUPS[group]
-            done[group] = [
-                entries.comparison_of(entry, folder / str(index), **options)
+            done[group] = {
+                index: entries.comparison_of(entry, folder / str(index), **options)
                 for index, entry in enumerate(members)
-            ]
-            run_in_returnn(filter(None, done[group]))
+                if (group, index) in selected
+            }
+            run_in_returnn(filter(None, done[group].values()))
         return done[group]
 
     return of_group
