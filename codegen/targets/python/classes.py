@@ -103,7 +103,7 @@ class _Builder:
         self.sizes = Sizes(graph, self.globals)
         self.attributes = vocabulary.attributes | set(METHOD_NAMES)
         self.constructors = Constructors(
-            code, self.sizes, self.functions, self.attributes
+            code, self.sizes, self.functions, self.attributes, vocabulary.module_list
         )
 
     def build(self) -> Module:

@@ -50,8 +50,9 @@ class Constructors:
         sizes: Sizes,
         callers: Iterable[Scope],
         reserved: frozenset[str],
+        module_list: str,
     ) -> None:
-        self._code, self._sizes = code, sizes
+        self._code, self._sizes, self._module_list = code, sizes, module_list
         self.names: dict[Scope, Names] = defaultdict(lambda: Names(reserved))
         self.attributes: dict[Scope, list[_Attribute]] = defaultdict(list)
         self.constructions: dict[Scope, Construction] = {}
@@ -107,6 +108,8 @@ class Constructors:
                 for name, text in itertools.islice(own_dims.items(), known, None)
             ]
             value = _as_list(texts, attribute.repeat) if attribute.repeat else texts[0]
+            if attribute.repeat and self._module_list:
+                value = call(self._module_list, value)
             lines.append(f"self.{attribute.name} = {plain_indices(value)}")
         return lines
 

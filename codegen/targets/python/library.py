@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
@@ -47,9 +48,14 @@ class _Block:
 
 
 class Library:
-    """The top-level definitions of all modules in a package."""
+    """The top-level definitions of all modules in a package.
 
-    def __init__(self, package: str) -> None:
+    `hooks` are the methods that the framework calls, such as `forward`. They are kept
+    though no code names them.
+    """
+
+    def __init__(self, package: str, hooks: Iterable[str] = ()) -> None:
+        self._hooks = frozenset(hooks)
         self._blocks: dict[str, _Block] = {}
         self.modules: set[str] = {"functools", "math", "typing"}
         (folder,) = import_module(package).__path__
@@ -80,7 +86,7 @@ class Library:
         wanted = [
             name for name in dict.fromkeys(_NAME.findall(code)) if name in self._blocks
         ]
-        called = set(_ATTRIBUTE.findall(code))
+        called = {*self._hooks, *_ATTRIBUTE.findall(code)}
         while True:
             order = post_order(wanted, partial(self._uses, called=called))
             kept = {name: self._kept(name, called) for name in order}

@@ -34,11 +34,14 @@ class Vocabulary:
         globals: Modules, building blocks and builtins that the code may mention.
         attributes: What every generated class has already.
         activations: Matches functions that an instance may choose in its constructor.
+        module_list: What wraps the list of a `repeat`'s instances, for a framework
+            that would not find the weights in a plain list.
     """
 
     globals: frozenset[str]
     attributes: frozenset[str]
     activations: re.Pattern[str]
+    module_list: str = ""
 
 
 class Names:
