@@ -7,10 +7,12 @@ WHISPER_INSTALLED := $(VENV)/.whisper-installed
 TORCH ?= torch==2.13.0
 # Compiling all of TensorFlow takes a minute. Python caches what is imported.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+GENERATOR := $(VENV)-generator
+UV_INSTALL := $(GENERATOR)/bin/uv pip install --quiet --python $(GENERATOR)
 unexport PYTHONDONTWRITEBYTECODE
 BENCHMARKS := $(filter-out __init__ harness,$(basename $(notdir $(sort $(wildcard benchmarks/*.py)))))
 
-.PHONY: demo tutorial test test-slow test-returnn test-whisper lint bench
+.PHONY: demo tutorial test test-generator test-slow test-returnn test-whisper lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -20,6 +22,14 @@ tutorial: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2
+
+# The tests that need no TensorFlow, with the oldest dependencies that netgen allows.
+test-generator:
+	$(PYTHON) -m venv --clear $(GENERATOR)
+	$(GENERATOR)/bin/pip install --quiet uv
+	$(UV_INSTALL) --resolution lowest-direct --editable .
+	$(UV_INSTALL) --editable ".[dev]"
+	$(GENERATOR)/bin/python -m pytest -n 2
 
 test-slow: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2 -m slow --ignore tests/test_whisper.py --ignore tests/returnn_target
@@ -42,7 +52,7 @@ bench: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) --editable ".[tensorflow,tutorial,dev]"
+	$(INSTALL) --editable ".[tensorflow,tutorial,returnn,dev]"
 	touch $@
 
 $(WHISPER_INSTALLED): $(INSTALLED)

@@ -18,6 +18,7 @@ from tests.support import build
 @pytest.fixture(scope="module")
 def references(request, tmp_path_factory):
     """RETURNN's half of all the selected cases, which share its slow start."""
+    pytest.importorskip("tensorflow")
     root = tmp_path_factory.mktemp("returnn")
     items = [x for x in request.session.items if "references" in x.fixturenames]
     cases = sorted(

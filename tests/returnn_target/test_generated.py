@@ -7,7 +7,7 @@ import black
 import pytest
 from hypothesis import given, settings
 
-from tests.loops.test_optimizer import loops
+from tests.loops.random_loops import loops
 from tests.random_networks import Generator
 from tests.returnn_target import entries
 from tests.returnn_target.comparison import Comparison, random_batch, run_in_returnn
