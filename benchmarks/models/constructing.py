@@ -70,8 +70,11 @@ def returnn_weights(document: str) -> Work:
 
 def _construct(document: str) -> Any:
     from returnn.config import Config
+    from returnn.log import log
     from returnn.tf.network import TFNetwork
 
+    log.initialize(verbosity=[0])  # or it prints each layer
+    tf.get_logger().setLevel("ERROR")
     given = json.loads(Path(document).read_bytes())
     with tf.Graph().as_default():
         config = Config({"extern_data": given["extern_data"]})
