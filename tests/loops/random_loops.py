@@ -1,6 +1,8 @@
-"""A Hypothesis strategy for the layers of a loop."""
+"""A Hypothesis strategy for conformance entries with a loop."""
 
 from hypothesis import strategies as st
+
+from tests.conformance.entry import Entry, Input
 
 # Each gives [batch, feature] from `A`, which has those dims, and `B`, which may lack some.
 LAYERS = [
@@ -70,3 +72,27 @@ def loops(draw):
     lines.append(f"output: {wide[-1]}")
     head, peek = draw(st.sampled_from(HEADS)), draw(st.sampled_from(wide + narrow))
     return entry_for(head, lines, peek)
+
+
+def entry_for(head, lines, peek):
+    network = [
+        "gain: {class: variable, shape: [feature]}",
+        "loop:",
+        "  class: rec",
+        *(f"  {option}" for option in head.split(", ")),
+        "  network:",
+        *(f"    {line}" for line in lines),
+        f"peek: loop.{peek}",
+    ]
+    return Entry(
+        "generated",
+        network="\n".join(network),
+        preamble=CELL,
+        inputs={
+            "x": Input(),
+            "y": Input("batch, other, feature"),
+            "start": Input("batch, feature"),
+        },
+        lengths={"time": (3, 0, 1), "other": (2, 3, 0)},
+        expected=dict.fromkeys(["loop", "peek"]),
+    )

@@ -6,34 +6,9 @@ import pytest
 from hypothesis import Phase, given, note, settings
 
 from tests.conformance import harness
-from tests.conformance.entry import Entry, Input
 from tests.loops.checks import subject_for
-from tests.loops.random_loops import loops
+from tests.loops.random_loops import HEADS, LAYERS, entry_for, loops
 from tests.support import load_text
-
-
-def entry_for(head, lines, peek):
-    network = [
-        "gain: {class: variable, shape: [feature]}",
-        "loop:",
-        "  class: rec",
-        *(f"  {option}" for option in head.split(", ")),
-        "  network:",
-        *(f"    {line}" for line in lines),
-        f"peek: loop.{peek}",
-    ]
-    return Entry(
-        "generated",
-        network="\n".join(network),
-        preamble=CELL,
-        inputs={
-            "x": Input(),
-            "y": Input("batch, other, feature"),
-            "start": Input("batch, feature"),
-        },
-        lengths={"time": (3, 0, 1), "other": (2, 3, 0)},
-        expected=dict.fromkeys(["loop", "peek"]),
-    )
 
 
 def check_same_results(entry):
