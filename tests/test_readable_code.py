@@ -2,6 +2,7 @@
 
 import black
 
+from codegen.targets.python.names import Names
 from tests.support import load_text
 
 HEAD = """
@@ -62,3 +63,15 @@ network: {{output: {{class: linear, from: data, out_dim: vocab + 1}}}}
 losses: {{{name}: {{class: ctc, from: output, target: labels, scale: 0.7}}}}
 """)
         assert ".scaled(0.7)" in source
+
+
+def test_a_name_that_is_taken_is_numbered_from_2():
+    names = Names({"max"})
+    taken = [names.take(wish) for wish in ("x", "x", "x", "max", "max", "l")]
+    assert taken == ["x", "x_2", "x_3", "max_", "max_2", "layer_l"]
+
+
+def test_autograph_stays_on_only_for_a_function_of_the_user():
+    network = "network: {output: {class: %s, from: data}}"
+    assert "do_not_convert" in rendered(network % "tanh")
+    assert "do_not_convert" not in rendered(network % 'python, function: "mine:f"')
