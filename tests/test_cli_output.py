@@ -81,6 +81,17 @@ def test_the_spec_is_never_overwritten(spec: Path) -> None:
     assert spec.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "output, words", [("blocks.yaml", b"may be a spec"), ("new/", b"is a folder")]
+)
+def test_an_include_or_a_folder_is_no_output(spec: Path, output, words) -> None:
+    spec.with_name("blocks.yaml").write_text("params: {drop: 0.1}")
+    before = {path: path.read_bytes() for path in spec.parent.iterdir()}
+    result = netgen("render", spec, "-o", output, cwd=spec.parent)
+    assert result.returncode == 2 and words in result.stderr
+    assert {path: path.read_bytes() for path in spec.parent.iterdir()} == before
+
+
 def test_a_bad_spec_leaves_the_old_file(tmp_path: Path, old_file: Path) -> None:
     result = netgen("render", write_spec(tmp_path, BAD_SPEC), "-o", old_file)
     assert result.returncode == 2

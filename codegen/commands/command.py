@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
+SPEC_SUFFIXES = (".yaml", ".yml")
 STANDARD_STREAM = "-"
 
 

@@ -7,7 +7,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from codegen.commands.command import STANDARD_STREAM, Command, CommandError, Status
+from codegen.commands.command import (
+    SPEC_SUFFIXES,
+    STANDARD_STREAM,
+    Command,
+    CommandError,
+    Status,
+)
 from codegen.commands.frameworks import require_tensorflow
 from codegen.commands.output import report, write_files, write_stdout
 
@@ -55,6 +61,9 @@ def _run(arguments: Namespace) -> Status:
 
     if bool(arguments.checkpoint) != bool(arguments.weights):
         raise CommandError("give both --checkpoint and --weights, or neither")
+    for layer in arguments.outputs:
+        if layer.endswith(SPEC_SUFFIXES):
+            raise CommandError(f"--output names a layer here; write `-o {layer}`")
     files = [arguments.source, arguments.spec, arguments.weights]
     real = [os.path.realpath(x) for x in files if x not in (None, STANDARD_STREAM)]
     if len(set(real)) < len(real):

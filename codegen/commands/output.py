@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from codegen.commands.colour import MESSAGES, Style, coloured
-from codegen.commands.command import STANDARD_STREAM, CommandError
+from codegen.commands.command import SPEC_SUFFIXES, STANDARD_STREAM, CommandError
 
 
 def report(message: object) -> None:
@@ -57,6 +57,11 @@ def refuse_overwriting(output: str | Path, **read: str | Path | None) -> None:
     for role, path in read.items():
         if path and os.path.realpath(path) == os.path.realpath(output):
             raise CommandError(f"{output} is the {role} file: give -o another")
+    if os.fspath(output).endswith(("/", os.sep)):
+        raise CommandError(f"{output} is a folder: give -o a file")
+    # Such as an included file. No command but `import` has a spec to write.
+    if Path(output).suffix in SPEC_SUFFIXES and os.path.isfile(output):
+        raise CommandError(f"{output} may be a spec or a part of one: give -o another")
 
 
 def write_file(path: Path, text: str | bytes) -> None:

@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-from codegen.commands.command import CommandError
+from codegen.commands.command import SPEC_SUFFIXES, CommandError
 from codegen.diagnostics import Position, Source, SpecError
 from codegen.spec.document import load_document
 from codegen.spec.files import read_bytes
 from codegen.spec.nodes import Pairs
-
-_SPEC_SUFFIXES = (".yaml", ".yml")
 
 
 def generated_path(spec: Path) -> Path:
@@ -22,7 +20,7 @@ def find_specs(path: Path) -> list[Path]:
             return _specs_in_folder(path)
     except OSError as error:
         raise CommandError(f"cannot read {error.filename}: {error.strerror}") from error
-    if path.suffix not in _SPEC_SUFFIXES:
+    if path.suffix not in SPEC_SUFFIXES:
         raise CommandError(f"{path} is neither a folder nor a .yaml file")
     return [path]
 
@@ -31,7 +29,7 @@ def _specs_in_folder(folder: Path) -> list[Path]:
     specs = [
         path
         for path in sorted(folder.iterdir())
-        if path.suffix in _SPEC_SUFFIXES and path.is_file() and _is_spec(path)
+        if path.suffix in SPEC_SUFFIXES and path.is_file() and _is_spec(path)
     ]
     if not specs:  # passing would hide a wrong path in someone's CI
         raise CommandError(f"{folder} holds no spec: no .yaml file has a `network`")

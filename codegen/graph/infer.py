@@ -103,10 +103,12 @@ class _Inference:
             if node.inferred is not None and node.inputs[0].inferred is not None:
                 self._grow(node, states.seeded(node))
         self._drain(nodes)
-        self._settle_counters(nodes, previous)
+        self._settle_counters(nodes, previous, early)
         self._report_root_causes(nodes, previous, early)
 
-    def _settle_counters(self, nodes: list[Node], previous: list[Node]) -> None:
+    def _settle_counters(
+        self, nodes: list[Node], previous: list[Node], early: dict[Node, str]
+    ) -> None:
         """Gives a counter one number for each row, unless a layer needs more dims."""
         counters = [node for node in previous if states.is_counter(node)]
         failed = set(self.failures)
@@ -114,6 +116,8 @@ class _Inference:
             self._grow(node, states.narrowest(node))
         self._drain(nodes)
         misled = [node for node in self.failures if node not in failed]
+        if self._lasting(nodes, early):  # that mistake is why the state was unknown
+            return
         causes = post_order(misled, dependencies)
         for node in [node for node in causes if node in counters][:1]:
             self._fail(node, states.cannot_infer(node))
@@ -162,7 +166,7 @@ class _Inference:
         certain = [n for n in causes if tainted.isdisjoint(dependencies(n))]
         if certain or broken:
             blamed = {node: self.failures[node] for node in certain}
-        elif lasting := [n for n in failed if self.failures[n].message == early.get(n)]:
+        elif lasting := self._lasting(nodes, early):
             # It left its state to `initial` alone, which may have misled the others.
             blamed = {lasting[0]: self.failures[lasting[0]]}
         else:
@@ -176,6 +180,13 @@ class _Inference:
         for node in post_order([*tainted, *blamed], self.readers.__getitem__):
             node.inferred = None
         self.failures.clear()
+
+    def _lasting(self, nodes: list[Node], early: dict[Node, str]) -> list[Node]:
+        """The nodes that fail as they did before any state was guessed."""
+        failed = [node for node in nodes if node in self.failures]
+        return [
+            node for node in failed if self.failures[node].message == early.get(node)
+        ]
 
     def _first_failures(self, nodes: list[Node]) -> list[Node]:
         """The failures that follow no other in the same step."""

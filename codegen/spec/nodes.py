@@ -53,6 +53,9 @@ def describe(node: Node) -> str:
     if isinstance(node, Scalar):
         if not node.text:
             return "nothing"
-        is_short = len(node.text) <= 40 and node.text.isprintable()
-        return f"`{node.text}`" if is_short else "text"
+        if len(node.text) > 40 or "\n" in node.text:
+            return "text"
+        # An escape shows a character that the eye cannot see.
+        shown = (c if c.isprintable() else ascii(c)[1:-1] for c in node.text)
+        return f"`{''.join(shown)}`"
     return "a list" if isinstance(node, Items) else "a mapping"

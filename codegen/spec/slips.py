@@ -15,6 +15,7 @@ from codegen.spec import words
 from codegen.spec.nodes import Node, Pairs, Scalar
 
 _COLON = re.compile(r"\s*:")
+_ASSIGNMENT = re.compile(r"(\w+) *= *([^=]+)")
 _ENDS_IN_PREFIX = re.compile(r"\b(?:prev|base)$")
 
 
@@ -88,6 +89,8 @@ def _join(pieces: Sequence[Scalar], where: str, problems: list[Diagnostic]) -> S
     hint = f'quote it: "{text}"'
     if text[0] in words.TYPOGRAPHIC_QUOTES:
         hint = words.PLAIN_QUOTES_HINT
+    elif "(" not in text and (assigned := _ASSIGNMENT.fullmatch(pieces[1].text)):
+        hint = f"write `{assigned[1]}: {assigned[2]}`"
     elif "(" not in pieces[0].text:
         hint += f", or make it a list: [{text}]"
     message = f"inside `{where}` a comma ends the value, so this is cut after "

@@ -130,7 +130,8 @@ def net_dict_problem(position: Position) -> Diagnostic:
     return Diagnostic(
         position,
         "this looks like a RETURNN net dict, not a spec",
-        "a spec is YAML, with its layers under `network:`, beside `dims:` and `inputs:`",
+        "a spec is YAML, with its layers under `network:`, beside `dims:` and `inputs:`; "
+        "`netgen import` makes one of a net dict",
     )
 
 

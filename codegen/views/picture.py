@@ -126,9 +126,13 @@ class Picture:
         if scope is None or scope.parent is None:
             return
         outside = Expressions(scope.parent, with_options=False)
-        for name, node in scope.arguments.items():
+        for place, (name, node) in enumerate(scope.arguments.items()):
             if node in self._used and _is_computed(node.inputs[0]):
-                yield name, node, outside.operand(node.inputs[0])
+                # The later instances of a `repeat` get the previous one's result.
+                is_chained = scope.parent.kind == "repeat" and place == 0
+                is_once = is_chained and len(scope.parent.members) > 1
+                title = f"{name}, first time only" if is_once else name
+                yield title, node, outside.operand(node.inputs[0])
         if (control := layer.control) is None:
             return
         if condition := control.tensor("cond"):

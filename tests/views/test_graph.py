@@ -7,7 +7,7 @@ import pytest
 
 import codegen
 from codegen.views.picture import Picture
-from tests.command_line import GOLDEN, ROOT, SMALL_SPEC, write_spec
+from tests.command_line import GOLDEN, ROOT, SMALL_SPEC, output_of, write_spec
 from tests.support import load_text
 
 TRANSFORMER = GOLDEN / "transformer.yaml"
@@ -133,3 +133,16 @@ def test_the_picture_in_the_docs_is_current(run):
     stored = (ROOT / "docs" / "transformer.svg").read_text(encoding="utf-8")
     fresh = run("graph", TRANSFORMER, "--format", "svg")[1]
     assert content(stored) == content(fresh), f"to update: {UPDATE}"
+
+
+def test_the_input_of_a_repeat_is_computed_for_the_first_instance_only(tmp_path):
+    spec = tmp_path / "model.yaml"
+    spec.write_text(
+        "inputs: {x: {shape: [batch, 3]}}\n"
+        "modules: {block: {inputs: [h], network: {output: tanh(h)}}}\n"
+        "network: {output: {class: block, from: x + 1, repeat: 2}}\n"
+    )
+    assert b"h, first time only" in output_of("graph", spec)
+    assert b"first time" not in output_of(
+        "graph", "-", input=spec.read_bytes().replace(b"2}}", b"1}}")
+    )
