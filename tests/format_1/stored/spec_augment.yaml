@@ -1,0 +1,12 @@
+dims:
+  time: dynamic
+  heads: 2
+  feature: 3
+  hidden: 4
+  vocab: 6
+inputs:
+  x: {shape: [batch, time, heads, vocab], dtype: float32}
+
+network:
+  y: spec_augment(x)
+outputs: [y]
