@@ -94,6 +94,8 @@ class OptionReader:
             try:
                 if name in op.value_options:
                     values[name] = self._value(node, entry, op.options[name], scope)
+                    if name == "activation" and isinstance(values[name], Lazy):
+                        raise Mistake("`activation` cannot depend on `dim_of`")
                 elif name not in op.options and name not in COMMON_OPTIONS:
                     raise unknown_option(entry, op.name, op.options)
             except Mistake as mistake:

@@ -54,17 +54,17 @@ def apply_rule(node: Node, graph: Graph) -> TensorType:
 
 
 def _check_has_lengths(dim: Dim, graph: Graph) -> None:
+    shapes = [
+        node.inferred.dims if node.inferred else node.given.get("shape")
+        for node in graph.inputs.values()
+    ]
+    known = [shape for shape in shapes if isinstance(shape, tuple)]
+    if len(known) < len(shapes):  # one has a mistake, or waits for `dim_of`
+        return
+    given = {as_dim(other).formula for shape in known for other in shape}
     for atom in leaves(dim.formula):
-        if atom[0] == "length" and "." not in atom[1]:
-            shapes = [node.given.get("shape") for node in graph.inputs.values()]
-            if all(shapes) and not any(
-                as_dim(other).formula == of_atom(atom)
-                for s in shapes
-                for other in s or ()
-            ):
-                raise Mistake(
-                    f"`{atom[1]}` has no lengths, since no input has this dim"
-                )
+        if atom[0] == "length" and "." not in atom[1] and of_atom(atom) not in given:
+            raise Mistake(f"`{atom[1]}` has no lengths, since no input has this dim")
 
 
 def _input(node: Node) -> TensorType:
