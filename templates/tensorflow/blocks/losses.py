@@ -54,17 +54,18 @@ def ctc_loss(
     real = tf.sequence_mask(label_lens, tf.shape(labels)[1])
     repeats = real[:, 1:] & tf.equal(labels[:, 1:], labels[:, :-1])
     fits = label_lens + tf.reduce_sum(tf.cast(repeats, tf.int32), 1) <= lens
-    fits &= ~tf.reduce_any(real & tf.equal(labels, blank), 1)
-    # The kernel wants the blank last, no empty axis, and one blank for an empty target.
+    fits &= ~tf.reduce_any(real & tf.equal(labels, blank), 1) & (label_lens > 0)
+    # The kernel wants the blank last and no empty axis. Older ones fail on no labels.
+    silent = tf.where(tf.sequence_mask(tf.where(label_lens > 0, 0, lens)))
     x = tf.pad(tf.roll(x, -blank - 1, 2), [[0, 1], [0, 1], [0, 0]])
-    labels = tf.pad(tf.where(real & fits[:, None], labels - blank, 0), [[0, 1], [0, 1]])
+    labels = tf.pad((labels - blank - 1) % x.shape[-1], [[0, 1], [0, 1]])
     lens, counts = (tf.pad(tf.where(fits, n, 0), [[0, 1]]) for n in (lens, label_lens))
     at = tf.where(tf.sequence_mask(tf.maximum(counts, 1)))
-    values = (tf.gather_nd(labels, at) - 1) % x.shape[-1]
-    target = tf.SparseTensor(at, values, tf.shape(labels, tf.int64))
+    target = tf.SparseTensor(at, tf.gather_nd(labels, at), tf.shape(labels, tf.int64))
     options = {"ignore_longer_outputs_than_inputs": True, "time_major": False}
-    rows = tf.compat.v1.nn.ctc_loss(target, x, lens, **options)
-    return Loss(tf.reduce_sum(rows), tf.cast(tf.reduce_sum(counts), tf.float32))
+    total = tf.reduce_sum(tf.compat.v1.nn.ctc_loss(target, x, lens, **options))
+    total -= tf.reduce_sum(tf.nn.log_softmax(tf.gather_nd(x, silent))[:, -1])
+    return Loss(total, tf.cast(tf.reduce_sum(counts), tf.float32))
 
 
 # Stands for log(0). With -inf, the gradients of unreachable states would be NaN.
