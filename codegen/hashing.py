@@ -10,7 +10,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -331,13 +331,10 @@ def _outline(dim: Dim) -> str:
     return str(dim.size) if dim.is_static else "?" if dim.is_dynamic else "batch"
 
 
-_as_json = lru_cache(maxsize=256, typed=True)(json.dumps)
-
-
 def _literal(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else f"{value:.17g}"
     is_whole = isinstance(value, int) and not isinstance(value, bool)
-    return repr(value) if is_whole else _as_json(value)
+    return repr(value) if is_whole else json.dumps(value)

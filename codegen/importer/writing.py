@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping
 from textwrap import TextWrapper
 from typing import Any
 
+from codegen.diagnostics import printable
+
 WIDTH = 110
 _SECTIONS = "netgen description include params dims inputs modules network".split()
 # Mappings whose keys are names that the spec defines. Each entry gets its own line.
@@ -97,8 +99,7 @@ def _scalar(value: Any, in_flow: bool = False) -> str:
         return json.dumps(value)
     if _PLAIN.fullmatch(value) and not (in_flow and _ENDS_A_FLOW_SCALAR.search(value)):
         return value
-    escaped = (c if c.isprintable() else ascii(c)[1:-1] for c in _escape(value))
-    return '"' + "".join(escaped) + '"'
+    return f'"{printable(_escape(value))}"'
 
 
 def _escape(text: str) -> str:

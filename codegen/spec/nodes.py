@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from codegen.diagnostics import Diagnostic, Position
+from codegen.diagnostics import Diagnostic, Position, printable
 
 
 class Scalar(NamedTuple):
@@ -55,7 +55,5 @@ def describe(node: Node) -> str:
             return "nothing"
         if len(node.text) > 40 or "\n" in node.text:
             return "text"
-        # An escape shows a character that the eye cannot see.
-        shown = (c if c.isprintable() else ascii(c)[1:-1] for c in node.text)
-        return f"`{''.join(shown)}`"
+        return f"`{printable(node.text)}`"
     return "a list" if isinstance(node, Items) else "a mapping"

@@ -12,6 +12,8 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from codegen.diagnostics import printable
+
 LINE_LENGTH = 88
 INDENT = "    "
 _DIGIT = re.compile("[0-9]")
@@ -121,4 +123,4 @@ def docstring(paragraphs: Iterable[str], depth: int) -> str:
 def _escaped(text: str) -> str:
     text = " ".join(text.split()).replace("\\", "\\\\")
     text = re.sub('"{3,}', lambda quotes: '\\"' * len(quotes[0]), text)
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return printable(text)
