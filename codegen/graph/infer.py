@@ -160,7 +160,7 @@ class _Inference:
         """`early` has the failures from before the states knew their `initial`."""
         broken = [node for node in nodes if node.inferred is None]
         failed = [node for node in nodes if node in self.failures]
-        unknown = [n for n in previous if n.inferred and UNKNOWN in n.inferred.dims]
+        unknown = [n for n in previous if n.inferred and states.is_open(n.inferred)]
         tainted = set(post_order(broken + failed + unknown, self.readers.__getitem__))
         causes = self._first_failures(nodes)
         certain = [n for n in causes if tainted.isdisjoint(dependencies(n))]
@@ -220,7 +220,7 @@ def _is_own(mistake: Mistake, node: Node) -> bool:
 
 
 def _knows_inputs(node: Node) -> bool:
-    return all(x.inferred and UNKNOWN not in x.inferred.dims for x in node.inputs)
+    return all(x.inferred and not states.is_open(x.inferred) for x in node.inputs)
 
 
 def _same(one: TensorType | None, other: TensorType | None) -> bool:

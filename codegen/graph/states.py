@@ -72,9 +72,16 @@ def grown(node: Node, candidate: TensorType) -> TensorType | None:
     )
     dims = candidate.dims if has_more_dims and not is_fixed else state.dims
     dtype = promote([state.dtype, candidate.dtype])
-    sparse = state.sparse or candidate.sparse
+    sparse = state.sparse
+    if sparse is None or sparse is UNKNOWN:
+        sparse = candidate.sparse or sparse
     result = TensorType(dims, dtype, sparse if dtype != "float32" else None)
     return None if result == state or len(dims) > MAX_RANK else result
+
+
+def is_open(state: TensorType) -> bool:
+    """Whether a dim is still unknown, be it the one that its labels index."""
+    return UNKNOWN in state.dims or state.sparse is UNKNOWN
 
 
 def _knowledge(state: TensorType) -> tuple[int, bool, int]:
@@ -143,7 +150,9 @@ def cannot_infer(node: Node) -> Mistake:
     assert node.back is not None
     name = node.back.layer[-1]
     hint = f"give `{name}` a `shape`, as in `shape: [batch, hidden]`"
-    if any(part.op and part.class_name == "concat" for part in _way_round(node)):
+    if UNKNOWN not in node.type.dims:
+        hint = "its number of labels depends only on itself; give a layer an `out_dim`"
+    elif any(part.op and part.class_name == "concat" for part in _way_round(node)):
         hint = "a state has the same dims at each step, so `concat` cannot make it grow"
     return Mistake(
         f"cannot infer the dims of `prev:{name}`: nothing in the loop settles them",
