@@ -33,6 +33,7 @@ class Variable:
         arguments: Its place and its name among the parameters of a module instance.
         fixed: The name that it must have.
         state_of: The loop whose state it is; a module gets its own part of that.
+        is_passed: Whether a function with `PASSED` in its head takes it as a parameter.
     """
 
     paths: list[Path]
@@ -41,6 +42,7 @@ class Variable:
     arguments: dict[Scope, tuple[int, str]] = field(default_factory=dict)
     fixed: str | None = None
     state_of: Scope | None = None
+    is_passed: bool = False
     precedence: int = ATOM
     mark: str = ""
 

@@ -26,6 +26,7 @@ from codegen.targets.python.code import (
 )
 from codegen.targets.python.constructors import Constructors
 from codegen.targets.python.names import Globals, Names, Vocabulary
+from codegen.targets.python.passing import fill_passed
 from codegen.targets.python.repeats import Folder, index_mark, plain_indices
 from codegen.targets.python.settings import Hole, Sizes
 
@@ -74,6 +75,7 @@ class MethodWriter:
             ):
                 statements[-2].is_part, statements[-1].comment = True, "result"
         statements = self._inline(self.code.without_dead(self._finish(statements)))
+        fill_passed(self.code, statements)
         self._name_variables(statements)
         typed = [f"{self._names[p]}: {p.annotation}" for p in function.parameters]
         results = [result.annotation for result in function.results] or ["None"]

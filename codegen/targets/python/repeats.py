@@ -166,7 +166,8 @@ class Folder:
                 continue
             path = _without_index(column[-1].paths[0], group.repeat.path)
             path = path[:-1] if path[-1] == "output" else path
-            collected = self.code.variable((*path, "list"))
+            collected = self.code.variable((*path, "list"), annotation="list")
+            collected.is_passed = any(variable.is_passed for variable in column)
             before.append(Statement(group.scope, group.path, [collected], "[]"))
             body.append(
                 Statement(

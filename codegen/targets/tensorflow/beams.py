@@ -8,7 +8,7 @@ from codegen.dims import Dim
 from codegen.graph.nodes import Node, Region
 from codegen.targets.python.code import call, items
 from codegen.targets.tensorflow.ceilings import ceiling
-from codegen.targets.tensorflow.frames import PRECEDENCE
+from codegen.targets.tensorflow.frames import PRECEDENCE, Cursor
 from codegen.targets.tensorflow.op import Op
 from codegen.targets.tensorflow.values import Value
 
@@ -39,6 +39,12 @@ def start_beam(op: Op, loop: Region) -> None:
     frame.max_steps = op.define(
         (*op.path, "max_steps"), Value(room or steps, ()), shown=False
     ).code
+    frame.shrinks = _may_shrink(op, batch)
+    if frame.shrinks:
+        inside = Cursor(op.code, frame, loop.scope, loop.scope.path)
+        size = Value(f"tf.shape({frame.state}.running)[0]", (), "int32")
+        path = (*loop.scope.path, "row_count")
+        frame.sizes[batch.path] = inside.define(path, size, True, False).code
     frame.beam = op.code.variable(fixed="beam", annotation="Beam")
     end_labels = choice.options["end_label"]
     frame.new_beam = call(
@@ -50,6 +56,12 @@ def start_beam(op: Op, loop: Region) -> None:
         room=frame.max_steps if room else None,
         **choice.changed("length_normalization"),
     )
+
+
+def _may_shrink(op: Op, batch: Dim) -> bool:
+    """Not under XLA, nor where a branch or an outer loop has a say in which rows count."""
+    is_outermost = op.frame is op.lowering.root
+    return is_outermost and op.frame.counted(batch) is None and not op.lowering.xla
 
 
 def _room(op: Op, loop: Region, prefix: Sequence[Dim]) -> str | None:

@@ -39,6 +39,7 @@ class Frame:
             that belong to each branch around.
         batches: For the batch of each `if` without `default`, the code of its rows.
         beam: In search, the step's hypotheses; `new_beam` is the code that starts them.
+        shrinks: Whether a row leaves that search once it has finished.
     """
 
     statements: list[Statement]
@@ -58,6 +59,7 @@ class Frame:
     batches: dict[Dim, str] = field(default_factory=dict)
     beam: Variable | None = None
     new_beam: str = ""
+    shrinks: bool = False
     state_before_choice: Variable | None = None
 
     @property
@@ -140,10 +142,23 @@ class Cursor:
         if key in known or frame.parent is None:
             return known.get(key)
         outer: Value | None = self._fetch(frame.parent, table, key, name)
-        if outer is None or frame.rows is None or frame.row_dims[0] not in outer.dims:
+        has_own_rows = frame.rows is not None or frame.shrinks
+        if outer is None or not has_own_rows or frame.row_dims[0] not in outer.dims:
             return outer
+        if frame.shrinks:
+            return self._passed(frame, outer, name)
         known[key] = self.cut_to_rows(frame, outer, name, shown=table == "values")
         return known[key]
+
+    def _passed(self, frame: Frame, outer: Value, name: Path) -> Value:
+        """A value that the search hands to its step, without the finished rows."""
+        assert frame.parent is not None and frame.region is not None
+        if not self.code.as_variable(outer.code):
+            scope = frame.region.scope
+            before = Cursor(self.code, frame.parent, scope, scope.path)
+            outer = before.define((*scope.path, *name), outer, shown=False)
+        self.code.variables_in(outer.code)[0].is_passed = True
+        return outer
 
     def cut_to_rows(
         self, frame: Frame, outer: Value, name: Path, shown: bool = True

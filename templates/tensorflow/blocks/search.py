@@ -48,7 +48,7 @@ class Hypotheses(typing.NamedTuple):
 
 
 class Beam:
-    """The hypotheses of a search, at step `i`."""
+    """The hypotheses of a search at step `i`, for those `rows` that are still in it."""
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class Beam:
         zeros = tf.zeros([tensor_shape(max_steps)[0], size], tf.int32)
         room = longest(max_steps) if room is None else room
         is_first = zeros + tf.range(size) == 0
-        self.i = tf.constant(0)
+        self.i, self.rows = tf.constant(0), tf.range(tf.size(max_steps))
         self.hypotheses = Hypotheses(
             labels=tf.zeros([*tensor_shape(zeros), room], tf.int32),
             lens=zeros,
@@ -88,7 +88,7 @@ class Beam:
         old, vocab = self.hypotheses, log_probs.shape[-1]
         grows, forced = old.running, 0
         if self.prefix is not None:
-            prefix, prefix_lens = self.prefix
+            prefix, prefix_lens = map(self.take, self.prefix)
             grows &= self.i >= prefix_lens[:, None]
             is_now = tf.range(tf.shape(prefix)[1]) == self.i
             forced = tf.reduce_sum(tf.where(is_now, prefix, 0), axis=1, keepdims=True)
@@ -106,7 +106,8 @@ class Beam:
         is_newest = tf.range(tf.shape(old.labels)[2]) == lens[..., None] - 1
         is_newest &= self.grew[..., None]
         history = tf.where(is_newest, labels[..., None], self.follow(old.labels))
-        running = self.follow(old.running) & is_filled & (lens < self.max_steps)
+        running = self.follow(old.running) & is_filled
+        running &= lens < self.take(self.max_steps)
         for end_label in self.end_labels:
             running &= ~self.grew | (labels != end_label)
         lens = tf.where(is_filled, lens, 0)
@@ -116,35 +117,85 @@ class Beam:
         chosen.next = {}
         return tf.where(self.grew, labels, forced), chosen
 
+    def take(self, x: tf.Tensor) -> tf.Tensor:
+        """x [batch, ...] of the whole batch, for the rows that are still in it."""
+        return tf.gather(x, self.rows)
+
     def follow(self, x: tf.Tensor) -> tf.Tensor:
         """x [batch, beam, ...] from before the choice, for the hypotheses after it."""
         return tf.gather(x, self.sources, batch_dims=1)
 
 
-def beam_search(step: typing.Callable, first_state: State, beam: Beam) -> Hypotheses:
-    """Calls `step(i, state, beam)` until all hypotheses have finished."""
+def beam_search(
+    step: typing.Callable, first_state: State, beam: Beam, by_row: list | None = None
+) -> Hypotheses:
+    """Calls `step(i, state, beam, *by_row)` until all hypotheses have finished.
 
-    def body(i: tf.Tensor, hypotheses: Hypotheses, tensors: dict) -> tuple:
-        beam.i, beam.hypotheses = i, hypotheses
-        result = step(i, State(tensors, hypotheses.running), beam)
-        state, ends = result if isinstance(result, tuple) else (result, False)
-        running = beam.hypotheses.running & ~(beam.grew & ends)
-        hypotheses = beam.hypotheses._replace(running=running)
-        values = (i + 1, hypotheses, state.previous | state.next)
-        return tf.nest.map_structure(tf.ensure_shape, values, shapes)
+    `by_row` has what `step` reads of each row. If it is given, a row that has finished
+    leaves the batch, except under XLA, where no shape may change.
+    """
 
-    def goes_on(i: tf.Tensor, hypotheses: Hypotheses, tensors: dict) -> tf.Tensor:
-        return tf.reduce_any(hypotheses.running)
+    def some_steps(i: tf.Tensor, found: Hypotheses, batch: tuple) -> tuple:
+        is_running = tf.reduce_any(tf.gather(found.running, batch[0]), 1)
+        going = tf.where(is_running)[:, 0]
+        batch = tf.nest.map_structure(lambda x: tf.gather(x, going), batch)
+        beam.rows, tensors, shared = batch
+        start = (i, Hypotheses(*map(beam.take, found)), tensors)
+        i, own, tensors = search_while(tf.reduce_all, step, beam, start, shared)
+        places = beam.rows[:, None]
+        pairs = zip(found, own, strict=True)
+        found = [tf.tensor_scatter_nd_update(x, places, new) for x, new in pairs]
+        return i, Hypotheses(*found), (beam.rows, tensors, shared)
 
-    def shape_of(x: tf.Tensor) -> tf.TensorShape:
-        return tf.TensorShape([n or None for n in x.shape])  # an empty axis may grow
-
-    start = (beam.i, beam.hypotheses, first_state.next)
-    shapes = tf.nest.map_structure(shape_of, start)
-    _, found, _ = tf.while_loop(goes_on, body, start, shape_invariants=shapes)
+    if by_row is None or tf.__internal__.get_enclosing_xla_context():
+        start = (beam.i, beam.hypotheses, first_state.next)
+        _, found, _ = search_while(tf.reduce_any, step, beam, start, by_row or [])
+    else:
+        start = (beam.i, beam.hypotheses, (beam.rows, first_state.next, by_row))
+        _, found, _ = reshaping_loop(
+            lambda i, found, _: tf.reduce_any(found.running), some_steps, start
+        )
     is_real = tf.range(tf.shape(found.labels)[2]) < found.lens[..., None]
     # No slice: XLA would compile anew for all values that its end depends on.
     used = tf.where(tf.reduce_any(is_real, [0, 1]))[:, 0]
     labels = tf.gather(tf.where(is_real, found.labels, 0), used, axis=2)
     scores = beam.normalized(found.scores, found.lens)
     return found._replace(labels=labels, scores=scores)
+
+
+def search_while(
+    of_rows: typing.Callable,
+    step: typing.Callable,
+    beam: Beam,
+    start: tuple,
+    by_row: list,
+) -> tuple:
+    """Takes steps while any or all rows, as `of_rows` says, have a running hypothesis."""
+
+    def body(i: tf.Tensor, hypotheses: Hypotheses, tensors: dict) -> tuple:
+        beam.i, beam.hypotheses = i, hypotheses
+        result = step(i, State(tensors, hypotheses.running), beam, *by_row)
+        state, ends = result if isinstance(result, tuple) else (result, False)
+        running = beam.hypotheses.running & ~(beam.grew & ends)
+        hypotheses = beam.hypotheses._replace(running=running)
+        return i + 1, hypotheses, state.previous | state.next
+
+    def goes_on(i: tf.Tensor, hypotheses: Hypotheses, tensors: dict) -> tf.Tensor:
+        return of_rows(tf.reduce_any(hypotheses.running, 1))
+
+    return reshaping_loop(goes_on, body, start)
+
+
+def reshaping_loop(
+    goes_on: typing.Callable, body: typing.Callable, start: tuple
+) -> tuple:
+    """A `tf.while_loop` in which the batch may shrink, and an empty axis may grow."""
+
+    def shape_of(x: tf.Tensor) -> tf.TensorShape:
+        return tf.TensorShape([n if n and i else None for i, n in enumerate(x.shape)])
+
+    def checked_body(*values: object) -> tuple:
+        return tf.nest.map_structure(tf.ensure_shape, body(*values), shapes)
+
+    shapes = tf.nest.map_structure(shape_of, start)
+    return tf.while_loop(goes_on, checked_body, start, shape_invariants=shapes)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from codegen.dims import BEAM, Dim
 from codegen.graph.nodes import PREV, STACK, Node, Region
 from codegen.targets.python.code import Statement, Variable, call, literal
+from codegen.targets.python.passing import PASSED
 from codegen.targets.tensorflow.beams import start_beam
 from codegen.targets.tensorflow.frames import Cursor, Frame
 from codegen.targets.tensorflow.layers.unstacking import unstack as unstack
@@ -87,6 +88,7 @@ def define_step(
     """Writes the step function, whose body is complete."""
     frame, step = op.lowering.frames[loop], op.code.variable((*loop.scope.path, "step"))
     parameters = ", ".join(f"{variable}: {variable.annotation}" for variable in binds)
+    parameters += PASSED if frame.shrinks else ""
     head = f"def {step}({parameters}) -> {result_type}:"
     _beside(op, loop).do(
         head, [step], body=frame.statements, binds=binds, after=list(frame.starts)

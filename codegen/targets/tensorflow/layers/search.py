@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from codegen.targets.python.code import call
+from codegen.targets.python.passing import PASSED
 from codegen.targets.tensorflow.frames import Cursor
 from codegen.targets.tensorflow.layers.loops import (
     define_step,
@@ -58,7 +59,7 @@ def search(op: Op) -> str:
     step = define_step(op, loop, binds, "State" if loop.end is None else "tuple")
     hypotheses = op.code.variable(path, annotation="Hypotheses")
     cursor = Cursor(op.code, op.frame, loop.scope, path)
-    cursor.do(
-        call("beam_search", step, frame.first_state, frame.new_beam), [hypotheses]
-    )
+    arguments = (step, frame.first_state, frame.new_beam)
+    by_row = PASSED if frame.shrinks else None
+    cursor.do(call("beam_search", *arguments, by_row=by_row), [hypotheses])
     return str(hypotheses)

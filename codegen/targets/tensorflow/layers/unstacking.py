@@ -47,6 +47,8 @@ def _one_step(op: Op, axis: Dim) -> Value:
     place = None if x.axis(axis) == 1 else x.axis(axis)
     outside.do(call("unstack_steps", x, loop.max_steps, axis=place), [array])
     value = x.then(f"{array}.read({loop.step})", x.without(axis))
+    if loop.shrinks and loop.row_dims[0] in value.dims:
+        value = value.then(call(f"{loop.beam}.take", value))
     if op.frame is loop:
         return value
     # The array has all rows, and a branch takes its own.
