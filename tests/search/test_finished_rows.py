@@ -59,9 +59,21 @@ def test_each_step_sees_only_the_rows_that_still_run():
     assert found["searched_lens"].numpy().tolist() == [[3, 3], [1, 1], [0, 0], [2, 2]]
 
 
+def test_a_history_grows_on_after_a_row_has_left():
+    network = """
+        embed: {class: embedding, from: prev:next_label, out_dim: hidden}
+        y: {class: self_attention, from: embed, heads: 2, causal: true}"""
+    entry = replace(ENTRIES[0], inputs={"x": Input()}, network=network, expected=["y"])
+    check_against_the_whole_batch(entry)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
 def test_class_in_a_search(entry):
+    check_against_the_whole_batch(entry)
+
+
+def check_against_the_whole_batch(entry):
     shrinking, whole = (
         build(spec_of(entry), optimize=False, xla=xla).Model() for xla in (False, True)
     )

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import codegen
 from tests.search.oracle import (
@@ -102,6 +103,16 @@ def check(body=PLAIN, options=LIMITED, end_labels=(0,), power=0.0, **render_opti
         assert_same(
             hypotheses(found, row), beam_search(score, 3, 3, limit, end_labels, power)
         )
+    return model, found
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BODIES)
+def test_a_graph_finds_the_same(name):
+    model, expected = check(body=BODIES[name])
+    found = tf.function(model.search, autograph=False)(**BATCH, beam_size=3)
+    for key, x in expected.items():
+        np.testing.assert_allclose(found[key], x, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", BODIES)

@@ -197,5 +197,7 @@ def reshaping_loop(
     def checked_body(*values: object) -> tuple:
         return tf.nest.map_structure(tf.ensure_shape, body(*values), shapes)
 
+    if tf.executing_eagerly():  # `start` may have grown already
+        return tf.while_loop(goes_on, body, start)
     shapes = tf.nest.map_structure(shape_of, start)
     return tf.while_loop(goes_on, checked_body, start, shape_invariants=shapes)
