@@ -3,4 +3,4 @@
 from benchmarks.models.rows import against_peer
 
 if __name__ == "__main__":
-    against_peer(__doc__, "blstm", "Keras", goal=3, runs=9)
+    against_peer(__doc__, "blstm", "Keras", goal=3, runs=15)

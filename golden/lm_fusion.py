@@ -292,7 +292,7 @@ class Linear(tf.Module):
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     """True on the real frames of `x`, in a shape that broadcasts against it."""
     shape = [n if i in (0, axis) else 1 for i, n in enumerate(tensor_shape(x))]
-    return tf.reshape(tf.range(shape[axis]) < lens[:, None], shape)
+    return tf.reshape(tf.range(shape[axis]) < tf.expand_dims(lens, 1), shape)
 
 
 def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
@@ -489,7 +489,7 @@ class MultiHeadAttention(tf.Module):
     def __call__(
         self, x: tf.Tensor, lens: tf.Tensor, training: bool = False
     ) -> tf.Tensor:
-        visible = tf.range(tf.shape(x)[1]) < lens[:, None, None]
+        visible = tf.range(tensor_shape(x)[1]) < tf.reshape(lens, [-1, 1, 1])
         return self._attend(self._project(x), visible, training)
 
     def _project(self, x: tf.Tensor, first: tf.Tensor | int = 0) -> list:
@@ -777,6 +777,8 @@ def reshaping_loop(
     def checked_body(*values: object) -> tuple:
         return tf.nest.map_structure(tf.ensure_shape, body(*values), shapes)
 
+    if tf.executing_eagerly():  # `start` may have grown already
+        return tf.while_loop(goes_on, body, start)
     shapes = tf.nest.map_structure(shape_of, start)
     return tf.while_loop(goes_on, checked_body, start, shape_invariants=shapes)
 

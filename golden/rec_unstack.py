@@ -239,7 +239,7 @@ class InputChecker:
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     """True on the real frames of `x`, in a shape that broadcasts against it."""
     shape = [n if i in (0, axis) else 1 for i, n in enumerate(tensor_shape(x))]
-    return tf.reshape(tf.range(shape[axis]) < lens[:, None], shape)
+    return tf.reshape(tf.range(shape[axis]) < tf.expand_dims(lens, 1), shape)
 
 
 def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:

@@ -412,7 +412,8 @@ class Initializer:
 
     def stream(self) -> tf.random.Generator:
         """The next random stream. Each replica draws its own numbers from it."""
-        return tf.random.Generator.from_seed(self._seed(next(self._stream_numbers)))
+        state = [0, *self._seed(next(self._stream_numbers))]
+        return tf.random.Generator.from_state(state, "philox")
 
     def _seed(self, key: str | int) -> tuple[int, ...]:
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
@@ -524,7 +525,7 @@ class InputChecker:
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     """True on the real frames of `x`, in a shape that broadcasts against it."""
     shape = [n if i in (0, axis) else 1 for i, n in enumerate(tensor_shape(x))]
-    return tf.reshape(tf.range(shape[axis]) < lens[:, None], shape)
+    return tf.reshape(tf.range(shape[axis]) < tf.expand_dims(lens, 1), shape)
 
 
 def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
@@ -724,6 +725,8 @@ def reshaping_loop(
     def checked_body(*values: object) -> tuple:
         return tf.nest.map_structure(tf.ensure_shape, body(*values), shapes)
 
+    if tf.executing_eagerly():  # `start` may have grown already
+        return tf.while_loop(goes_on, body, start)
     shapes = tf.nest.map_structure(shape_of, start)
     return tf.while_loop(goes_on, checked_body, start, shape_invariants=shapes)
 
@@ -858,13 +861,13 @@ class Dropout(tf.Module):
 
     def __init__(self, stream: tf.random.Generator, rate: float) -> None:
         super().__init__()
-        self.stream, self.rate = stream, rate
+        self.stream, self.rate, self.cut = stream, rate, int((rate - 0.5) * 2**32)
 
     def __call__(self, x: tf.Tensor, training: bool, shape: tuple = ()) -> tf.Tensor:
         if not training or self.rate == 0:
             return x
-        kept = self.stream.uniform(shape or tensor_shape(x)) >= self.rate
-        return x * (tf.cast(kept, x.dtype) / (1 - self.rate))
+        bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.int32)
+        return x * (tf.cast(bits >= self.cut, x.dtype) / (1 - self.rate))
 
 
 def sinusoids(positions: tf.Tensor, size: int, base: float = 10000.0) -> tf.Tensor:
@@ -909,7 +912,7 @@ class MultiHeadAttention(tf.Module):
     def __call__(
         self, x: tf.Tensor, lens: tf.Tensor, training: bool = False
     ) -> tf.Tensor:
-        visible = tf.range(tf.shape(x)[1]) < lens[:, None, None]
+        visible = tf.range(tensor_shape(x)[1]) < tf.reshape(lens, [-1, 1, 1])
         return self._attend(self._project(x), visible, training)
 
     def _project(self, x: tf.Tensor, first: tf.Tensor | int = 0) -> list:

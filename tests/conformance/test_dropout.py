@@ -54,3 +54,34 @@ def test_the_seed_decides_the_masks(generated):
     first, again, other = (trainer(generated.Model(seed))() for seed in (1, 1, 2))
     assert (first["first"] == again["first"]).all()
     assert (first["first"] != other["first"]).any()
+
+
+RANDOM_LAYERS = """
+    dims: {time: dynamic, feature: 6}
+    inputs:
+      x: {shape: [batch, time, feature]}
+    network:
+      dropped: dropout(x, rate=0.3)
+      augmented: spec_augment(x)
+      attended: {class: self_attention, from: x, heads: 2, dropout: 0.3}
+      zoned: {class: lstm, from: x, out_dim: 4, cell_zoneout: 0.3, recurrent_dropout: 0.3}
+      thinned: {class: lstm, from: x, out_dim: 4, recurrent_weight_dropout: 0.3}
+      stepped:
+        class: rec
+        axis: time
+        network:
+          both: concat(rec_unstack(x), prev:output)
+          output: {class: lstm, from: both, out_dim: 4, recurrent_weight_dropout: 0.3}
+    outputs: [dropped, augmented, attended, zoned, thinned, stepped]
+"""
+
+
+@pytest.mark.slow
+def test_xla_draws_the_same_masks():
+    x = np.random.default_rng(0).normal(size=[3, 9, 6]).astype(np.float32)
+    inputs, new_model = {"x": x, "x_lens": [9, 4, 7]}, build(RANDOM_LAYERS).Model
+    plain, eager = new_model()(**inputs), new_model()(**inputs, training=True)
+    compiled = tf.function(new_model(), jit_compile=True, autograph=False)
+    for name, y in compiled(**inputs, training=True).items():
+        np.testing.assert_allclose(y, eager[name], atol=1e-5, err_msg=name)
+        assert name.endswith("_lens") or not np.allclose(y, plain[name], atol=1e-3)

@@ -41,7 +41,7 @@ class MultiHeadAttention(tf.Module):
     def __call__(
         self, x: tf.Tensor, lens: tf.Tensor, training: bool = False
     ) -> tf.Tensor:
-        visible = tf.range(tf.shape(x)[1]) < lens[:, None, None]
+        visible = tf.range(tensor_shape(x)[1]) < tf.reshape(lens, [-1, 1, 1])
         return self._attend(self._project(x), visible, training)
 
     def _project(self, x: tf.Tensor, first: tf.Tensor | int = 0) -> list:

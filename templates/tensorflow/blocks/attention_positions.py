@@ -56,7 +56,7 @@ class ClippedSelfAttention(MultiHeadAttention):
 
     def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
         # In a step the query is the last frame, so positions count from the end.
-        i, j = (tf.range(-tf.shape(x)[-2], 0) for x in (query, key))
+        i, j = (tf.range(-tensor_shape(x)[-2], 0) for x in (query, key))
         limit = self.max_distance
         rows = tf.clip_by_value(j - i[:, None], -limit, limit) + limit
         table = tf.gather(self.position * self.head_dim**-0.5, rows)

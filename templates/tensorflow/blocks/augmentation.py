@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tensorflow as tf
 
+from codegen.templates.tensorflow.blocks.dropout import random_fractions
 from codegen.templates.tensorflow.blocks.padding import tensor_shape
 
 
@@ -54,11 +55,11 @@ class SpecAugment(tf.Module):
         least, most = (
             tf.floor(strength * tf.cast(n, "float32")) for n in (least, most)
         )
-        count = least + tf.floor(self.stream.uniform([batch]) * (most - least + 1))
+        share = random_fractions(self.stream, [batch])
+        count = least + tf.floor(share * (most - least + 1))
         count = tf.minimum(tf.cast(count, tf.int32), lens)
-        scores = tf.where(
-            places < lens[:, None], self.stream.uniform([batch, size]), -1
-        )
+        scores = random_fractions(self.stream, [batch, size])
+        scores = tf.where(places < lens[:, None], scores, -1)
         starts = tf.math.top_k(scores, slots).indices
         widths = 1 + self.stream.uniform([batch, slots], 0, max_width, tf.int32)
         widths = tf.where(tf.range(slots) < count[:, None], widths, 0)

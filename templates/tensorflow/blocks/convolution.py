@@ -25,13 +25,12 @@ class Conv(Linear):
         self.extent = shape[:-2]  # `shape` is [size..., in, out]
 
     def __call__(self, x: tf.Tensor, stride: list, pad: list) -> tf.Tensor:
-        pads, crops = [], []
+        pads, crops = [(0, 0)], [slice(None)]
         for extent, step, (left, right) in zip(self.extent, stride, pad, strict=True):
             spare = max(extent - left - right, 0) // step + 1  # so that a window fits
             pads.append((left, right + spare * step))
             crops.append(slice(-spare))
-        y = self._convolve(tf.pad(x, [(0, 0), *pads, (0, 0)]), stride)
-        y = y[(slice(None), *crops)]
+        y = self._convolve(tf.pad(x, [*pads, (0, 0)]), stride)[tuple(crops)]
         return y if self.bias is None else tf.nn.bias_add(y, self.bias)
 
     def start(self, state: State, shape: list, in_dim: int) -> None:

@@ -7,7 +7,7 @@ import typing
 
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.dropout import Dropout
+from codegen.templates.tensorflow.blocks.dropout import Dropout, random_fractions
 from codegen.templates.tensorflow.blocks.initializers import (
     glorot_uniform_init,
     ones_init,
@@ -48,8 +48,16 @@ class WeightDropout(Dropout):
         if not training:
             return weight
         state["seed"] = seeds = state.prev("seed")
-        noise = tf.random.stateless_uniform(weight.shape, [tf.reduce_max(seeds), 0])
-        return weight * (tf.cast(noise >= self.rate, weight.dtype) / (1 - self.rate))
+        # `stateless_uniform` would make another key of the seed under XLA.
+        key, zeros = tf.cast([tf.reduce_max(seeds)], tf.uint64), tf.zeros(2, tf.uint64)
+        bits = tf.raw_ops.StatelessRandomUniformFullIntV2(
+            shape=weight.shape,
+            key=key,
+            counter=zeros,
+            alg=self.stream.algorithm,
+            dtype=tf.int32,
+        )
+        return weight * (tf.cast(bits >= self.cut, weight.dtype) / (1 - self.rate))
 
 
 class WeightDroppedLstm(tf.Module):
@@ -202,7 +210,7 @@ class ExtendedLstm(tf.Module):
         }
 
     def _draw(self, rate: float, shape: list) -> tf.Tensor:
-        return tf.cast(self.stream.uniform(shape) < rate, tf.float32)
+        return tf.cast(random_fractions(self.stream, shape) < rate, tf.float32)
 
     def _frames(self, x: tf.Tensor, training: bool) -> dict:
         """All that a step needs and that does not depend on the state."""

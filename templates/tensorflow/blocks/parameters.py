@@ -43,7 +43,8 @@ class Initializer:
 
     def stream(self) -> tf.random.Generator:
         """The next random stream. Each replica draws its own numbers from it."""
-        return tf.random.Generator.from_seed(self._seed(next(self._stream_numbers)))
+        state = [0, *self._seed(next(self._stream_numbers))]
+        return tf.random.Generator.from_state(state, "philox")
 
     def _seed(self, key: str | int) -> tuple[int, ...]:
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
