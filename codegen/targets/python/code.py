@@ -19,6 +19,7 @@ from codegen.graph.nodes import Path, Scope
 # A reference by number. "!" after it asks for brackets if its definition is inlined,
 # and "=" says that none are needed.
 MARK = re.compile("\x01([0-9]+)([!=]?)\x02")
+_PLAIN_TEXT = re.compile("[A-Za-z0-9_.]*")
 ATOM = 100  # the precedence of a name or a call
 CLASS_KINDS = ("root", "module", "subnetwork")
 
@@ -197,6 +198,8 @@ def class_of(scope: Scope) -> Scope:
 def literal(value: Any) -> str:
     """A value as Python source, in black's style. Text stays text."""
     if isinstance(value, str):
+        if _PLAIN_TEXT.fullmatch(value):
+            return f'"{value}"'
         if value.count('"') > value.count("'"):
             return repr(value)
         return '"' + "".join(map(_escape, value)) + '"'

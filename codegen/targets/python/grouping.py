@@ -43,6 +43,8 @@ class Grouping:
         needed: set[Variable],
         opened: frozenset[Scope],
     ) -> list[Statement]:
+        if all(s.scope is owner and s.body is None for s in statements):
+            return statements  # nothing to gather, as in most modules
         while True:
             groups, tangled = self._ordered_groups(statements, owner, opened)
             if not tangled:

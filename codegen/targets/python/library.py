@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from codegen.graph.order import post_order
 
@@ -30,21 +31,31 @@ def _code_of(source: str) -> str:
     )
 
 
+class _Piece(NamedTuple):
+    """A public method of a block, or any other part of it."""
+
+    method: str | None
+    source: str
+    names: list[str]
+    attributes: list[str]
+
+
+def _piece(source: str) -> _Piece:
+    method, code = _PUBLIC_METHOD.match(source), _code_of(source)
+    name = method[1] if method else None
+    return _Piece(name, source, _NAME.findall(code), _ATTRIBUTE.findall(code))
+
+
 @dataclass
 class _Block:
     name: str
     source: str
 
     @cached_property
-    def pieces(self) -> list[tuple[str | None, str, str]]:
-        """Its public methods, each with its name, and all else; with the bare code."""
+    def pieces(self) -> list[_Piece]:
         is_class = re.search("^class ", self.source, re.MULTILINE)
-        pieces = _METHOD.split(self.source) if is_class else [self.source]
-        methods = [_PUBLIC_METHOD.match(piece) for piece in pieces]
-        return [
-            (method[1] if method else None, piece, _code_of(piece))
-            for method, piece in zip(methods, pieces, strict=True)
-        ]
+        sources = _METHOD.split(self.source) if is_class else [self.source]
+        return list(map(_piece, sources))
 
 
 class Library:
@@ -89,21 +100,16 @@ class Library:
         called = {*self._hooks, *_ATTRIBUTE.findall(code)}
         while True:
             order = post_order(wanted, partial(self._uses, called=called))
-            kept = {name: self._kept(name, called) for name in order}
-            codes = (piece[2] for pieces in kept.values() for piece in pieces)
-            more = {name for code in codes for name in _ATTRIBUTE.findall(code)}
+            kept = [self._kept(name, called) for name in order]
+            more = {name for pieces in kept for p in pieces for name in p.attributes}
             if more <= called:
-                return [
-                    "\n\n".join(piece[1] for piece in pieces)
-                    for pieces in kept.values()
-                ]
+                return ["\n\n".join(p.source for p in pieces) for pieces in kept]
             called |= more
 
-    def _kept(self, name: str, called: set[str]) -> list[tuple[str | None, str, str]]:
-        return [p for p in self._blocks[name].pieces if p[0] is None or p[0] in called]
+    def _kept(self, name: str, called: set[str]) -> list[_Piece]:
+        pieces = self._blocks[name].pieces
+        return [p for p in pieces if p.method is None or p.method in called]
 
     def _uses(self, name: str, called: set[str]) -> list[str]:
-        names = (
-            n for piece in self._kept(name, called) for n in _NAME.findall(piece[2])
-        )
+        names = (n for piece in self._kept(name, called) for n in piece.names)
         return [other for other in names if other in self._blocks]

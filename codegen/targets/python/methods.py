@@ -302,6 +302,8 @@ class MethodWriter:
         return lines
 
     def _with_open_activations(self, code: str) -> str:
+        if not self.vocabulary.activations.search(code):
+            return code
         pieces = _TEXT.split(code)  # every second one is a text, which stays as it is
         pieces[::2] = [
             self.vocabulary.activations.sub(_as_hole, p) for p in pieces[::2]

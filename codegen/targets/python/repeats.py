@@ -18,7 +18,7 @@ def index_mark(repeat: Scope, index: str) -> str:
 
 
 def plain_indices(text: str) -> str:
-    return INDEX.sub(r"\2", text)
+    return INDEX.sub(r"\2", text) if "\x0e" in text else text
 
 
 class Folder:

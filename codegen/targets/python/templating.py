@@ -16,6 +16,7 @@ def templates_of(target: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        optimized=False,  # a template runs once, so this would only cost time
     )
     environment.filters.update(
         statement=formatting.statement,

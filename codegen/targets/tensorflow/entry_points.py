@@ -43,6 +43,8 @@ def entry_point(graph: Graph, lowering: Lowering, name: str) -> Function:
 
 def summary(graph: Graph, program: Program) -> str:
     """What a call takes and gives, for a docstring."""
+    if not program.results:
+        return "A call gives nothing: all of this model is in its other methods."
     inputs = {name: graph.inputs[name] for name in used_inputs(graph, program.nodes)}
     outputs = {name: graph.outputs[name] for name in program.results}
 
