@@ -25,12 +25,13 @@ _hashed: list[Snapshot] = []
 
 
 class RenderNetworkJob(Job):
-    """Renders a spec. Its id comes from the model hash and the target alone.
+    """Renders a spec. Its id comes from the model hash, the target and `xla` alone.
 
     Args:
         spec: A file name, a `tk.Path` or a mapping.
         params: Values for params and declared dims. They may be delayed.
         target: The back end.
+        xla: Whether to write the forms that are fast under `jit_compile`.
 
     Attributes:
         out_model: The generated module.
@@ -43,11 +44,13 @@ class RenderNetworkJob(Job):
         spec: str | os.PathLike[str] | tk.Path | Mapping[str, Any],
         params: Mapping[str, object] | None = None,
         target: str = "tensorflow",
+        *,
+        xla: bool = False,
     ) -> None:
         self.produced_spec: Any = spec if _is_produced(spec) else None
         self.snapshot = None if _is_produced(spec) else _hashed.pop().text
         self.params = dict(params or {})
-        self.target = target
+        self.target, self.xla = target, xla
         self.out_model = self.output_path("model.py")
         self.out_spec = self.output_path("spec.yaml")
         self.out_hash = self.output_var("hash")
@@ -55,11 +58,12 @@ class RenderNetworkJob(Job):
     @classmethod
     def hash(cls, parsed_args: dict[str, Any]) -> str:
         spec, target = parsed_args["spec"], parsed_args["target"]
+        xla = parsed_args.get("xla", False)
         params = _map_delayed(parsed_args["params"] or {}, _placeholder)
         if _is_produced(spec):
-            return hash_of_produced(_placeholder(spec), params, target)
+            return hash_of_produced(_placeholder(spec), params, target, xla)
         source = spec.get_path() if isinstance(spec, tk.Path) else spec
-        _hashed[:] = [snapshot(source, params, target)]
+        _hashed[:] = [snapshot(source, params, target, xla)]
         return _hashed[0].job_hash
 
     def tasks(self) -> Iterator[Task]:
@@ -72,7 +76,7 @@ class RenderNetworkJob(Job):
             text = checked_snapshot(self.produced_spec.get(), params)
         assert text is not None
         files = Path(self.out_spec.get_path()), Path(self.out_model.get_path())
-        self.out_hash.set(render_snapshot(text, params, self.target, *files))
+        self.out_hash.set(render_snapshot(text, params, self.target, *files, self.xla))
 
 
 def _is_produced(spec: object) -> bool:

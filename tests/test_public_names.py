@@ -89,7 +89,7 @@ def test_what_an_error_holds():
 def test_the_job():
     source = (ROOT / "codegen" / "sisyphus.py").read_text()
     constructor = signatures(source, "RenderNetworkJob")["__init__"]
-    assert constructor == "self, spec, params=None, target='tensorflow'"
+    assert constructor == "self, spec, params=None, target='tensorflow', *, xla=False"
     for output in (
         'out_model = self.output_path("model.py")',
         'out_spec = self.output_path("spec.yaml")',

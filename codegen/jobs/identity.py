@@ -40,7 +40,9 @@ class Snapshot:
     text: str
 
 
-def snapshot(source: SpecSource, params: Mapping[str, object], target: str) -> Snapshot:
+def snapshot(
+    source: SpecSource, params: Mapping[str, object], target: str, xla: bool = False
+) -> Snapshot:
     """Reads, checks and hashes a spec. A value that a job will compute is a `Pending`."""
     check_target(target)
     spec = _read(source)
@@ -54,13 +56,15 @@ def snapshot(source: SpecSource, params: Mapping[str, object], target: str) -> S
         # With its own values in the open places, the spec shows its real mistakes.
         build_graph(with_overrides(spec, known))
         model = _text_digest(_without_descriptions(flatten(spec)), params)
-    return Snapshot(_job_hash(model, target), json.dumps(flatten(spec)))
+    return Snapshot(_job_hash(model, target, xla), json.dumps(flatten(spec)))
 
 
-def hash_of_produced(spec: Pending, params: Mapping[str, object], target: str) -> str:
+def hash_of_produced(
+    spec: Pending, params: Mapping[str, object], target: str, xla: bool = False
+) -> str:
     """The hash of a job whose spec another job has yet to write."""
     check_target(target)
-    return _job_hash(_text_digest(spec.text, params), target)
+    return _job_hash(_text_digest(spec.text, params), target, xla)
 
 
 def placeholder(identity: bytes) -> Pending:
@@ -90,8 +94,9 @@ def _plain(value: Any) -> object:
     raise TypeError(f"a spec cannot hold {value!r}; pass a delayed value in `params`")
 
 
-def _job_hash(model: str, target: str) -> str:
-    return hashlib.sha256(f"{model} {target}".encode()).hexdigest()[:16]
+def _job_hash(model: str, target: str, xla: bool) -> str:
+    text = f"{model} {target} xla" if xla else f"{model} {target}"
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _text_digest(spec: Tree, params: Mapping[str, object]) -> str:

@@ -17,13 +17,14 @@ def render_snapshot(
     target: str,
     spec_file: Path,
     model_file: Path,
+    xla: bool = False,
 ) -> str:
     """Writes the self-contained spec and its model, and gives the model hash."""
     spec_file.write_text(
         to_yaml(with_values(json.loads(text), params)), encoding="utf-8"
     )
     network = load(spec_file)
-    model_file.write_text(network.render(target), encoding="utf-8")
+    model_file.write_text(network.render(target, xla=xla), encoding="utf-8")
     return network.hash
 
 

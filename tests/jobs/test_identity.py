@@ -1,5 +1,6 @@
 """What decides a job's id, and what the job writes. Nothing here needs Sisyphus."""
 
+import hashlib
 import math
 import subprocess
 import sys
@@ -119,6 +120,12 @@ def test_a_bad_spec_fails_at_once_with_its_position(write, params):
         codegen.SpecError, match=r"net.yaml:7:30: error: unknown layer `dta`"
     ):
         job_hash(write(("from: data", "from: dta")), **params)
+
+
+def test_xla_is_part_of_the_id(write):
+    text = f"{codegen.load(write()).hash} tensorflow xla"
+    expected = hashlib.sha256(text.encode()).hexdigest()[:16]
+    assert snapshot(write(), {}, "tensorflow", xla=True).job_hash == expected
 
 
 def test_an_unknown_target_fails_at_once(write):

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import codegen
+from codegen.jobs.identity import snapshot
 from tests.support import GOLDEN
 
 pytestmark = pytest.mark.skipif(
@@ -114,3 +115,13 @@ print({call.args[0] is params["tags"] for call in hasher.call_args_list})
 print(job.job_id().endswith("." + job.hash({"spec": "tagger.yaml", "params": params, "target": "tensorflow"})))
 """
     assert python(setup, "-c", program).splitlines() == ["{True}", "True"]
+
+
+def test_xla_makes_another_job_with_the_other_forms(setup):
+    spec = GOLDEN / "blstm_ctc.yaml"
+    config = ONE_JOB.replace('"tagger.yaml"', f"{str(spec)!r}, xla=True")
+    (setup / "config" / "one.py").write_text(config)
+    (folder,) = manage(setup, "one")
+    assert folder.name.endswith(snapshot(spec, {}, "tensorflow", xla=True).job_hash)
+    written = (setup / "output" / "model.py").read_text().splitlines()
+    assert written[1:] == codegen.load(spec).render(xla=True).splitlines()[1:]
