@@ -19,6 +19,7 @@ from tests.command_line import (
     output_of,
     write_spec,
 )
+from tests.support import GOLDEN
 
 
 @pytest.mark.parametrize("flags", [[], ["-o", "-"], ["--target", "tensorflow"]])
@@ -49,6 +50,13 @@ def test_set_equals_editing_the_spec_and_the_last_value_wins(tmp_path: Path) -> 
     flags = ["--set", "hidden=9", "--set", "features=5", "--set", "hidden=6"]
     assert output_of("hash", spec, *flags) == output_of("hash", edited)
     assert output_of("hash", spec) != output_of("hash", edited)
+
+
+def test_a_wrong_value_says_if_it_is_from_set() -> None:
+    spec = GOLDEN / "conformer.yaml"
+    result = netgen("hash", spec, "--set", "drop=2")
+    assert b"note: the value is from `--set drop`" in result.stderr
+    assert b"is from" not in netgen("hash", spec, "--set", "heads=7").stderr
 
 
 def test_set_of_an_unknown_name_is_an_error(tmp_path: Path) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import NoReturn
 
 from codegen.diagnostics import Diagnostic, Mistake, Position, SpecError
 from codegen.graph.nodes import Scope
 from codegen.spec import limits
+from codegen.spec.overrides import origin_of
 from codegen.spec.report import stop_at_too_many
 
 
@@ -40,9 +42,8 @@ class Report:
             for s in instances
             if s.spec and s.module
         )
-        diagnostic = Diagnostic(
-            position, mistake.message, mistake.hint, mistake.notes + notes
-        )
+        notes = (*mistake.notes, *_override_note(position, scope), *notes)
+        diagnostic = Diagnostic(position, mistake.message, mistake.hint, notes)
         self._by_place[position] = diagnostic
         stop_at_too_many([*self._known, *self._by_place.values()])
 
@@ -71,3 +72,14 @@ class Report:
     def raise_if_any(self) -> None:
         if self._known or self._by_place:
             raise SpecError([*self._known, *self._by_place.values()])
+
+
+def _override_note(position: Position, scope: Scope | None) -> list[str]:
+    """For a mistake at a param whose value in the file is not the one that was used."""
+    source, line, column = position
+    text = source.lines[line - 1] if 0 < line <= len(source.lines) else ""
+    word = re.compile(r"\w+").match(text, column - 1)
+    entry = scope.environment.entry_of_param(word[0]) if scope and word else None
+    if entry is None or entry.position.source.name != origin_of(entry.name):
+        return []
+    return [f"the value is from `{origin_of(entry.name)}`"]

@@ -27,7 +27,7 @@ def with_overrides(spec: Spec, overrides: Mapping[str, object]) -> Spec:
     refusals: list[Diagnostic] = []
     for key, value in overrides.items():
         name = words.normalised(key)
-        position = Position(Source(f"--set {name}"))
+        position = Position(Source(origin_of(name)))
         if name not in params and name not in dims:
             refusals.append(_unknown(name, position, sorted({*params, *dims})))
             continue
@@ -41,6 +41,11 @@ def with_overrides(spec: Spec, overrides: Mapping[str, object]) -> Spec:
     return replace(
         spec, params=params, dims=dims, overrides={**spec.overrides, **texts}
     )
+
+
+def origin_of(name: str) -> str:
+    """What messages call an override, in the place of a file's name."""
+    return f"--set {name}"
 
 
 def _as_text(value: object) -> str:
