@@ -129,6 +129,7 @@ def test_wrong_weights_are_all_listed(run):
 
 
 def test_output_files_that_are_refused(run):
+    assert_refused(run("-o", "new/"), "is a folder")
     np.savez("in.npz", **BATCH)
     assert_refused(run("--inputs", "in.npz", "-o", "./in.npz"), "is the inputs file")
     assert_refused(run("-o", "model.yaml"), "is the spec file")

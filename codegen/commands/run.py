@@ -42,7 +42,6 @@ def _add_arguments(parser: ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="FILE",
-        type=Path,
         help="save the results as an .npz file, instead of describing them",
     )
 
@@ -79,7 +78,7 @@ def _run(arguments: Namespace) -> Status:
         source, folder = network.render(), Path(arguments.spec).parent
         found = model.run_once(source, folder, batch, arguments.weights, beam_size)
         if arguments.output:
-            write_file(arguments.output, arrays.as_npz(found))
+            write_file(Path(arguments.output), arrays.as_npz(found))
         else:
             describe = results.describe_search if beam_size else results.describe_call
             write_stdout(describe(graph, found))
