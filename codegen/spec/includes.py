@@ -10,6 +10,7 @@ from typing import NoReturn, TypeVar
 
 from codegen.diagnostics import Diagnostic, SpecError
 from codegen.spec import limits
+from codegen.spec.collector import collector_paused
 from codegen.spec.definitions import Definitions
 from codegen.spec.document import Size
 from codegen.spec.files import parse_included_file, read_bytes
@@ -19,6 +20,7 @@ from codegen.spec.syntax import Entry, ModuleSpec, Spec
 _Defined = TypeVar("_Defined", Entry, ModuleSpec)
 
 
+@collector_paused()
 def with_includes(spec: Spec, own: Definitions, path: Path) -> Spec:
     """Adds to `spec`, which stands at `path`, all that its includes define."""
     if not own.includes:
@@ -49,7 +51,7 @@ class _IncludedFiles:
     def visit(self, file: Definitions, path: Path, trail: Mapping[str, str]) -> None:
         """`trail` has the real path and the name of each file on the way here."""
         reached: set[Definitions] = set()
-        for include in file.includes:
+        for include in {each.text: each for each in file.includes}.values():
             included = self._include(include, path.parent / include.text, trail)
             reached |= {included, *self._reached[included]}
         self._reached[file] = reached
