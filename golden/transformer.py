@@ -771,9 +771,10 @@ def beam_search(
         start = (i, Hypotheses(*map(beam.take, found)), tensors)
         i, own, tensors = search_while(tf.reduce_all, step, beam, start, shared)
         places = beam.rows[:, None]
-        pairs = zip(found, own, strict=True)
-        found = [tf.tensor_scatter_nd_update(x, places, new) for x, new in pairs]
-        return i, Hypotheses(*found), (beam.rows, tensors, shared)
+        found = tf.nest.map_structure(
+            lambda x, new: tf.tensor_scatter_nd_update(x, places, new), found, own
+        )
+        return i, found, (beam.rows, tensors, shared)
 
     if by_row is None or tf.__internal__.get_enclosing_xla_context():
         start = (beam.i, beam.hypotheses, first_state.next)
