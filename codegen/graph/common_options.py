@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from codegen.diagnostics import Mistake
-from codegen.graph.arithmetic import Lazy, at
+from codegen.graph.arithmetic import at
 from codegen.graph.lookup import find_first, member_of, unknown_layer
 from codegen.graph.nodes import Graph, Node, Scope
-from codegen.graph.options import read_option
+from codegen.graph.options import read_option, require_early
 from codegen.graph.report import Consequence, Report
 from codegen.layers.structure import COMMON_OPTIONS
 from codegen.spec.syntax import LayerSpec, Name
@@ -17,15 +17,10 @@ _PLACING = frozenset(("shared", "trainable", "checkpoint_name", "weights_of"))
 
 
 def common_option(layer: LayerSpec, option: str, scope: Scope) -> Any:
-    """An option that shapes the graph, and so cannot wait for inference."""
     entry, declared = layer.options.get(option), COMMON_OPTIONS[option]
     if entry is None:
         return declared.default
-    value = read_option(entry, declared, scope.environment, None)
-    if isinstance(value, Lazy):
-        message = f"`{option}` cannot depend on `dim_of`"
-        raise Mistake(message, position=entry.value.position)
-    return value
+    return require_early(read_option(entry, declared, scope.environment, None), entry)
 
 
 def place_weights(graph: Graph, report: Report) -> None:

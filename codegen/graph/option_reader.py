@@ -11,7 +11,7 @@ from codegen.diagnostics import Mistake, quoted_list
 from codegen.graph.arithmetic import Lazy
 from codegen.graph.environment import Environment
 from codegen.graph.nodes import Node, Path, Scope
-from codegen.graph.options import read_option, unknown_option
+from codegen.graph.options import read_option, require_early, unknown_option
 from codegen.graph.report import Consequence
 from codegen.layers import LayerClass
 from codegen.layers.declaration import Option
@@ -94,8 +94,8 @@ class OptionReader:
             try:
                 if name in op.value_options:
                     values[name] = self._value(node, entry, op.options[name], scope)
-                    if name == "activation" and isinstance(values[name], Lazy):
-                        raise Mistake("`activation` cannot depend on `dim_of`")
+                    if name == "activation":
+                        require_early(values[name], entry)
                 elif name not in op.options and name not in COMMON_OPTIONS:
                     raise unknown_option(entry, op.name, op.options)
             except Mistake as mistake:

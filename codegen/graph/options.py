@@ -8,7 +8,7 @@ from typing import Any
 
 from codegen.diagnostics import Mistake, quoted_list
 from codegen.dims import Dim
-from codegen.graph.arithmetic import at, fold, later
+from codegen.graph.arithmetic import Lazy, at, fold, later
 from codegen.graph.environment import Environment
 from codegen.graph.evaluation import NodeFinder
 from codegen.graph.foreign_names import option_hint
@@ -40,6 +40,14 @@ def read_option(
     if value is None and option.default is None:
         return None
     return later(partial(at, expr.position, kind.convert), value)
+
+
+def require_early(value: Any, entry: Entry) -> Any:
+    """The value of an option that shapes the graph, and so cannot wait for inference."""
+    if isinstance(value, Lazy):
+        message = f"`{entry.name}` cannot depend on `dim_of`"
+        raise Mistake(message, position=entry.value.position)
+    return value
 
 
 def _formula(

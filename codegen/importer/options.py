@@ -128,7 +128,6 @@ _FORMS = {
     "switch_axes": _either(TEXT, _list_of(_NAME, "a list of axes")),
     "target": _one_or_more(TEXT),
 }
-OPTION_NAMES = frozenset(key.rpartition(".")[2] for key in _FORMS)
 
 
 def form_of(class_name: Any, option: str) -> Form:

@@ -20,7 +20,7 @@ import atheris
 with atheris.instrument_imports(include=["codegen.importer"]):
     from codegen import SpecError
     from codegen.importer.layer import TRANSLATORS
-    from codegen.importer.options import OPTION_NAMES
+    from codegen.importer.options import _FORMS
     from codegen.importer.translation import import_network
 
 from tests.importer.cases import CASES
@@ -61,6 +61,7 @@ def vocabulary():
 
 
 VALUES, OPTIONS = vocabulary()
+OPTION_NAMES = {key.rpartition(".")[2] for key in _FORMS}
 KEYS = sorted(OPTION_NAMES.union(*(OPTIONS.get(name, ()) for name in TRANSLATORS)))
 
 
