@@ -149,9 +149,12 @@ def test_equal_hashes_draw_equal_masks():
     ]
     modules = [build(HEAD + layers) for layers in spellings]
     assert len({module.MODEL_HASH for module in modules}) == 1
-    outputs = [m.Model(seed=1)(x=X, training=True)["output"].numpy() for m in modules]
+    x = np.ones((4000, 3), np.float32)
+    outputs = [m.Model(seed=1)(x=x, training=True)["output"].numpy() for m in modules]
     assert len({y.tobytes() for y in outputs}) == 1
-    assert len(np.unique(np.round(outputs[0] / X, 3))) == 4, "two independent masks"
+    # The masks are independent: neither, the first, the second, and both keep a value.
+    _, counts = np.unique(outputs[0], return_counts=True)
+    np.testing.assert_allclose(counts / x.size, np.array([1, 1, 3, 3]) / 8, atol=0.02)
 
 
 @pytest.mark.parametrize(
