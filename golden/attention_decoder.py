@@ -699,10 +699,14 @@ def along_axis(function: typing.Callable, x: tf.Tensor, axis: int) -> tf.Tensor:
     """Applies a function of the last axis to another.
 
     In a loop, XLA cannot compile the gradient of a softmax that is given an `axis`.
+    And oneDNN's softmax takes at most 5 axes.
     """
     order = list(range(x.shape.rank))
     order[axis], order[-1] = order[-1], order[axis]
-    return tf.transpose(function(tf.transpose(x, order)), order)
+    x = tf.transpose(x, order)
+    shape = tensor_shape(x)
+    y = function(tf.reshape(x, [-1, shape[-1]]))
+    return tf.transpose(tf.reshape(y, shape), order)
 
 
 def masked_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:
@@ -759,10 +763,8 @@ def run_loop(
 
 
 class Loss(typing.NamedTuple):
-    """A sum, and the number of things that it is over."""
-
-    total: tf.Tensor
-    count: tf.Tensor
+    total: tf.Tensor  # a sum
+    count: tf.Tensor  # how many things it is over
 
 
 def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor | bool = True) -> Loss:

@@ -335,10 +335,8 @@ def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
 
 
 class Loss(typing.NamedTuple):
-    """A sum, and the number of things that it is over."""
-
-    total: tf.Tensor
-    count: tf.Tensor
+    total: tf.Tensor  # a sum
+    count: tf.Tensor  # how many things it is over
 
 
 def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tensor:
@@ -422,12 +420,13 @@ class Conv(Linear):
         self.extent = shape[:-2]  # `shape` is [size..., in, out]
 
     def __call__(self, x: tf.Tensor, stride: list, pad: list) -> tf.Tensor:
-        pads, crops = [(0, 0)], [slice(None)]
+        rows = tensor_shape(x)[0]  # with none, kernels give wrong shapes and gradients
+        pads, crops = [(0, tf.cast(rows == 0, tf.int32))], [slice(None)]
         for extent, step, (left, right) in zip(self.extent, stride, pad, strict=True):
             spare = max(extent - left - right, 0) // step + 1  # so that a window fits
             pads.append((left, right + spare * step))
             crops.append(slice(-spare))
-        y = self._convolve(tf.pad(x, [*pads, (0, 0)]), stride)[tuple(crops)]
+        y = self._convolve(tf.pad(x, [*pads, (0, 0)]), stride)[tuple(crops)][:rows]
         return y if self.bias is None else tf.nn.bias_add(y, self.bias)
 
     def _convolve(self, x: tf.Tensor, stride: list) -> tf.Tensor:
@@ -501,7 +500,9 @@ class MultiHeadAttention(tf.Module):
     def _attend(self, qkv: list, visible: tf.Tensor, training: bool) -> tf.Tensor:
         (query, key, value), visible = qkv, visible[..., None, None, :, :]
         scores = self._scores(query, key) + tf.where(visible, 0.0, -1e30)
-        y = self.dropout(tf.nn.softmax(scores), training) @ value
+        rows = tf.reshape(scores, [-1, tensor_shape(key)[-2]])  # oneDNN: at most 5 axes
+        weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
+        y = self.dropout(weights, training) @ value
         y *= tf.cast(tf.reduce_any(visible, -1, keepdims=True), y.dtype)
         y = tf.einsum("...kgtd->...tkgd", y)
         y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])
@@ -561,7 +562,6 @@ class DepthwiseConv(Conv):
 
     def _convolve(self, x: tf.Tensor, stride: list) -> tf.Tensor:
         weight = tf.reshape(self.weight, [*self.extent, 1, x.shape[-1], -1])
-        weight = tf.where(tf.size(x) > 0, weight, 0.0)  # no rows give a junk gradient
         x = tf.expand_dims(x, 2)  # time as the height is much faster than as the width
         y = tf.nn.depthwise_conv2d(x, weight, [1, *stride, *stride, 1], "VALID")
         return tf.squeeze(y, 2)

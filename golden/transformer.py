@@ -545,10 +545,8 @@ def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
 
 
 class Loss(typing.NamedTuple):
-    """A sum, and the number of things that it is over."""
-
-    total: tf.Tensor
-    count: tf.Tensor
+    total: tf.Tensor  # a sum
+    count: tf.Tensor  # how many things it is over
 
 
 def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor | bool = True) -> Loss:
@@ -930,7 +928,9 @@ class MultiHeadAttention(tf.Module):
     def _attend(self, qkv: list, visible: tf.Tensor, training: bool) -> tf.Tensor:
         (query, key, value), visible = qkv, visible[..., None, None, :, :]
         scores = self._scores(query, key) + tf.where(visible, 0.0, -1e30)
-        y = self.dropout(tf.nn.softmax(scores), training) @ value
+        rows = tf.reshape(scores, [-1, tensor_shape(key)[-2]])  # oneDNN: at most 5 axes
+        weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
+        y = self.dropout(weights, training) @ value
         y *= tf.cast(tf.reduce_any(visible, -1, keepdims=True), y.dtype)
         y = tf.einsum("...kgtd->...tkgd", y)
         y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])

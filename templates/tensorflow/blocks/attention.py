@@ -58,7 +58,9 @@ class MultiHeadAttention(tf.Module):
     def _attend(self, qkv: list, visible: tf.Tensor, training: bool) -> tf.Tensor:
         (query, key, value), visible = qkv, visible[..., None, None, :, :]
         scores = self._scores(query, key) + tf.where(visible, 0.0, -1e30)
-        y = self.dropout(tf.nn.softmax(scores), training) @ value
+        rows = tf.reshape(scores, [-1, tensor_shape(key)[-2]])  # oneDNN: at most 5 axes
+        weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
+        y = self.dropout(weights, training) @ value
         y *= tf.cast(tf.reduce_any(visible, -1, keepdims=True), y.dtype)
         y = tf.einsum("...kgtd->...tkgd", y)
         y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])

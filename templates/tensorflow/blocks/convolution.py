@@ -25,12 +25,13 @@ class Conv(Linear):
         self.extent = shape[:-2]  # `shape` is [size..., in, out]
 
     def __call__(self, x: tf.Tensor, stride: list, pad: list) -> tf.Tensor:
-        pads, crops = [(0, 0)], [slice(None)]
+        rows = tensor_shape(x)[0]  # with none, kernels give wrong shapes and gradients
+        pads, crops = [(0, tf.cast(rows == 0, tf.int32))], [slice(None)]
         for extent, step, (left, right) in zip(self.extent, stride, pad, strict=True):
             spare = max(extent - left - right, 0) // step + 1  # so that a window fits
             pads.append((left, right + spare * step))
             crops.append(slice(-spare))
-        y = self._convolve(tf.pad(x, [*pads, (0, 0)]), stride)[tuple(crops)]
+        y = self._convolve(tf.pad(x, [*pads, (0, 0)]), stride)[tuple(crops)][:rows]
         return y if self.bias is None else tf.nn.bias_add(y, self.bias)
 
     def start(self, state: State, shape: list, in_dim: int) -> None:
@@ -40,7 +41,10 @@ class Conv(Linear):
         """The next frame of a causal convolution: x [..., in] -> [..., out]"""
         window = tf.concat([state.prev("frames"), x[..., None, :]], axis=-2)
         state["frames"] = window[..., 1:, :]
-        y = self._convolve(tf.reshape(window, [-1, *window.shape[-2:]]), [1])
+        window = tf.reshape(window, [-1, *window.shape[-2:]])
+        rows = tensor_shape(window)[0]  # as in `__call__`
+        window = tf.pad(window, [(0, tf.cast(rows == 0, tf.int32)), (0, 0), (0, 0)])
+        y = self._convolve(window, [1])[:rows]
         y = y if self.bias is None else tf.nn.bias_add(y, self.bias)
         return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
 
@@ -53,7 +57,6 @@ class DepthwiseConv(Conv):
 
     def _convolve(self, x: tf.Tensor, stride: list) -> tf.Tensor:
         weight = tf.reshape(self.weight, [*self.extent, 1, x.shape[-1], -1])
-        weight = tf.where(tf.size(x) > 0, weight, 0.0)  # no rows give a junk gradient
         x = tf.expand_dims(x, 2)  # time as the height is much faster than as the width
         y = tf.nn.depthwise_conv2d(x, weight, [1, *stride, *stride, 1], "VALID")
         return tf.squeeze(y, 2)

@@ -10,10 +10,8 @@ from codegen.templates.tensorflow.blocks.padding import padding_mask
 
 
 class Loss(typing.NamedTuple):
-    """A sum, and the number of things that it is over."""
-
-    total: tf.Tensor
-    count: tf.Tensor
+    total: tf.Tensor  # a sum
+    count: tf.Tensor  # how many things it is over
 
     def scaled(self, scale: float) -> Loss:
         return Loss(scale * self.total, self.count)

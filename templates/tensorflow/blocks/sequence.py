@@ -9,6 +9,7 @@ import tensorflow as tf
 from codegen.templates.tensorflow.blocks.padding import (
     fill_padding,
     padding_mask,
+    tensor_shape,
     zero_padding,
 )
 
@@ -25,10 +26,14 @@ def along_axis(function: typing.Callable, x: tf.Tensor, axis: int) -> tf.Tensor:
     """Applies a function of the last axis to another.
 
     In a loop, XLA cannot compile the gradient of a softmax that is given an `axis`.
+    And oneDNN's softmax takes at most 5 axes.
     """
     order = list(range(x.shape.rank))
     order[axis], order[-1] = order[-1], order[axis]
-    return tf.transpose(function(tf.transpose(x, order)), order)
+    x = tf.transpose(x, order)
+    shape = tensor_shape(x)
+    y = function(tf.reshape(x, [-1, shape[-1]]))
+    return tf.transpose(tf.reshape(y, shape), order)
 
 
 def masked_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:

@@ -30,6 +30,23 @@ ENTRIES = [
         },
     ),
     Entry(
+        "softmax_among_many_axes",
+        classes=["softmax", "log_softmax"],
+        inputs={"x": Input("batch, time, other, heads, feature, hidden")},
+        network="""
+            p: softmax(x)
+            p_heads: softmax(x, axis=heads)
+            p_other: softmax(x, axis=other)
+            log_p: log_softmax(x)
+        """,
+        expected={
+            "p": lambda x: softmax(x),
+            "p_heads": lambda x: softmax(x, axis=2),
+            "p_other": lambda x: softmax(x, axis=1),
+            "log_p": lambda x: log_softmax(x),
+        },
+    ),
+    Entry(
         "last",
         inputs={
             "x": Input(),
