@@ -21,7 +21,7 @@ from codegen.spec import parse_spec, read_spec
 from codegen.spec.flattening import Tree, flatten, value_tree
 from codegen.spec.overrides import with_overrides
 from codegen.spec.syntax import Spec
-from codegen.targets import check_target
+from codegen.targets import XLA_TARGETS, check_target
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -95,7 +95,11 @@ def _plain(value: Any) -> object:
 
 
 def _job_hash(model: str, target: str, xla: bool) -> str:
-    text = f"{model} {target} xla" if xla else f"{model} {target}"
+    if not isinstance(xla, bool):
+        raise TypeError(f"`xla` must be True or False, not {xla!r}")
+    text = f"{model} {target}"
+    if xla and target in XLA_TARGETS:
+        text += " xla"
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

@@ -9,6 +9,8 @@ from codegen.graph import Graph
 from codegen.hashing import CanonicalForm
 
 TARGETS = ("tensorflow", "returnn")
+# Those whose output `xla` changes.
+XLA_TARGETS = ("tensorflow",)
 
 
 def check_target(target: str) -> None:

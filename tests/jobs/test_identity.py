@@ -128,6 +128,18 @@ def test_xla_is_part_of_the_id(write):
     assert snapshot(write(), {}, "tensorflow", xla=True).job_hash == expected
 
 
+def test_xla_makes_no_new_job_where_it_changes_nothing(write):
+    network = codegen.load(write())
+    assert network.render("returnn", xla=True) == network.render("returnn")
+    plain = snapshot(write(), {}, "returnn").job_hash
+    assert snapshot(write(), {}, "returnn", xla=True).job_hash == plain
+
+
+def test_xla_must_be_a_bool(write):
+    with pytest.raises(TypeError, match="True or False, not 'false'"):
+        snapshot(write(), {}, "tensorflow", xla="false")
+
+
 def test_an_unknown_target_fails_at_once(write):
     with pytest.raises(ValueError, match="unknown target 'jax'"):
         snapshot(write(), {}, "jax")
