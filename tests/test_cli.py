@@ -59,6 +59,12 @@ def test_a_wrong_value_says_if_it_is_from_set() -> None:
     assert b"is from" not in netgen("hash", spec, "--set", "heads=7").stderr
 
 
+def test_set_takes_one_value(tmp_path: Path) -> None:
+    result = netgen("hash", write_spec(tmp_path), "--set", "hidden=6,features=5")
+    assert result.returncode == 2
+    assert b"a --set of its own" in result.stderr
+
+
 def test_set_of_an_unknown_name_is_an_error(tmp_path: Path) -> None:
     result = netgen("hash", write_spec(tmp_path), "--set", "hiden=6")
     assert result.returncode == 2

@@ -1,5 +1,6 @@
 """The arguments that name and adjust a spec, and loading what they say."""
 
+import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterable
@@ -10,6 +11,9 @@ from codegen.commands.command import STANDARD_STREAM, CommandError
 from codegen.commands.output import report
 from codegen.network import load_bytes
 from codegen.spec.limits import MAX_FILE_BYTES
+
+# `4,vocab=5`, but no call, list or quoted text, where a comma may stand.
+_SECOND_OVERRIDE = re.compile(r"[\w.+-]+, *\w+=\w")
 
 
 def add_spec_arguments(parser: ArgumentParser) -> None:
@@ -56,4 +60,6 @@ def _parse_override(argument: str) -> tuple[str, str]:
     name, equals, value = argument.partition("=")
     if not equals or not name.strip():
         raise ArgumentTypeError(f"expected NAME=VALUE, got `{argument}`")
+    if _SECOND_OVERRIDE.match(value):
+        raise ArgumentTypeError(f"give each value of `{argument}` a --set of its own")
     return name.strip(), value

@@ -171,7 +171,7 @@ class Environment(Evaluator):
         if not self.parent and _means_any_size(value):
             raise Mistake(
                 f"expected a size or `dynamic`, not {describe(value)}",
-                hint=f"write `{entry.name}: dynamic` for one length per batch entry",
+                hint="write a positive size, or `dynamic` for one length per batch entry",
             )
         dim = NEW_DIM.convert(value)
         if isinstance(dim, int):

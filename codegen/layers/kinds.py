@@ -19,6 +19,11 @@ class Word:
     text: str
     mistake: Mistake = field(compare=False)
 
+    @property
+    def typing_hint(self) -> str | None:
+        """For characters that only look right, such as a typographic minus."""
+        return None if self.text.isascii() else self.mistake.hint
+
 
 @dataclass(frozen=True)
 class Invocation:
@@ -65,6 +70,8 @@ class Kind:
             return value.mistake
         word = value.text if isinstance(value, Word) else value
         hint = did_you_mean(word, self.keywords) if isinstance(word, str) else None
+        if isinstance(value, Word):
+            hint = value.typing_hint or hint
         return Mistake(f"expected {self.description}, not {describe(value)}", hint=hint)
 
 
@@ -85,7 +92,8 @@ class Integer(Kind):
         if isinstance(value, Pending):
             return value
         if isinstance(value, Word) and self.allowed:  # a keyword, rather than a param
-            raise Mistake(f"expected {self.description}, not `{value.text}`")
+            message = f"expected {self.description}, not `{value.text}`"
+            raise Mistake(message, hint=value.typing_hint)
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         if not isinstance(value, int) or isinstance(value, bool):

@@ -245,7 +245,7 @@ class _Parser:
             return self._stray_character(token)
         hint = _HINT_FOR_TOKEN.get(token.text)
         if token.text == ",":
-            hint = words.list_hint(self._text)
+            hint = words.decimal_comma_hint(self._text) or words.list_hint(self._text)
         elif token.text in (".", "["):
             hint = _index_hint(self._text, token.offset)
         if token.text == ":" and self._text.endswith(("prev", "base"), 0, token.offset):

@@ -113,8 +113,10 @@ def _report_missing_class(name: str, pair: Pair, node: Pairs, report: Report) ->
     for key, option in node.pairs.items():
         if words.TYPOGRAPHIC_QUOTES.intersection(key):
             hint: str | None = words.PLAIN_QUOTES_HINT
+        elif "\xa0" in key:
+            hint = words.PLAIN_SPACE_HINT
         elif key.startswith("class:"):
-            hint = "a key needs a space after its colon"
+            hint = words.SPACE_MESSAGE
         else:
             hint = did_you_mean(key, ["class"])
         if hint:

@@ -63,9 +63,9 @@ class Report:
         elif words.TYPOGRAPHIC_QUOTES.intersection(name):
             hint = words.PLAIN_QUOTES_HINT
         elif "\xa0" in name:
-            hint = "it holds a non-breaking space; type a plain one"
+            hint = words.PLAIN_SPACE_HINT
         elif ":" in name:
-            hint = "a key needs a space after its colon"
+            hint = words.SPACE_MESSAGE
         self.fatal(position, f"`{name}` cannot be the name of {kind}", hint)
 
     def definitions(self, owner: Pairs, key: str, kind: str) -> Mapping[str, Pair]:

@@ -91,6 +91,8 @@ def _join(pieces: Sequence[Scalar], where: str, problems: list[Diagnostic]) -> S
         hint = words.PLAIN_QUOTES_HINT
     elif "(" not in text and (assigned := _ASSIGNMENT.fullmatch(pieces[1].text)):
         hint = f"write `{assigned[1]}: {assigned[2]}`"
+    elif decimal := words.decimal_comma_hint(text):
+        hint = decimal
     elif "(" not in pieces[0].text:
         hint += f", or make it a list: [{text}]"
     message = f"inside `{where}` a comma ends the value, so this is cut after "

@@ -23,9 +23,11 @@ RESERVED_WORDS = OPERATOR_WORDS.union(CONSTANT_WORDS)
 TYPOGRAPHIC_QUOTES = frozenset("‘’‚“”„«»")
 PLAIN_QUOTES_HINT = "replace the typographic quotes with plain ones, \" or '"
 PREFIX_HINT = "write `prev:name` and `base:name` without a space after the colon"
+PLAIN_SPACE_HINT = "it holds a non-breaking space; type a plain one"
 SPACE_MESSAGE = "a key needs a space after its colon"
 # `out_dim:hidden`, which YAML reads as one text.
 UNSPACED_KEY = re.compile(r"(?!prev:|base:)(\w+):(\S.*)")
+_TWO_NUMBERS = re.compile(r"(-?\d+), ?(\d+(?:e-?\d+)?)")
 
 
 def normalised(name: str) -> str:
@@ -37,6 +39,15 @@ def normalised(name: str) -> str:
 
 def is_name(text: str) -> bool:
     return text.isidentifier() and text not in RESERVED_WORDS
+
+
+def decimal_comma_hint(text: str) -> str | None:
+    """For `0,1`, which is one number in much of the world."""
+    match = _TWO_NUMBERS.fullmatch(text)
+    if match is None:
+        return None
+    left, right = match.groups()
+    return f"write `{left}.{right}` for one number, or `[{left}, {right}]` for a list"
 
 
 def list_hint(text: str) -> str | None:

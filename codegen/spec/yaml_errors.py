@@ -12,6 +12,7 @@ from codegen.spec import limits, words
 
 TOO_DEEP = f"the file passes the nesting limit of {limits.MAX_NESTING}"
 _SPACED_PREFIX = re.compile(r"\b(?:prev|base)$")
+_KEY_AFTER_VALUE = re.compile(r"(?:^|\s)(\w+)$")
 _BRACKETS_AND_TEXTS = re.compile(r"""[][{}]|"[^"\n]*"|'[^'\n]*'|\s#.*""")
 _NON_BREAKING = re.compile("(?:^ *|: ?)\xa0")
 _PYTHON_NET_DICT = re.compile(r"network\s*=\s*(?:\{|dict\()")
@@ -47,6 +48,8 @@ def explain(error: yaml.MarkedYAMLError, source: Source) -> Diagnostic:
     hint = None
     if words.TYPOGRAPHIC_QUOTES.intersection(line):
         hint = words.PLAIN_QUOTES_HINT
+    elif after.startswith(":") and in_flow and (key := _KEY_AFTER_VALUE.search(before)):
+        hint = f"put a comma before `{key[1]}`, or quote a text that holds `: `"
     elif after.startswith(":"):
         hint = "check the indentation, and quote a text that holds `: `"
     elif "parsing a block" in (error.context or "") and not before.strip():

@@ -65,6 +65,7 @@ def test_a_name_keeps_its_prefixes_and_numeric_parts_apart() -> None:
         ("f(a=1, b)", 8, "positional"),
         ("f(a.b=1)", 6, "found `=`"),
         ("a.b(x)", 4, "cannot be called"),
+        ("2,5e-3", 2, "write `2.5e-3` for one number"),
         ("a ^ 2", 3, "`**`"),
         ("a && b", 3, "`and`"),
         ("'abc", 1, "never closed"),
