@@ -163,7 +163,7 @@ DOCUMENTED = {
     "Their operations and operands": limits.MAX_OPERATIONS,
     "Terms of their options": limits.MAX_EVALUATED_TERMS,
     "Errors that one run reports": limits.MAX_ERRORS,
-    "Times that instances repeat those": limits.MAX_REPEATED_ERRORS,
+    "Repeats of errors": limits.MAX_REPEATED_ERRORS,
 }
 
 
