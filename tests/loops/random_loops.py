@@ -9,7 +9,7 @@ LAYERS = [
     "tanh(A + B)",
     "A * sigmoid(B)",
     "A / (1 + square(B))",
-    "log(abs(A) + 1) - B / length(x)",
+    "(log(abs(A) + 1) - B) / N",
     "where(step_index() % 2 == 0, A, B)",
     "A",
     "softmax(A) + reduce_mean(A, axis=feature)",
@@ -55,7 +55,9 @@ CELL = """
 
 @st.composite
 def loops(draw):
-    count = draw(st.integers(2, 6))
+    count, head = draw(st.integers(2, 6)), draw(st.sampled_from(HEADS))
+    # Zero only in a row that takes no step: there the division must leave no trace.
+    divisor = {"axis: other": "length(y)", "axis: hidden": "2"}.get(head, "length(x)")
     lines = [f"s{n}: {text}" for n, text in enumerate(SOURCES)]
     lines += [f"n{n}: {text}" for n, text in enumerate(NARROW)]
     wide = [f"s{n}" for n in range(len(SOURCES))]
@@ -65,13 +67,13 @@ def loops(draw):
         first = draw(st.sampled_from(wide[::-1]) | st.sampled_from(states))
         second = draw(st.sampled_from(wide + narrow + states + ["prev:n0"]))
         text = draw(st.sampled_from(LAYERS)).replace("A", first).replace("B", second)
+        text = text.replace("N", divisor)
         initial = draw(st.sampled_from(INITIALS))
         state = f"initial: {initial}, shape: [batch, feature]"
         lines += [f"f{n}: {text}", f"h{n}: {{class: copy, from: f{n}, {state}}}"]
         wide.append(f"h{n}")
     lines.append(f"output: {wide[-1]}")
-    head, peek = draw(st.sampled_from(HEADS)), draw(st.sampled_from(wide + narrow))
-    return entry_for(head, lines, peek)
+    return entry_for(head, lines, peek=draw(st.sampled_from(wide + narrow)))
 
 
 def entry_for(head, lines, peek):
