@@ -1,6 +1,7 @@
 """Each command that writes, when writing fails: whole files, one line, no traceback."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -16,6 +17,11 @@ from tests.importer.case import linear
 from tests.importer.importing import write_source
 
 OLD = b"old = True\n"
+# Where TensorFlow uses oneDNN it says so as it loads, at any log level.
+ONEDNN_NOTICE = re.compile(
+    r"^(WARNING: All log messages before absl|.*\] oneDNN custom operations are on).*\n",
+    re.MULTILINE,
+)
 # Each command, and the file that it writes.
 WRITERS = {
     "render": ("render model.yaml -o model.py", "model.py"),
@@ -70,8 +76,12 @@ def contents():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
+def messages(errors):
+    return ONEDNN_NOTICE.sub("", errors.decode()).splitlines()
+
+
 def assert_cannot_write(status, errors):
-    (message,) = errors.decode().splitlines()
+    (message,) = messages(errors)
     assert status == 2 and message.startswith("netgen: error: cannot write ")
 
 
@@ -129,7 +139,7 @@ def test_ctrl_c_when_the_draft_is_written(writer):
     arguments, before = prepared(writer), contents()
     command = [*after(interrupted_at("os.rename")), *arguments]
     result = subprocess.run(command, capture_output=True)
-    assert (result.returncode, result.stderr) == (130, b"")
+    assert (result.returncode, messages(result.stderr)) == (130, [])
     assert contents() == before
 
 
@@ -145,7 +155,8 @@ def test_two_runs_at_once_leave_what_one_does(writer):
     arguments = prepared(writer)
     processes = [start(*NETGEN, *arguments) for _ in range(2)]
     for process in processes:
-        assert b"error" not in process.communicate()[1] and process.returncode == 0
+        said = messages(process.communicate()[1])
+        assert not any("error" in line for line in said) and process.returncode == 0
     together = contents()
     assert main(prepared(writer)) == 0
     assert together == contents() and together[Path(WRITERS[writer][1])] != OLD

@@ -91,7 +91,6 @@ def _open(prefix: str, place: Position) -> Any:
             "give the checkpoint's path without `.index`, as in `net-model/network.080`"
         )
         raise SpecError([Diagnostic(place, f"there is no file {prefix}.index", hint)])
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import tensorflow as tf
 
     with _reading(place):
