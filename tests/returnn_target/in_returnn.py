@@ -14,6 +14,7 @@ import numpy as np
 import tensorflow as tf
 from returnn.config import Config, global_config_ctx
 from returnn.log import log
+from returnn.tf.native_op import OpMaker
 from returnn.tf.network import TFNetwork
 from returnn.util.basic import BehaviorVersion
 
@@ -113,6 +114,7 @@ def search(folder, job):
 def main(folders):
     tf.compat.v1.disable_eager_execution()
     log.initialize(verbosity=[0])
+    OpMaker.log_stream = log.v3  # the default could be a job's log, closed by then
     for folder in map(Path, folders):
         job = json.loads((folder / "job.json").read_text())
         try:

@@ -9,6 +9,7 @@ from codegen.targets.returnn.op import Op, Value
 from codegen.targets.returnn.support import lowers
 
 _MODES = ("sum", "mean", "max", "min", "logsumexp", "any", "all")
+_MOST_SOFTMAX_AXES = 5  # in oneDNN's kernel; log_softmax has no such limit
 
 
 @lowers(*(f"reduce_{mode}" for mode in _MODES), options="axis")
@@ -50,7 +51,16 @@ def dot(op: Op) -> Value:
 
 @lowers("softmax", "log_softmax", options="axis")
 def softmax(op: Op) -> Value:
-    name, axis = op.node.class_name, op.options["axis"]
+    name = op.node.class_name
+    if name == "softmax" and len(op.type.dims) > _MOST_SOFTMAX_AXES:
+        return op.layer(
+            name, "activation", _softmax(op, "log_softmax"), activation="exp"
+        )
+    return _softmax(op, name)
+
+
+def _softmax(op: Op, name: str) -> Value:
+    axis = op.options["axis"]
     if op.type.static_dims == [axis]:
         return activated(op, name) or op.layer(
             name, "activation", op.input(), activation=name
