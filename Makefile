@@ -9,10 +9,13 @@ TORCH ?= torch==2.13.0
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 GENERATOR := $(VENV)-generator
 UV_INSTALL := $(GENERATOR)/bin/uv pip install --quiet --python $(GENERATOR)
+# For test-nets: how many times the examples of the default suite, and which ones.
+SCALE ?= 20
+SEED ?= 0
 unexport PYTHONDONTWRITEBYTECODE
 BENCHMARKS := $(filter-out __init__ harness,$(basename $(notdir $(sort $(wildcard benchmarks/*.py)))))
 
-.PHONY: demo tutorial test test-generator test-slow test-returnn test-whisper lint bench
+.PHONY: demo tutorial test test-generator test-slow test-nets test-returnn test-whisper lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -33,6 +36,9 @@ test-generator:
 
 test-slow: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2 -m slow --ignore tests/test_whisper.py --ignore tests/returnn_target
+
+test-nets: $(INSTALLED)
+	NETGEN_NET_SCALE=$(SCALE) NETGEN_NET_SEED=$(SEED) $(BIN)/python -m pytest -n 2 -m net
 
 # The first run compiles RETURNN's native ops, for minutes, with g++.
 test-returnn: $(INSTALLED)
