@@ -715,12 +715,16 @@ def masked_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:
     return zero_padding(along_axis(tf.nn.softmax, x, axis), lens, axis)
 
 
+def select_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
+    """The rows of `then` where `cond` [batch] holds. `tf.where` takes at most 8 axes."""
+    return tf.raw_ops.Select(condition=cond, x=then, y=otherwise)
+
+
 def advance_state(state: State) -> dict[str, tf.Tensor]:
     """The state for the next step. A row that has ended keeps its own."""
     tensors = {}
     for name, old in state.previous.items():
-        running = tf.reshape(state.running, [-1] + [1] * (old.shape.rank - 1))
-        new = tf.where(running, state.next.get(name, old), old)
+        new = select_rows(state.running, state.next.get(name, old), old)
         tensors[name] = tf.ensure_shape(new, old.shape)
     return tensors
 
@@ -729,7 +733,8 @@ def stack_steps(
     array: tf.TensorArray, size: tf.Tensor, shape: tf.TensorShape
 ) -> tf.Tensor:
     """Steps of `shape` [batch, ...] -> [batch, size, ...]"""
-    x = tf.ensure_shape(array.stack(), [None, *shape])[:size]
+    x = tf.ensure_shape(array.stack(), [None, *shape])
+    x, _ = tf.split(x, [size, -1])  # a slice takes at most 8 axes
     x = tf.ensure_shape(x, [size if isinstance(size, int) else None, *shape])
     return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
 
@@ -755,7 +760,7 @@ def run_loop(
         return n + 1, advance_state(state), arrays
 
     arrays = {name: tf.TensorArray(dtype, count) for name, dtype in dtypes.items()}
-    start = (0, first_state.next, arrays)
+    start = (tf.constant(0), first_state.next, arrays)
     *_, arrays = tf.while_loop(
         lambda n, *_: n < count, body, start, maximum_iterations=count
     )

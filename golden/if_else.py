@@ -7,6 +7,7 @@ import ast
 import copy
 import hashlib
 import itertools
+import math
 import os
 import struct
 import tempfile
@@ -157,13 +158,21 @@ class InputChecker:
 
 
 def select_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
-    cond = tf.reshape(cond, [-1] + [1] * (then.shape.rank - 1))
-    return tf.where(cond, then, otherwise)
+    """The rows of `then` where `cond` [batch] holds. `tf.where` takes at most 8 axes."""
+    return tf.raw_ops.Select(condition=cond, x=then, y=otherwise)
 
 
 def gather_rows(x: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
     # The reshape makes the gradient dense: `tf.cond` fails on sparse ones.
     return tf.gather(tf.reshape(x, tensor_shape(x)), indices)
+
+
+def join_rows(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+    """As matrices, since the gradient of `tf.concat` takes at most 8 axes."""
+    (count, *shape), (more, *_) = tensor_shape(first), tensor_shape(second)
+    width = math.prod(shape)
+    parts = [tf.reshape(first, [count, width]), tf.reshape(second, [more, width])]
+    return tf.reshape(tf.concat(parts, axis=0), [count + more, *shape])
 
 
 UNIQUE_ROW_LIMITS = itertools.count(2**30)
@@ -193,7 +202,7 @@ class Rows:
         true_before = tf.cumsum(tf.cast(self.cond, tf.int32), exclusive=True)
         false_before = tf.range(tf.size(self.cond)) - true_before
         places = tf.where(self.cond, true_before, self.size + false_before)
-        return gather_rows(tf.concat([then, otherwise], axis=0), places)
+        return gather_rows(join_rows(then, otherwise), places)
 
     def put(self, values: tf.Tensor, default: tf.Tensor) -> tf.Tensor:
         """`default`, with `values` in these rows."""

@@ -506,13 +506,21 @@ def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
 
 
 def select_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
-    cond = tf.reshape(cond, [-1] + [1] * (then.shape.rank - 1))
-    return tf.where(cond, then, otherwise)
+    """The rows of `then` where `cond` [batch] holds. `tf.where` takes at most 8 axes."""
+    return tf.raw_ops.Select(condition=cond, x=then, y=otherwise)
 
 
 def gather_rows(x: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
     # The reshape makes the gradient dense: `tf.cond` fails on sparse ones.
     return tf.gather(tf.reshape(x, tensor_shape(x)), indices)
+
+
+def join_rows(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+    """As matrices, since the gradient of `tf.concat` takes at most 8 axes."""
+    (count, *shape), (more, *_) = tensor_shape(first), tensor_shape(second)
+    width = math.prod(shape)
+    parts = [tf.reshape(first, [count, width]), tf.reshape(second, [more, width])]
+    return tf.reshape(tf.concat(parts, axis=0), [count + more, *shape])
 
 
 class Rows:
@@ -539,7 +547,7 @@ class Rows:
         true_before = tf.cumsum(tf.cast(self.cond, tf.int32), exclusive=True)
         false_before = tf.range(tf.size(self.cond)) - true_before
         places = tf.where(self.cond, true_before, self.size + false_before)
-        return gather_rows(tf.concat([then, otherwise], axis=0), places)
+        return gather_rows(join_rows(then, otherwise), places)
 
     def put(self, values: tf.Tensor, default: tf.Tensor) -> tf.Tensor:
         """`default`, with `values` in these rows."""
@@ -566,8 +574,7 @@ def advance_state(state: State) -> dict[str, tf.Tensor]:
     """The state for the next step. A row that has ended keeps its own."""
     tensors = {}
     for name, old in state.previous.items():
-        running = tf.reshape(state.running, [-1] + [1] * (old.shape.rank - 1))
-        new = tf.where(running, state.next.get(name, old), old)
+        new = select_rows(state.running, state.next.get(name, old), old)
         tensors[name] = tf.ensure_shape(new, old.shape)
     return tensors
 
@@ -576,7 +583,8 @@ def stack_steps(
     array: tf.TensorArray, size: tf.Tensor, shape: tf.TensorShape
 ) -> tf.Tensor:
     """Steps of `shape` [batch, ...] -> [batch, size, ...]"""
-    x = tf.ensure_shape(array.stack(), [None, *shape])[:size]
+    x = tf.ensure_shape(array.stack(), [None, *shape])
+    x, _ = tf.split(x, [size, -1])  # a slice takes at most 8 axes
     x = tf.ensure_shape(x, [size if isinstance(size, int) else None, *shape])
     return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
 
@@ -602,7 +610,7 @@ def run_loop(
         return n + 1, advance_state(state), arrays
 
     arrays = {name: tf.TensorArray(dtype, count) for name, dtype in dtypes.items()}
-    start = (0, first_state.next, arrays)
+    start = (tf.constant(0), first_state.next, arrays)
     *_, arrays = tf.while_loop(
         lambda n, *_: n < count, body, start, maximum_iterations=count
     )

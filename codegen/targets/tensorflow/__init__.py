@@ -18,6 +18,7 @@ from codegen.targets.python.names import AMBIGUOUS, BUILTINS, Vocabulary, normal
 from codegen.targets.python.templating import templates_of
 from codegen.targets.tensorflow.entry_points import entry_point, summary
 from codegen.targets.tensorflow.lowering import Lowering
+from codegen.targets.tensorflow.ranks import lower_ranks
 
 _OWN_NAMES = frozenset(
     "tf self Model MODEL_HASH annotations training rows rows_lens".split()
@@ -50,6 +51,8 @@ def render(
     members: dict[int, str] = {}
     streams = {node.serial: number for node, number in canonical.streams.items()}
     programs = plan(graph, optimize)
+    for program in programs.values():
+        lower_ranks(program)
     methods = [
         entry_point(graph, Lowering(code, program, members, streams, xla), name)
         for name, program in programs.items()

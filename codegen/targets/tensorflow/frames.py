@@ -17,8 +17,9 @@ from codegen.targets.python.code import (
     Statement,
     Variable,
     call,
+    items,
 )
-from codegen.targets.tensorflow.values import Value
+from codegen.targets.tensorflow.values import KERNEL_AXES, Value
 
 PRECEDENCE = {"+": 6, "-": 6, "*": 7, "/": 7, "//": 7, "%": 7}
 _ROWS = batch_dim("rows")
@@ -256,6 +257,8 @@ class Cursor:
                 function, filling = (
                     ("fill_padding", [fill]) if fill != 0 else ("zero_padding", [])
                 )
+                if len(value.dims) > KERNEL_AXES:
+                    function = "fill_padding_of_any_rank"
                 value = value.then(
                     call(function, value, self.lens(dim), *filling, axis=axis)
                 )
@@ -265,6 +268,10 @@ class Cursor:
         """The value with all of `dims`, in that order."""
         if len(value.dims) == len(dims):
             return value.as_tensor().transposed(dims)
+        if len(dims) > KERNEL_AXES and value.constant is None:
+            new = [dim for dim in dims if dim not in value.dims]
+            text = call("repeat_along_new_axes", value, items(map(self.size, new)))
+            return value.then(text, (*new, *value.dims)).transposed(dims)
         shape = f"[{', '.join(map(self.size, dims))}]"
         if value.constant is None:
             return value.then(call("tf.broadcast_to", value.aligned(dims), shape), dims)

@@ -22,7 +22,7 @@ from codegen.targets.python.code import (
     literal,
 )
 from codegen.targets.tensorflow.frames import PRECEDENCE, Cursor, Frame
-from codegen.targets.tensorflow.values import COMPARISON, Value
+from codegen.targets.tensorflow.values import COMPARISON, KERNEL_AXES, Value
 
 if TYPE_CHECKING:
     from codegen.targets.tensorflow.lowering import Lowering
@@ -318,7 +318,7 @@ class Op(Cursor):
 def broadcast_in_step(cursor: Cursor, value: Value, dims: Sequence[Dim]) -> Value:
     """By a sum: in a loop, XLA cannot compile the gradient of `tf.broadcast_to`."""
     has_gradient = value.dtype == "float32" and value.constant is None
-    if not has_gradient or len(value.dims) == len(dims):
+    if not has_gradient or len(value.dims) == len(dims) or len(dims) > KERNEL_AXES:
         return Cursor.broadcast(cursor, value, dims)
     zeros, level = call("tf.zeros", items(map(cursor.size, dims))), PRECEDENCE["+"]
     text = f"{value.aligned(dims).operand(level)} + {zeros}"

@@ -14,6 +14,7 @@ from codegen.dims.tensor_type import Number, TensorType
 from codegen.targets.python.code import ATOM, MARK, call, items
 
 COMPARISON, AND = 2, 5  # precedences
+KERNEL_AXES = 5  # the most that all of TensorFlow's kernels take
 
 
 class Value(NamedTuple):

@@ -7,7 +7,7 @@ import typing
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.inputs import checked_input
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.padding import select_rows, tensor_shape
 from codegen.templates.tensorflow.blocks.state import State
 
 
@@ -32,7 +32,7 @@ def run_loop(
         return n + 1, advance_state(state), arrays
 
     arrays = {name: tf.TensorArray(dtype, count) for name, dtype in dtypes.items()}
-    start = (0, first_state.next, arrays)
+    start = (tf.constant(0), first_state.next, arrays)
     *_, arrays = tf.while_loop(
         lambda n, *_: n < count, body, start, maximum_iterations=count
     )
@@ -75,8 +75,7 @@ def advance_state(state: State) -> dict[str, tf.Tensor]:
     """The state for the next step. A row that has ended keeps its own."""
     tensors = {}
     for name, old in state.previous.items():
-        running = tf.reshape(state.running, [-1] + [1] * (old.shape.rank - 1))
-        new = tf.where(running, state.next.get(name, old), old)
+        new = select_rows(state.running, state.next.get(name, old), old)
         tensors[name] = tf.ensure_shape(new, old.shape)
     return tensors
 
@@ -85,7 +84,8 @@ def stack_steps(
     array: tf.TensorArray, size: tf.Tensor, shape: tf.TensorShape
 ) -> tf.Tensor:
     """Steps of `shape` [batch, ...] -> [batch, size, ...]"""
-    x = tf.ensure_shape(array.stack(), [None, *shape])[:size]
+    x = tf.ensure_shape(array.stack(), [None, *shape])
+    x, _ = tf.split(x, [size, -1])  # a slice takes at most 8 axes
     x = tf.ensure_shape(x, [size if isinstance(size, int) else None, *shape])
     return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
 

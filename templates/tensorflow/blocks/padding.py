@@ -30,6 +30,11 @@ def fill_padding(
     return tf.where(padding_mask(x, lens, axis), x, tf.cast(value, x.dtype))
 
 
+def select_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
+    """The rows of `then` where `cond` [batch] holds. `tf.where` takes at most 8 axes."""
+    return tf.raw_ops.Select(condition=cond, x=then, y=otherwise)
+
+
 def batch_major(steps: tf.Tensor) -> tf.Tensor:
     """[time + 1, batch, features] -> [batch, time, features]"""
     steps, _ = tf.split(steps, [-1, 1])  # the gradient of `[:-1]` is far slower

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import math
 
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.padding import select_rows, tensor_shape
 from codegen.templates.tensorflow.blocks.state import State
 
 
@@ -15,9 +16,12 @@ def gather_rows(x: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
     return tf.gather(tf.reshape(x, tensor_shape(x)), indices)
 
 
-def select_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
-    cond = tf.reshape(cond, [-1] + [1] * (then.shape.rank - 1))
-    return tf.where(cond, then, otherwise)
+def join_rows(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+    """As matrices, since the gradient of `tf.concat` takes at most 8 axes."""
+    (count, *shape), (more, *_) = tensor_shape(first), tensor_shape(second)
+    width = math.prod(shape)
+    parts = [tf.reshape(first, [count, width]), tf.reshape(second, [more, width])]
+    return tf.reshape(tf.concat(parts, axis=0), [count + more, *shape])
 
 
 class Rows:
@@ -48,7 +52,7 @@ class Rows:
         true_before = tf.cumsum(tf.cast(self.cond, tf.int32), exclusive=True)
         false_before = tf.range(tf.size(self.cond)) - true_before
         places = tf.where(self.cond, true_before, self.size + false_before)
-        return gather_rows(tf.concat([then, otherwise], axis=0), places)
+        return gather_rows(join_rows(then, otherwise), places)
 
     def put(self, values: tf.Tensor, default: tf.Tensor) -> tf.Tensor:
         """`default`, with `values` in these rows."""

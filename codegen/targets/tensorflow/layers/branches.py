@@ -94,7 +94,7 @@ def merge(op: Op) -> Value:
     if frame.row_dims[0] not in op.dims:
         # Only a `cond` with a state has a result that all rows share.
         condition = op.value(control.inputs[0]).as_tensor()
-        return Value(call("tf.where", condition, *results), op.dims)
+        return Value(call("select_rows", condition, *results), op.dims)
     if "default" not in op.node.slots:
         return Value(call(f"{frame.rows}.merge", *results), op.dims)
     view = op.node.facts.inputs[1]

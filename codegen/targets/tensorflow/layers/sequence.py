@@ -5,15 +5,13 @@ from __future__ import annotations
 from codegen.targets.python.code import call
 from codegen.targets.tensorflow.op import Op, lowers
 
-ONEDNN_AXES = 5  # the most that its softmax takes
-
 
 @lowers("softmax", "log_softmax")
 def softmax(op: Op) -> str:
     x, name, axis = op.x, op.node.class_name, op.options["axis"]
     if axis.is_dynamic:
         return call(f"masked_{name}", x, op.lens(axis), axis=x.axis(axis))
-    if axis == x.dims[-1] and len(x.dims) <= ONEDNN_AXES:
+    if axis == x.dims[-1]:
         return call(f"tf.nn.{name}", x)
     return call("along_axis", f"tf.nn.{name}", x, axis=x.axis(axis))
 
