@@ -572,7 +572,9 @@ class ScalarLinear(Linear):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         y = x * self.weight[0]
-        return y if self.bias is None else tf.nn.bias_add(y, self.bias)
+        if self.bias is None:
+            return y
+        return tf.nn.bias_add(y, self.bias) if y.shape.rank > 1 else y + self.bias
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:
@@ -665,7 +667,9 @@ def max_pool(
 def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
     """[batch, time, ...] -> each step's previous frame, with `first` before them all."""
     batch, _, *others = tensor_shape(x)
-    first = tf.broadcast_to(tf.cast(first, x.dtype), [batch, *others])
+    first = tf.cast(first, x.dtype)
+    # No `tf.broadcast_to`: in a loop, XLA cannot compile its gradient.
+    first = tf.where(tf.ones([batch, *others], tf.bool), first, first)
     return tf.concat([first[:, None], x], axis=1)[:, :-1]
 
 

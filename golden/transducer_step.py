@@ -501,7 +501,9 @@ def unstack_steps(x: tf.Tensor, size: tf.Tensor, axis: int = 1) -> tf.TensorArra
 def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
     """[batch, time, ...] -> each step's previous frame, with `first` before them all."""
     batch, _, *others = tensor_shape(x)
-    first = tf.broadcast_to(tf.cast(first, x.dtype), [batch, *others])
+    first = tf.cast(first, x.dtype)
+    # No `tf.broadcast_to`: in a loop, XLA cannot compile its gradient.
+    first = tf.where(tf.ones([batch, *others], tf.bool), first, first)
     return tf.concat([first[:, None], x], axis=1)[:, :-1]
 
 

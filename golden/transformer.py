@@ -540,7 +540,9 @@ def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tenso
 def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
     """[batch, time, ...] -> each step's previous frame, with `first` before them all."""
     batch, _, *others = tensor_shape(x)
-    first = tf.broadcast_to(tf.cast(first, x.dtype), [batch, *others])
+    first = tf.cast(first, x.dtype)
+    # No `tf.broadcast_to`: in a loop, XLA cannot compile its gradient.
+    first = tf.where(tf.ones([batch, *others], tf.bool), first, first)
     return tf.concat([first[:, None], x], axis=1)[:, :-1]
 
 

@@ -8,10 +8,12 @@ from typing import Any, Literal
 from codegen.diagnostics import Mistake, Position
 from codegen.dims import formula as formulas
 from codegen.dims.formula import Formula
+from codegen.dims.rounding import count_roundings
 
 # A "beam" dim holds the hypotheses of a search: its size is an argument of the call.
 Kind = Literal["batch", "beam", "dynamic", "static"]
 MAX_SIZE = 2**31 - 1
+MAX_ROUNDINGS = 1_000
 
 
 class Dim:
@@ -146,6 +148,11 @@ class Dim:
             raise Mistake(
                 f"`{path}` would have the size {self.size}",
                 hint=f"a size is at least 1, and its limit is {MAX_SIZE}",
+            )
+        if count_roundings(self.formula) > MAX_ROUNDINGS:
+            raise Mistake(
+                f"the size of `{path}` is past the limit of {MAX_ROUNDINGS:,} roundings",
+                hint="`resize` to an earlier dim starts the count anew",
             )
         return Dim(
             self.kind,

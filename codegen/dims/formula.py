@@ -1,22 +1,27 @@
 """The normal form of dim arithmetic: polynomials over declared sizes and lengths.
 
 Two dims are the same if their formulas are, so `2 * model` is `model + model`, and
-halving `time` twice is quartering it. Everything here is a plain, sorted tuple.
+halving `time` twice is quartering it. Everything here is a sorted tuple.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-# ("size", path, number), ("length", path), ("floor", formula, divisor), ("clamp", formula)
+from codegen.dims.rounding import Rounding, inner_first, is_never_negative, roundings_of
+from codegen.dims.rounding import leaves as leaves
+
+# ("size", path, number), ("length", path), or a `Rounding`
 Atom = tuple[Any, ...]
 Monomial = tuple[tuple[Atom, int], ...]
 Coefficient = int | Fraction
 Formula = tuple[tuple[Monomial, Coefficient], ...]
+# In one expression of generated code. Python takes only 200 levels of brackets.
+READABLE_ROUNDINGS = 12
 
 
 def number(value: Coefficient) -> Formula:
@@ -95,25 +100,17 @@ def floor_divide(formula: Formula, divisor: int) -> Formula:
         _, numerator, first = inner
         merged = floor_divide(add(numerator, number(offset * first)), first * divisor)
         return add(_collect(whole), merged)
-    return add(_collect(whole), of_atom(("floor", remainder, divisor)))
+    return add(_collect(whole), of_atom(Rounding(("floor", remainder, divisor))))
 
 
 def clamp(formula: Formula) -> Formula:
     """max(formula, 0): a sequence that is too short becomes empty."""
-    if _is_never_negative(formula):
+    if is_never_negative(formula):
         return formula
     inner, offset = _atom_plus_number(formula)
     if inner and inner[0] == "clamp":
         formula = add(inner[1], number(offset))
-    return of_atom(("clamp", formula))
-
-
-def _is_never_negative(formula: Formula) -> bool:
-    return all(
-        coefficient > 0
-        and all(atom[0] != "floor" or _is_never_negative(atom[1]) for atom, _ in term)
-        for term, coefficient in formula
-    )
+    return of_atom(Rounding(("clamp", formula)))
 
 
 def _common_factor(formula: Formula, divisor: int) -> int:
@@ -135,36 +132,51 @@ def _atom_plus_number(formula: Formula) -> tuple[Atom | None, Coefficient]:
     return None, offset
 
 
-def leaves(formula: Formula) -> Iterator[Atom]:
-    """The declared sizes and the lengths that a formula is made of."""
-    for monomial, _ in formula:
-        for atom, _ in monomial:
-            if atom[0] in ("floor", "clamp"):
-                yield from leaves(atom[1])
-            else:
-                yield atom
-
-
 def substitute(formula: Formula, replace: Callable[[Atom], Formula]) -> Formula:
     """The normal form of a formula with each leaf replaced."""
+    values: dict[Atom, Formula] = {leaf: replace(leaf) for leaf in leaves(formula)}
+    for atom in inner_first(formula):
+        inner = _with_values(atom[1], values)
+        is_floor = atom[0] == "floor"
+        values[atom] = floor_divide(inner, atom[2]) if is_floor else clamp(inner)
+    return _with_values(formula, values)
+
+
+def _with_values(formula: Formula, values: dict[Atom, Formula]) -> Formula:
     total: Formula = ()
     for monomial, coefficient in formula:
         term = number(coefficient)
         for atom, power in monomial:
-            if atom[0] == "floor":
-                factor = floor_divide(substitute(atom[1], replace), atom[2])
-            elif atom[0] == "clamp":
-                factor = clamp(substitute(atom[1], replace))
-            else:
-                factor = replace(atom)
+            factor = values[atom]
             for _ in range(abs(power)):
                 term = multiply(term, factor) if power > 0 else divide(term, factor, 1)
         total = add(total, term)
     return total
 
 
-def to_text(formula: Formula, name: Callable[[Atom], str] = lambda a: a[1]) -> str:
-    """The formula as a Python expression, with `name` giving the text of each leaf."""
+def to_text(
+    formula: Formula,
+    name: Callable[[Atom], str] = lambda atom: atom[1],
+    shorten: Callable[[str], str] = str,
+) -> str:
+    """The formula as a Python expression, with `name` giving the text of each leaf.
+
+    `shorten` may give a name for the text of a rounding that holds many others.
+    """
+    texts: dict[Atom, str] = {leaf: name(leaf) for leaf in leaves(formula)}
+    sizes: dict[Atom, int] = {}  # the roundings in each of those texts
+    for atom in inner_first(formula):
+        if atom[0] == "floor":
+            texts[atom] = f"{_factor_text(atom[1], texts)} // {atom[2]}"
+        else:
+            texts[atom] = f"max({_text(atom[1], texts)}, 0)"
+        sizes[atom] = 1 + sum(sizes[inner] for inner in roundings_of(atom[1]))
+        if sizes[atom] > READABLE_ROUNDINGS:
+            texts[atom], sizes[atom] = shorten(texts[atom]), 0
+    return _text(formula, texts)
+
+
+def _text(formula: Formula, texts: dict[Atom, str]) -> str:
     below: dict[Atom, int] = {}
     for monomial, _ in formula:
         for atom, power in monomial:
@@ -173,12 +185,12 @@ def to_text(formula: Formula, name: Callable[[Atom], str] = lambda a: a[1]) -> s
     scale = math.lcm(*(coefficient.denominator for _, coefficient in formula))
     if below or scale != 1:
         denominator: Formula = ((tuple(sorted(below.items())), scale),)
-        above = _factor_text(multiply(formula, denominator), name)
-        under = to_text(denominator, name)
+        above = _factor_text(multiply(formula, denominator), texts)
+        under = _text(denominator, texts)
         return f"{above} // ({under})" if " " in under else f"{above} // {under}"
     text = ""
     for monomial, coefficient in sorted(formula, key=lambda t: (t[1] < 0, not t[0])):
-        factors = [_atom_text(atom, name) for atom, n in monomial for _ in range(n)]
+        factors = [texts[atom] for atom, n in monomial for _ in range(n)]
         if abs(coefficient) != 1 or not factors:
             factors.insert(0, str(abs(coefficient)))
         if len(factors) > 1 or (coefficient < 0 and not text):
@@ -188,12 +200,6 @@ def to_text(formula: Formula, name: Callable[[Atom], str] = lambda a: a[1]) -> s
     return text or "0"
 
 
-def _atom_text(atom: Atom, name: Callable[[Atom], str]) -> str:
-    if atom[0] == "floor":
-        return f"{_factor_text(atom[1], name)} // {atom[2]}"
-    return f"max({to_text(atom[1], name)}, 0)" if atom[0] == "clamp" else name(atom)
-
-
-def _factor_text(formula: Formula, name: Callable[[Atom], str]) -> str:
-    text = to_text(formula, name)
+def _factor_text(formula: Formula, texts: dict[Atom, str]) -> str:
+    text = _text(formula, texts)
     return f"({text})" if len(formula) > 1 else text

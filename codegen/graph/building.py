@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from codegen.graph.calls import name_calls
+from codegen.graph.certain_failures import check_numbers
 from codegen.graph.dim_listing import check_dim_names
 from codegen.graph.infer import infer
 from codegen.graph.interface import check_interface
@@ -44,4 +45,5 @@ def settle(graph: Graph, report: Report, rules: SharedRules) -> None:
     # These need every dim and every weight, so they wait for a sound graph.
     check_dim_names(graph, report)
     find_decayed_weights(graph, report)
+    check_numbers(graph, report)
     report.raise_if_any()

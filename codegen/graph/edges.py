@@ -48,15 +48,20 @@ class Edges:
 
     def __init__(self, graph: Graph, report: Report) -> None:
         self._graph, self._report = graph, report
-        self.lookup = Lookup(graph, self.node_for)
+        self.lookup = Lookup(graph, self._add_input)
         self._queue: deque[tuple[Node, Callable[[], None]]] = deque()
+        self._further_inputs: deque[tuple[Node, Expr, Scope]] = deque()
         self._built: dict[Source, Node] = {}
         self._options = OptionReader(graph.root.environment, self.node_for)
         self.read = self._options.read_one
         self._operands = 0
 
     def run(self) -> None:
-        while self._queue:
+        while self._queue or self._further_inputs:
+            if self._further_inputs:
+                node, expr, scope = self._further_inputs.popleft()
+                node.inputs.append(self.node_for(expr, scope, node.layer))
+                continue
             node, fill = self._queue.popleft()
             try:
                 fill()
@@ -83,6 +88,10 @@ class Edges:
             node.op, node.inputs = COPY, [self.node_for(*source, node.scope.path)]
 
         self._queue.append((node, fill))
+
+    def _add_input(self, node: Node, expr: Expr, scope: Scope) -> None:
+        """Later, since a `default` may name a layer with a `default`, and so on."""
+        self._further_inputs.append((node, expr, scope))
 
     def add_layer(
         self,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from codegen.diagnostics import Mistake, did_you_mean, quoted_list
 from codegen.graph.arithmetic import Lazy
-from codegen.graph.nodes import MERGE, PREV, STACK, Graph, Node, Path, Scope
+from codegen.graph.nodes import MERGE, PREV, STACK, Graph, Node, Scope
 from codegen.graph.report import Consequence
 from codegen.layers.kinds import describe
 from codegen.spec.syntax import Constant, Entry, Expr, MappingExpr, Name
@@ -109,9 +109,9 @@ class Lookup:
     """Makes the nodes through which values leave loops and branches, each once."""
 
     def __init__(
-        self, graph: Graph, node_for: Callable[[Expr, Scope, Path], Node]
+        self, graph: Graph, add_input: Callable[[Node, Expr, Scope], None]
     ) -> None:
-        self._graph, self._node_for = graph, node_for
+        self._graph, self._add_input = graph, add_input
         # Layers that might have held others, had they had no mistake.
         self.broken: set[Node] = set()
         self._made: dict[tuple[object, ...], Node] = {}
@@ -156,7 +156,7 @@ class Lookup:
             merge.op = MERGE
             if source:
                 merge.slots["default"] = len(merge.inputs)
-                merge.inputs.append(self._node_for(source, scope.parent, merge.layer))
+                self._add_input(merge, source, scope.parent)
         return self._made[tuple(nodes)]
 
     def _exit(
@@ -184,7 +184,7 @@ class Lookup:
             self._made[key] = node
             zero = (Constant(name.position, 0), target.scope)
             source, scope = (initial[0].value, initial[1]) if initial else zero
-            node.inputs.append(self._node_for(source, scope, target.layer))
+            self._add_input(node, source, scope)
             node.entries = {
                 found[0].name: found[0] for found in (initial, shape) if found
             }

@@ -10,6 +10,7 @@ from typing import Any
 from codegen.diagnostics import Mistake
 from codegen.dims import TensorType
 from codegen.dims.pending import recording
+from codegen.dims.tensor_type import INTEGER_ENDS
 from codegen.layers.declaration import LayerClass, Option, ShapeRule, declare, layer
 from codegen.layers.kinds import REAL, Keyword
 from codegen.layers.rule import Rule
@@ -176,6 +177,12 @@ def clip(rule: Rule) -> TensorType:
         raise Mistake(f"`min` ({low}) is above `max` ({high})", option="min")
     is_whole = all(math.isinf(bound) or bound.is_integer() for bound in (low, high))
     dtype = rule.promote(least="int32" if is_whole else "float32")
+    end = INTEGER_ENDS.get(dtype, math.inf)
+    for option, bound, is_past in ("min", low, low >= end), ("max", high, high <= -end):
+        if is_past and not math.isinf(bound):
+            raise Mistake(
+                f"`{option}` is {bound:g}, too far out for {dtype}", option=option
+            )
     return TensorType(rule.inputs[0].dims, dtype)
 
 

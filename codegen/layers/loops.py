@@ -17,6 +17,7 @@ from codegen.layers.kinds import (
     ListOf,
 )
 from codegen.layers.rule import MadeDim, Rule
+from codegen.layers.sources import in_dtype
 
 
 @layer(
@@ -124,6 +125,7 @@ def _check_fill(fill: float, x: TensorType) -> None:
         return
     if not fill.is_integer() or (x.dtype == "bool" and fill not in (0, 1)):
         raise Mistake(f"`fill` is {fill:g}, but the input is {x.dtype}", option="fill")
+    in_dtype(fill, x.dtype, "fill")
     if x.sparse is not None and not 0 <= fill < x.sparse.static_size:
         message = f"`fill` is {fill:g}, but `{x.sparse.describe()}` has no such label"
         raise Mistake(message, option="fill")

@@ -6,7 +6,7 @@ from typing import Any
 
 from codegen.diagnostics import Mistake
 from codegen.dims import UNKNOWN, Dim, TensorType, as_dim
-from codegen.dims.tensor_type import Number, constant_type
+from codegen.dims.tensor_type import INTEGER_ENDS, Number, constant_type
 from codegen.layers.declaration import Option, layer
 from codegen.layers.initializers import INITIALIZER, ZEROS
 from codegen.layers.kinds import DTYPE, NEW_DIM, Kind, ListOf
@@ -14,7 +14,7 @@ from codegen.layers.reshaping import name_dims, with_owner
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
 
-_LIMITS = {"int32": 2**31, "int64": 2**63, "float32": 3.4028235e38}
+_LIMITS = {**INTEGER_ENDS, "float32": 3.4028235e38}
 
 
 class Scalar(Kind):

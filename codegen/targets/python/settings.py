@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from codegen.dims import Dim
 from codegen.dims.dim import identifier
-from codegen.dims.formula import Atom, to_text
+from codegen.dims.formula import READABLE_ROUNDINGS, Atom, to_text
+from codegen.dims.rounding import count_roundings
 from codegen.graph.arithmetic import force
 from codegen.graph.nodes import Graph, Scope
 from codegen.layers.rule import MadeDim
@@ -87,7 +88,8 @@ class Sizes:
             declared = self._declared.get(atom[1])
             return self._constant(declared) if declared else str(atom[2])
 
-        return to_text(dim.formula, leaf)
+        is_readable = count_roundings(dim.formula) <= READABLE_ROUNDINGS
+        return to_text(dim.formula, leaf) if is_readable else str(dim.size)
 
     def shown(self, dim: Dim, owner: Scope) -> tuple[str, ...]:
         """A dim in a comment, then vaguer names, for when instances differ in it."""

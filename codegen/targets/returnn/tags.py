@@ -12,7 +12,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from codegen.dims import Dim
-from codegen.dims.formula import Atom, is_number, of_atom, to_text
+from codegen.dims.formula import READABLE_ROUNDINGS, Atom, is_number, of_atom, to_text
+from codegen.dims.rounding import count_roundings
 from codegen.graph.nodes import Node
 from codegen.targets.returnn.net import Call, Code, PathOf
 
@@ -26,6 +27,9 @@ class Tags:
         for dim in sorted((*declared, *made), key=_is_alias):
             self._first.setdefault(dim, dim)
         self._leaves = {d.formula: d for d in self._first if not d.tag}
+        # By identity, since equal dims may differ in their arithmetic.
+        self._shapes: dict[int, tuple[int, Dim]] = {}
+        self._numbers: dict[object, int] = {}
 
     def is_original(self, dim: Dim) -> bool:
         """Whether defining it a second time would give another tag."""
@@ -44,16 +48,37 @@ class Tags:
         first = self._first.get(dim, dim)
         is_first = first.path == dim.path
         if dim.is_static and not dim.tag and not is_number(dim.formula):
-            if _is_leaf(dim):
+            is_long = count_roundings(dim.formula) > READABLE_ROUNDINGS
+            if _is_leaf(dim) or (is_long and dim in self._first):
                 return None if is_first else first
             return self._static(dim)
-        if not is_first and (dim.is_static or _shape(first) != _shape(dim)):
+        if not is_first and (dim.is_static or self._shape(first) != self._shape(dim)):
             return first
         if dim.is_static or dim.recipe is None:
             return None
         if dim.recipe[0] == "same":
             return dim.recipe[1][0] if _is_alias(dim) else None
         return _recipe(dim)
+
+    def _shape(self, dim: Dim) -> int:
+        """A number for a dim's arithmetic, without the names of the steps."""
+        pending, known = [dim], self._shapes
+        while pending:
+            last = pending[-1]
+            if missing := [d for d in _operands(last) if id(d) not in known]:
+                pending += missing
+                continue
+            operands = [known[id(d)][0] for d in _operands(pending.pop())]
+            key = (
+                (last.recipe[0], *operands)
+                if last.recipe and operands
+                else last.formula
+            )
+            number = self._numbers.setdefault(key, len(self._numbers))
+            known[id(last)] = (
+                operands[0] if operands and _is_alias(last) else number
+            ), last
+        return known[id(dim)][0]
 
     def _static(self, dim: Dim) -> Code:
         values: list[Dim] = []
@@ -80,13 +105,8 @@ def _is_alias(dim: Dim) -> bool:
     )
 
 
-def _shape(dim: Dim) -> object:
-    """A dim's arithmetic, without the names of the steps."""
-    if dim.recipe is None or dim.is_static:
-        return dim.formula
-    if _is_alias(dim):
-        return _shape(dim.recipe[1][0])
-    return (dim.recipe[0], *map(_shape, dim.recipe[1]))
+def _operands(dim: Dim) -> tuple[Dim, ...]:
+    return () if dim.recipe is None or dim.is_static else dim.recipe[1]
 
 
 def _recipe(dim: Dim) -> Any:

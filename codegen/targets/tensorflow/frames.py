@@ -71,6 +71,10 @@ class Frame:
         return BEAM in self.row_dims if self.row_dims else self.parent.has_beam
 
     @property
+    def is_in_loop(self) -> bool:
+        return self.region is not None and self.region.loop is not None
+
+    @property
     def loop(self) -> Frame:
         """The frame of the innermost loop."""
         frame = self
@@ -226,10 +230,12 @@ class Cursor:
             return self.code.mark(
                 Setting(dim.size if is_plain else dim, hint or "size" * is_plain)
             )
-        text = to_text(dim.formula, self._leaf_size).replace("max(", "tf.maximum(")
+        return self._named_size(to_text(dim.formula, self._leaf_size, self._named_size))
+
+    def _named_size(self, text: str) -> str:
         if self.code.as_variable(text):
             return text
-        size = Value(text, (), "int32", PRECEDENCE["+"])
+        size = Value(text.replace("max(", "tf.maximum("), (), "int32", PRECEDENCE["+"])
         return self.define((*self.path, "size"), size, is_part=True, shown=False).code
 
     def _leaf_size(self, atom: Atom) -> str:
@@ -273,6 +279,15 @@ class Cursor:
             text = call("repeat_along_new_axes", value, items(map(self.size, new)))
             return value.then(text, (*new, *value.dims)).transposed(dims)
         shape = f"[{', '.join(map(self.size, dims))}]"
+        if (
+            value.constant is None
+            and value.dtype == "float32"
+            and self.frame.is_in_loop
+        ):
+            # There, XLA cannot compile the gradient of `tf.broadcast_to`.
+            level = PRECEDENCE["+"]
+            text = f"{value.aligned(dims).operand(level)} + tf.zeros({shape})"
+            return Value(text, tuple(dims), precedence=level)
         if value.constant is None:
             return value.then(call("tf.broadcast_to", value.aligned(dims), shape), dims)
         dtype = [f"tf.{value.dtype}"] * (value.dtype != "float32")

@@ -21,8 +21,8 @@ from codegen.targets.python.code import (
     items,
     literal,
 )
-from codegen.targets.tensorflow.frames import PRECEDENCE, Cursor, Frame
-from codegen.targets.tensorflow.values import COMPARISON, KERNEL_AXES, Value
+from codegen.targets.tensorflow.frames import Cursor, Frame
+from codegen.targets.tensorflow.values import COMPARISON, Value
 
 if TYPE_CHECKING:
     from codegen.targets.tensorflow.lowering import Lowering
@@ -110,11 +110,6 @@ class Op(Cursor):
 
     def shape(self, dims: Sequence[Dim]) -> str:
         return items(map(self.size, dims))
-
-    def broadcast(self, value: Value, dims: Sequence[Dim]) -> Value:
-        if self.node.loop is None:
-            return super().broadcast(value, dims)
-        return broadcast_in_step(self, value, dims)
 
     def masked(
         self, value: Value, dims: Sequence[Dim] | None = None, fill: object = 0
@@ -313,16 +308,6 @@ class Op(Cursor):
             self.code.members.append(member)
             marks[node.serial] = self.code.mark(member)
         return marks[node.serial]
-
-
-def broadcast_in_step(cursor: Cursor, value: Value, dims: Sequence[Dim]) -> Value:
-    """By a sum: in a loop, XLA cannot compile the gradient of `tf.broadcast_to`."""
-    has_gradient = value.dtype == "float32" and value.constant is None
-    if not has_gradient or len(value.dims) == len(dims) or len(dims) > KERNEL_AXES:
-        return Cursor.broadcast(cursor, value, dims)
-    zeros, level = call("tf.zeros", items(map(cursor.size, dims))), PRECEDENCE["+"]
-    text = f"{value.aligned(dims).operand(level)} + {zeros}"
-    return Value(text, tuple(dims), precedence=level)
 
 
 def _initializer(initializer: Initializer) -> str:

@@ -40,7 +40,9 @@ class ScalarLinear(Linear):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         y = x * self.weight[0]
-        return y if self.bias is None else tf.nn.bias_add(y, self.bias)
+        if self.bias is None:
+            return y
+        return tf.nn.bias_add(y, self.bias) if y.shape.rank > 1 else y + self.bias
 
 
 def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:

@@ -55,9 +55,8 @@ class GroupNorm(Normalization):
             means = tf.reduce_sum(values, axes, keepdims=True) / count
             grouped = [*tensor_shape(means)[:-1], groups, dim // groups]
             group_means = tf.reduce_mean(tf.reshape(means, grouped), -1, keepdims=True)
-            return tf.reshape(
-                tf.broadcast_to(group_means, grouped), tensor_shape(means)
-            )
+            # No `tf.broadcast_to`: in a loop, XLA cannot compile its gradient.
+            return tf.reshape(group_means + tf.zeros(grouped), tensor_shape(means))
 
         x -= group_mean(x)
         return self._apply(x, group_mean(tf.square(x * real)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from codegen.dims.tensor_type import INTEGER_ENDS
 from codegen.layers.elementwise import OPERATORS
 from codegen.targets.python.code import call
 from codegen.targets.tensorflow.frames import PRECEDENCE
@@ -135,10 +136,11 @@ def leaky_relu(op: Op) -> str:
 
 @lowers("clip")
 def clip(op: Op) -> str:
+    end = INTEGER_ENDS.get(op.dtype, math.inf)  # nothing lies past a bound out there
     bounds = {
         name: op.option(name) if op.dtype == "float32" else op.setting(int(value), name)
         for name in ("min", "max")
-        if not math.isinf(value := op.options[name])
+        if abs(value := op.options[name]) < end
     }
     if len(bounds) == 2:
         return call("tf.clip_by_value", op.x, *bounds.values())

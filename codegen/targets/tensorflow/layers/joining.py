@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from codegen.dims import Dim
 from codegen.targets.python.code import call, items
+from codegen.targets.tensorflow.layers.reshaping import replaced
 from codegen.targets.tensorflow.op import Op, lowers
 from codegen.targets.tensorflow.values import Value
 
@@ -19,10 +21,14 @@ def concat(op: Op) -> Value | str:
     dims, has_gaps = op.dims, any(axis.is_dynamic for axis in axes[:-1])
     if has_gaps:
         dims = (dims[0], joined, *(dim for dim in dims[1:] if dim != joined))
-    parts = items(
-        op.broadcast(x, [axis if dim == joined else dim for dim in dims])
-        for x, axis in zip(inputs, axes, strict=True)
-    )
+
+    def widened(x: Value, axis: Dim) -> Value:
+        # It may have to broadcast along the very dim that is its own axis.
+        own = axis.but(tag="joined") if axis in others else axis
+        x = x._replace(dims=replaced(x, axis, own))
+        return op.broadcast(x, [own if dim == joined else dim for dim in dims])
+
+    parts = items(map(widened, inputs, axes))
     if has_gaps:
         lens = items(map(op.lens_or_none, axes))
         return Value(call("join_sequences", parts, lens), dims)

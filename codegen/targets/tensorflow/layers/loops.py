@@ -11,7 +11,7 @@ from codegen.targets.python.passing import PASSED
 from codegen.targets.tensorflow.beams import start_beam
 from codegen.targets.tensorflow.frames import Cursor, Frame
 from codegen.targets.tensorflow.layers.unstacking import unstack as unstack
-from codegen.targets.tensorflow.op import Op, broadcast_in_step, lowers
+from codegen.targets.tensorflow.op import Op, lowers
 from codegen.targets.tensorflow.values import Value
 
 NOTHING = Value("", ())
@@ -146,7 +146,7 @@ def _close_step(op: Op, loop: Region, names: dict[Node, str]) -> Variable:
     inside, results = _inside(op, loop), {}
     for source, name in names.items():
         value = inside.value(source)
-        results[name] = broadcast_in_step(inside, value, _with_batch(value.dims, loop))
+        results[name] = inside.broadcast(value, _with_batch(value.dims, loop))
     end_step(op, loop, _dict(results))
     assert inside.frame.state is not None
     binds = [*op.code.variables_in(str(inside.frame.step)), inside.frame.state]

@@ -51,7 +51,7 @@ def _spread(op: Op, positions: Value, text: str) -> Value:
         is_part = not op.node.is_result
         path = (*op.path, op.node.class_name) if is_part else op.path
         op.frame.values[op.node, "compact"] = op.define(path, vectors, is_part)
-    if len(vectors.dims) == len(op.dims) or op.x.dims != op.dims:
+    if len(vectors.dims) == len(op.dims) or op.x.dims != op.dims or op.frame.is_in_loop:
         return op.broadcast(vectors, op.dims)
     shape = call("tf.shape", op.x)
     return Value(call("tf.broadcast_to", vectors.aligned(op.dims), shape), op.dims)
