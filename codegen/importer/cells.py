@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from codegen.diagnostics import quoted_list
-from codegen.importer.options import COUNT, NUMBER
+from codegen.importer.options import COUNT
 from codegen.importer.problems import Unsupported
+from codegen.importer.reading import Options
 from codegen.importer.variables import Array, Convert, Variables
 from codegen.layers import CLASSES
 
@@ -16,8 +16,7 @@ from codegen.layers import CLASSES
 _OUR_ORDER, _NATIVE_ORDER, _TENSORFLOW_ORDER = "ifgo", "gifo", "igfo"
 _ACTIVATIONS = {name: name for name in ("tanh", "relu", "sigmoid", "identity")}
 _ACTIVATIONS["linear"] = "identity"
-# Options that change neither the result nor the names of the variables.
-_NEUTRAL = {"dropout_seed", "dtype", "num_proj_shards", "num_unit_shards", "reuse"}
+_FIRST_VERSION_WITH_ZONEOUT_RESULT = 17
 
 
 @dataclass(frozen=True)
@@ -27,88 +26,92 @@ class Cell:
     Attributes:
         options: All but `from`, `out_dim` and `direction`.
         convert: Gives our weights by name, from the variables of the cell's layer.
-        warnings: How training will differ from RETURNN's.
+        adds_forget_bias: Whether our `bias` holds what RETURNN adds at each step.
     """
 
     class_name: str
     options: dict[str, Any]
     out_size: int
     convert: Convert
-    warnings: tuple[str, ...] = ()
+    adds_forget_bias: bool = False
 
 
-class _Options:
-    """A cell's `unit_opts`. Reading one marks it as understood."""
-
-    def __init__(self, given: Mapping[str, Any], behavior_version: int) -> None:
-        self.unread = {key: x for key, x in given.items() if key not in _NEUTRAL}
-        self.behavior_version = behavior_version
-        self.warnings: list[str] = []
-
-    def number(self, name: str, default: float = 0.0) -> float:
-        value = self.unread.pop(name, None)
-        return NUMBER.check(name, default if value is None else value)
-
-    def flag(self, name: str, default: bool = False) -> bool:
-        return bool(self.number(name, default))
-
-    def activation(self) -> str:
-        value = self.unread.pop("activation", None) or "tanh"
-        name = str(value.get("$python") if isinstance(value, dict) else value)
-        if name not in _ACTIVATIONS:
-            raise Unsupported(f"a cell cannot have the activation `{name}`")
-        return _ACTIVATIONS[name]
-
-    def lose(self, *names: str) -> None:
-        """Passes over options that only training would notice."""
-        for name in names:
-            if self.unread.pop(name, None) is not None:
-                self.warnings.append(f"`{name}` in `unit_opts` is left out")
+def _activation(given: Options) -> str:
+    value = given.raw("activation") or "tanh"
+    name = str(value.get("$python") if isinstance(value, dict) else value)
+    if name not in _ACTIVATIONS:
+        raise Unsupported(f"a cell cannot have the activation `{name}`")
+    return _ACTIVATIONS[name]
 
 
 def translate_cell(
     unit: str,
-    unit_opts: Mapping[str, Any],
+    given: Options,
     *,
     n_out: int,
     layer_class: str,
+    scope: str,
     behavior_version: int = 0,
 ) -> Cell:
-    """The cell `unit` of a `rec` or an `rnn_cell`. Raises `Unsupported`."""
+    """The cell `unit` of a `rec` or an `rnn_cell`. Raises `Unsupported`.
+
+    Args:
+        given: Its `unit_opts`.
+        scope: What the name scope of its variables adds to that of its layer.
+    """
     name = str(unit).lower()
     if name in ("lstmblock", "lstmblockfused", "cudnnlstm"):
         name = "standardlstm" if layer_class == "rnn_cell" else "nativelstm2"
     if name not in _CELLS:
         raise Unsupported(f"the cell `{unit}` has no counterpart")
-    given = _Options(unit_opts, behavior_version)
-    cell = _CELLS[name](given, n_out)
-    if given.unread:
-        names = quoted_list(given.unread)
-        raise Unsupported(f"the cell `{unit}` cannot be imported with {names}")
+    given.pass_over("dropout_seed", because="our masks have seeds of their own")
+    given.pass_over(
+        "dtype", "reuse", "state_is_tuple", because="they are TensorFlow's bookkeeping"
+    )
+    given.pass_over(
+        "num_proj_shards", "num_unit_shards", because="a checkpoint joins the shards"
+    )
+    if name == "zoneoutlstm":
+        is_usual = behavior_version >= _FIRST_VERSION_WITH_ZONEOUT_RESULT
+        cell = _zoneout_lstm(given, n_out, is_usual)
+    else:
+        cell = _CELLS[name](given, n_out)
     defaults = CLASSES[cell.class_name].defaults
     return Cell(
         cell.class_name,
         {key: x for key, x in cell.options.items() if x != defaults[key]},
         cell.out_size,
-        lambda found: cell.convert(found.inside("rec")),
-        tuple(given.warnings),
+        lambda found: cell.convert(found.inside(scope)),
+        cell.adds_forget_bias,
     )
 
 
-def _native_lstm(given: _Options, size: int) -> Cell:
-    if given.number("forget_bias"):
+def _native_lstm(given: Options, size: int) -> Cell:
+    if given.number("forget_bias", 0.0):
         raise Unsupported("a native LSTM takes no `forget_bias`, in RETURNN either")
     given.lose("rec_weight_dropout_shape")
-    options = {"recurrent_weight_dropout": given.number("rec_weight_dropout")}
-    names = {"W": "weight", "W_re": "recurrent_weight", "b": "bias"}
+    options = {"recurrent_weight_dropout": given.number("rec_weight_dropout", 0.0)}
 
     def convert(found: Variables) -> dict[str, Array]:
-        return {new: _reordered(found[x], _NATIVE_ORDER) for x, new in names.items()}
+        # RETURNN's loader takes either kind of variables for the other.
+        if "W" not in found and "lstm_cell/kernel" in found:
+            return _stacked_weights(found, "lstm_cell", size)
+        return _native_weights(found)
 
     return Cell("lstm", options, size, convert)
 
 
-def _low_memory_lstm(given: _Options, size: int) -> Cell:
+def _native_weights(found: Variables) -> dict[str, Array]:
+    names = {"W": "weight", "W_re": "recurrent_weight", "b": "bias"}
+    return {new: _reordered(found[x], _NATIVE_ORDER) for x, new in names.items()}
+
+
+def _stacked_weights(found: Variables, scope: str, size: int) -> dict[str, Array]:
+    weights = _unstacked(_reordered(found[f"{scope}/kernel"]), size)
+    return weights | {"bias": _reordered(found[f"{scope}/bias"])}
+
+
+def _low_memory_lstm(given: Options, size: int) -> Cell:
     def convert(found: Variables) -> dict[str, Array]:
         kernel, bias = (_reordered(found[x], _NATIVE_ORDER) for x in ("W", "b"))
         return {**_unstacked(kernel, size), "bias": bias}
@@ -116,34 +119,32 @@ def _low_memory_lstm(given: _Options, size: int) -> Cell:
     return Cell("lstm", {}, size, convert)
 
 
-def _basic_lstm(given: _Options, size: int) -> Cell:
+def _basic_lstm(given: Options, size: int) -> Cell:
     forget_bias = given.number("forget_bias", 1.0)
-    given.flag("state_is_tuple")
-    options = {"nonlinearity": given.activation()}
+    options = {"nonlinearity": _activation(given)}
     return _tensorflow_lstm("basic_lstm_cell", options, size, forget_bias)
 
 
-def _standard_lstm(given: _Options, size: int) -> Cell:
+def _standard_lstm(given: Options, size: int) -> Cell:
     forget_bias = given.number("forget_bias", 1.0)
-    given.flag("state_is_tuple")
-    given.lose("initializer")
-    projected = int(COUNT.check("num_proj", given.number("num_proj", 0)))
-    clip = given.number("proj_clip")
+    given.lose("initializer", default=None)
+    projected = given.get("num_proj", 0, COUNT)
+    clip = given.number("proj_clip", None)
     options = {
         "cell_dim": size if projected else None,
         "peepholes": given.flag("use_peepholes"),
-        "nonlinearity": given.activation(),
-        "cell_clip": given.number("cell_clip") or None,
-        "hidden_clip": clip if projected and clip else None,
+        "nonlinearity": _activation(given),
+        "cell_clip": given.number("cell_clip", None),
+        "hidden_clip": clip if projected else None,
     }
     return _tensorflow_lstm("lstm_cell", options, projected or size, forget_bias)
 
 
-def _zoneout_lstm(given: _Options, size: int) -> Cell:
-    rate = given.number("zoneout_factor_output")
-    is_after = given.flag("use_zoneout_output", given.behavior_version >= 17)
+def _zoneout_lstm(given: Options, size: int, is_usual: bool = False) -> Cell:
+    rate = given.number("zoneout_factor_output", 0.0)
+    is_after = given.flag("use_zoneout_output", is_usual)
     options = {
-        "cell_zoneout": given.number("zoneout_factor_cell"),
+        "cell_zoneout": given.number("zoneout_factor_cell", 0.0),
         "hidden_zoneout": rate,
         "zoneout_result": is_after or not rate,
     }
@@ -158,8 +159,12 @@ def _tensorflow_lstm(
     projection = [f"{scope}/projection/kernel"] if options.get("cell_dim") else []
 
     def convert(found: Variables) -> dict[str, Array]:
-        weights = _unstacked(_reordered(found[f"{scope}/kernel"]), size)
-        weights["bias"] = _reordered(found[f"{scope}/bias"])
+        is_native = "W_re" in found and f"{scope}/kernel" not in found
+        weights = (
+            _native_weights(found)
+            if is_native
+            else _stacked_weights(found, scope, size)
+        )
         weights["bias"].reshape(4, -1)[_OUR_ORDER.index("f")] += forget_bias
         if peepholes:
             weights["peephole_weight"] = _joined([found[x][None] for x in peepholes], 0)
@@ -168,10 +173,10 @@ def _tensorflow_lstm(
         return weights
 
     options = {**options, "forget_bias_init": forget_bias}
-    return Cell("lstm", options, size, convert)
+    return Cell("lstm", options, size, convert, bool(forget_bias))
 
 
-def _layer_norm_lstm(given: _Options, size: int) -> Cell:
+def _layer_norm_lstm(given: Options, size: int) -> Cell:
     placements = {
         "separate": given.flag("global_norm", True),
         "joint": given.flag("global_norm_joined"),
@@ -186,12 +191,14 @@ def _layer_norm_lstm(given: _Options, size: int) -> Cell:
         "gate_norm": norm,
         "cell_norm": cell_norm if given.flag("cell_norm", True) else "none",
         "hidden_norm": given.flag("hidden_norm"),
-        "nonlinearity": given.activation(),
-        "recurrent_dropout": given.number("dropout_h"),
-        "candidate_dropout": given.number("dropout"),
-        "forget_bias_init": max(given.number("forget_bias"), 0),
+        "nonlinearity": _activation(given),
+        "recurrent_dropout": given.number("dropout_h", 0.0),
+        "candidate_dropout": given.number("dropout", 0.0),
+        "forget_bias_init": max(given.number("forget_bias", 0.0), 0),
     }
-    given.lose("norm_gain", "norm_shift", "is_training")
+    given.lose("norm_shift")
+    given.lose("norm_gain", default=1)
+    given.lose("is_training", default=None)
 
     # Each of our vectors, and the variables that it is made of.
     gates = {
@@ -228,8 +235,8 @@ def _layer_norm_lstm(given: _Options, size: int) -> Cell:
     return Cell("lstm", options, size, convert)
 
 
-def _gru(given: _Options, size: int) -> Cell:
-    given.lose("kernel_initializer", "bias_initializer")
+def _gru(given: Options, size: int) -> Cell:
+    given.lose("kernel_initializer", "bias_initializer", default=None)
     kernels, biases = (
         [f"gru_cell/{part}/{kind}" for part in ("gates", "candidate")]
         for kind in ("kernel", "bias")
@@ -239,17 +246,17 @@ def _gru(given: _Options, size: int) -> Cell:
         kernel, bias = (_joined([found[x] for x in xs]) for xs in (kernels, biases))
         return {**_unstacked(kernel, size), "bias": bias}
 
-    options = {"reset_after": False, "nonlinearity": given.activation()}
+    options = {"reset_after": False, "nonlinearity": _activation(given)}
     return Cell("gru", options, size, convert)
 
 
-def _plain_rnn(given: _Options, size: int) -> Cell:
+def _plain_rnn(given: Options, size: int) -> Cell:
     kernel, bias = "basic_rnn_cell/kernel", "basic_rnn_cell/bias"
 
     def convert(found: Variables) -> dict[str, Array]:
         return {**_unstacked(found[kernel], size), "bias": found[bias]}
 
-    options = {"nonlinearity": given.activation()}
+    options = {"nonlinearity": _activation(given)}
     return Cell("rnn", options, size, convert)
 
 
@@ -271,7 +278,7 @@ def _unstacked(kernel: Array, size: int) -> dict[str, Array]:
     return {"weight": kernel[:-size], "recurrent_weight": kernel[-size:]}
 
 
-_CELLS: dict[str, Callable[[_Options, int], Cell]] = {
+_CELLS: dict[str, Callable[[Options, int], Cell]] = {
     **dict.fromkeys(
         ["lstm", "lstmp", "nativelstm", "nativelstm2", "vanillalstm"], _native_lstm
     ),

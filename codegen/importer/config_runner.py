@@ -24,7 +24,10 @@ SETTINGS = (
     "extern_data",
     "num_inputs",
     "num_outputs",
-    "search_output_layer",
+    "param_dropout",
+    "param_variational_noise",
+    "preload_from_files",
+    "search_train_network_layers",
     "sparse_input",
     "target",
 )

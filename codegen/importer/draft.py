@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from codegen.importer.variables import Conversion
@@ -24,13 +24,14 @@ class Entry:
 
     Attributes:
         is_shared_part: Whether it gets a name only if several layers read it.
-        decay: The factor on the squares of its weights, in the loss.
+        decays: The factors on the squares of its weights in the loss, by what their
+            paths begin with after the layer's.
     """
 
     body: str | dict[str, Any]
     is_shared_part: bool = False
     conversion: Conversion | None = None
-    decay: float = 0.0
+    decays: dict[str, float] = field(default_factory=dict)
 
     @property
     def class_name(self) -> str | None:

@@ -22,12 +22,12 @@ from codegen.importer.layer import Layer
 from codegen.importer.losses import has_counterpart, translate_loss
 from codegen.importer.names import unique, valid_name
 from codegen.importer.problems import Unsupported
-from codegen.importer.scopes import Site, inner_network
+from codegen.importer.scopes import EXTRA_PREFIX, Site, inner_network
+from codegen.importer.settings import setting_warnings
 from codegen.importer.walk import Knowledge, Walk
 
 # A state's type settles once it has been round its cycle, which may pass other states.
 _MOST_PASSES = 8
-_IN_EXTRA_NETWORK = re.compile(r"extra(\.[\w.()]+)?:")
 
 
 @dataclass
@@ -63,7 +63,7 @@ class _Pass:
         for path in dict.fromkeys(outputs or main):
             self._add_output(path)
         for path, definition in scored.items():
-            if definition.get("only_on_search") or _IN_EXTRA_NETWORK.match(path):
+            if definition.get("only_on_search") or EXTRA_PREFIX.match(path):
                 self.walk.warn(path, "its loss is dropped: it needs a search")
                 continue
             if not outputs and path not in main:
@@ -98,7 +98,7 @@ class _Pass:
     def _add_loss(self, path: str) -> None:
         walk = self.walk
 
-        def loss() -> dict[str, Any]:
+        def loss() -> dict[str, dict[str, Any]]:
             site, _ = walk.find(path, walk.root)
             assert isinstance(site, Site)
             return translate_loss(Layer(walk, site), walk.read(path, walk.root))
@@ -106,14 +106,15 @@ class _Pass:
         try:
             _, spoilt = walk.settle(partial(walk.read, path, walk.root))
             if not spoilt:  # a stand-in would earn warnings of its own
-                body, spoilt = walk.settle(loss)
+                bodies, spoilt = walk.settle(loss)
             if spoilt:
                 first = min(spoilt)
                 raise Unsupported(f"it needs `{first}`, and {walk.problems[first]}")
         except Unsupported as problem:
             walk.warn(path, f"its loss is dropped: {problem}")
         else:
-            self.losses[_name(path, self.losses)] = body
+            for ending, body in bodies.items():
+                self.losses[_name(path + ending, self.losses)] = body
 
 
 def flat_spec(source: Mapping[str, Any], outputs: Sequence[str]) -> FlatSpec:
@@ -131,6 +132,8 @@ def flat_spec(source: Mapping[str, Any], outputs: Sequence[str]) -> FlatSpec:
     inputs = {input_name(key): input_entry(x) for key, x in walk.inputs.items()}
     for key, why in walk.bad_inputs.items():
         walk.warn(f"data:{key}", f"this input is left out: {why}")
+    for name, message in setting_warnings(source):
+        walk.warn(name, message)
     words = words_in([inputs, roots, [entry.body for entry in entries.values()]])
     names = {*entries, *inputs}
     texts = seen_from("", found.outputs, names)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from codegen.importer.common import declared_type, in_declared_order
 from codegen.importer.functions import Functions, invoke, tensor
 from codegen.importer.layer import Layer
 from codegen.importer.pairing import arrange, expand
@@ -32,16 +33,31 @@ def evaluate(
     """The value of an `eval` string, in which `source(i)` is one of `sources`."""
     aligned, axes = layer.pairing.align(sources)
     time = next((x.time for x in aligned if x.time in axes), None)
-    formula = _Formula(layer, Value("", tuple(axes), time), names)
+    frame = Value("", tuple(axes), time)
+    axes = in_declared_order(frame, declared_type(layer)) or axes
+    formula = _Formula(layer, frame.but(axes=tuple(axes)), names)
 
-    def source(index: int, **_: Any) -> Value:
+    def source(
+        index: int, auto_convert: bool = True, enforce_batch_major: bool = False
+    ) -> Value:
         if not -len(aligned) <= index < len(aligned):
             raise Unsupported(f"it has no `source({index})`")
-        return aligned[index]
+        x = aligned[index]
+        layout = frame.but(axes=tuple(axes)) if auto_convert else x
+        own = list((layout.batch_major() if enforce_batch_major else layout).axes)
+        # TensorFlow pairs the last axes, whatever they are.
+        if own != axes[len(axes) - len(own) :]:
+            if len(sources) > 1:
+                raise Unsupported(
+                    f"with `auto_convert` or `enforce_batch_major`, `source({index})` "
+                    "has its axes in another order than the result"
+                )
+            formula.functions.frame = frame.but(axes=tuple(own))
+        return x
 
     formula.functions.table["source"] = source
     result = formula.result(text)
-    places = {axis: place for place, axis in enumerate(axes)}
+    places = {axis: place for place, axis in enumerate(formula.functions.frame.axes)}
     for axis in formula.functions.kept:
         if axis not in result.axes:
             one = layer.new_axis(1, result.axes, "one")
@@ -52,17 +68,23 @@ def evaluate(
 def activate(
     layer: Layer, name: Any, x: Value, options: Mapping[str, Any] | None = None
 ) -> Value:
-    """RETURNN's activations: a name, arithmetic such as `5*sigmoid`, or a formula."""
+    """RETURNN's activations: a name, arithmetic such as `5*sigmoid`, or a formula.
+
+    A softmax is over the last axis, unless `options` has another.
+    """
     if name in (None, "", "none", "identity"):
         return x
     if not isinstance(name, str):
         raise Unsupported(f"`{name}` is no activation")
     formula = _Formula(layer, x, {"x": x})
     if name in formula.functions.table:
-        if name.endswith("softmax"):
-            options = {"axis": "F", **(options or {})}
-        return invoke(name, formula.functions.table[name], [x], options or {})
+        y = invoke(name, formula.functions.table[name], [x], options or {})
+        return y.but(before=y.before and y.before._replace(is_activation=True))
+    if options:
+        raise Unsupported(f"the activation `{name}` takes no `opts`")
     if "(" not in name:
+        # RETURNN takes the nothing before a sign for the input: `-relu` is `x - relu(x)`.
+        name = re.sub(r"^\s*(?=[-+])", "identity", name)
         name = re.sub(r"\b[a-z_]\w*", r"tf.\g<0>(x)", name)
     return formula.result(name)
 
@@ -83,7 +105,7 @@ def step_limit(layer: Layer, text: str) -> Value:
 class _Formula:
     def __init__(self, layer: Layer, frame: Value, names: Mapping[str, Any]) -> None:
         self._layer, self._names = layer, names
-        self.functions = Functions(layer.pairing, frame)
+        self.functions = Functions(layer, frame)
 
     def result(self, text: str) -> Value:
         return tensor(self._value(parse_python(text)))

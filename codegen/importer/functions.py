@@ -6,14 +6,25 @@ import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from codegen.importer.axes import find_axes
-from codegen.importer.inputs import spec_dtype
+from codegen.importer.inputs import cast_to, spec_dtype
 from codegen.importer.options import NUMBER, POSITIVE, TEXT, WHOLE
 from codegen.importer.pairing import Pairing, partners
 from codegen.importer.problems import Mismatch, Unsupported
-from codegen.importer.tensors import NOT, SIGN, Axis, Value, call, number
+from codegen.importer.tensors import (
+    NOT,
+    SIGN,
+    SUM,
+    Axis,
+    Before,
+    Value,
+    as_dtype,
+    call,
+    number,
+    unless,
+)
 
 T = TypeVar("T")
 _SAME_NAMES = """abs ceil cos elu exp floor gelu log log1p log_sigmoid mish relu relu6
@@ -31,6 +42,20 @@ OPERATORS = {
 }
 REDUCTIONS = ("sum", "mean", "max", "min", "logsumexp", "any", "all")
 _LOGARITHMS = {"softmax": "log_softmax", "sigmoid": "log_sigmoid"}
+# What `safe_log` and `safe_exp` undo, and then do not clamp.
+_EXPONENTIALS = (*_LOGARITHMS, "exp")
+_UNDONE = (*_EXPONENTIALS, *_LOGARITHMS.values(), "log")
+_LEAST_FLOAT, _MOST_FLOAT = 1e-37, 1e38
+
+
+class Host(Protocol):
+    """The layer that calls a function."""
+
+    pairing: Pairing
+
+    def warn(self, message: str) -> None: ...
+
+    def named(self, role: str, x: Value) -> Value: ...
 
 
 def tensor(value: Any) -> Value:
@@ -75,25 +100,41 @@ def invoke(
 
 
 def safe_log(x: Value, eps: float = 1e-20, use_fake_grad: bool = True) -> Value:
-    """Exact after an activation that has an inverse, and otherwise clamped."""
-    activation, before = x.before or ("", "")
-    if activation in _LOGARITHMS:
-        return x.then(call(_LOGARITHMS[activation], before))
-    if activation == "exp":
-        return x.then(before)
-    return x.then(call("log", call("maximum", x, eps)))
+    """Exact after a function that has an inverse, and otherwise clamped."""
+    function, text, _ = x.before or Before("")
+    if function in _EXPONENTIALS:
+        if text:
+            return x.then(
+                call(_LOGARITHMS[function], text) if function != "exp" else text
+            )
+        eps, use_fake_grad = _LEAST_FLOAT, False
+    clamped = x.then(call("maximum", x, eps))
+    return (with_gradient_of(x, clamped) if use_fake_grad else clamped).apply("log")
+
+
+def with_gradient_of(x: Value, y: Value) -> Value:
+    """`y`, whose gradient goes to the finite `x` as if that were the result."""
+    zero = f"{x.operand(SUM)} - {x.apply('stop_gradient')}"
+    return y.then(f"{y.apply('stop_gradient')} + ({zero})", SUM)
+
+
+def made_by(name: str, x: Value, y: Value) -> Value:
+    """`y`, which knows that it is the function `name` of `x`."""
+    if name not in _UNDONE:
+        return y
+    return y.but(before=Before(name, x.text if x.binding > SIGN else ""))
 
 
 def unary(name: str, given: Any) -> Value:
     x = tensor(given)
-    result = x.apply(name) if name in ("abs", "sign") else x.apply(name).floats()
-    is_undone = name in ("softmax", "sigmoid", "exp") and x.binding > SIGN
-    return result.but(before=(name, x.text)) if is_undone else result
+    keeps_dtype = name in ("abs", "sign", "stop_gradient", "negative")
+    return made_by(name, x, x.apply(name) if keeps_dtype else x.apply(name).floats())
 
 
 def softmax(name: str, x: Value, axis: Axis) -> Value:
     chosen = x.unless_feature(axis)
-    return x.apply(name, axis=chosen) if chosen else unary(name, x)
+    y = x.apply(name, axis=chosen)
+    return y.but(before=Before(name)) if chosen else unary(name, x)
 
 
 def reduced(mode: str, x: Value, axes: Sequence[Axis]) -> Value:
@@ -114,9 +155,10 @@ class Functions:
         kept: The axes that were reduced with `keepdims`.
     """
 
-    def __init__(self, pairing: Pairing, frame: Value) -> None:
-        self._pairing, self.frame = pairing, frame
+    def __init__(self, host: Host, frame: Value) -> None:
+        self._host, self._pairing, self.frame = host, host.pairing, frame
         self.kept: list[Axis] = []
+        self._gone: list[Axis] = []
         self.table: dict[str, Callable[..., Value]] = {
             **{name: partial(unary, ours) for name, ours in UNARY.items()},
             **{name: partial(self._binary, sign) for name, sign in OPERATORS.items()},
@@ -126,8 +168,10 @@ class Functions:
             **{n: partial(self._softmax, n) for n in ("softmax", "log_softmax")},
             **dict.fromkeys(["where", "where_bc"], self._where),
             **dict.fromkeys(["identity", "convert_to_tensor"], tensor),
-            **dict.fromkeys(
-                ["clip_by_value", "clip_by_value_with_identity_grad"], self._clip
+            "clip_by_value": self._clip,
+            "clip_by_value_with_identity_grad": self._clip_but_for_gradient,
+            "div": lambda x, y: self._binary(
+                "/" if "float32" in (x.dtype, y.dtype) else "//", x, y
             ),
             "gelu": lambda x, approximate=False: unary(
                 "gelu_tanh" if approximate else "gelu", x
@@ -142,10 +186,8 @@ class Functions:
             "expm1": lambda x: self._binary("-", unary("exp", x), 1),
             "squared_difference": lambda x, y: unary("square", self._binary("-", x, y)),
             "add_n": lambda inputs: reduce(partial(self._binary, "+"), inputs),
-            "safe_log": safe_log,
-            "safe_exp": lambda x, eps=1e-20: unary(
-                "exp", x.apply("clip", min=math.log(eps), max=-math.log(eps))
-            ),
+            "safe_log": self._safe_log,
+            "safe_exp": self._safe_exp,
             "cast": self._cast,
             "to_float": partial(self._cast, dtype="float32"),
             "to_int32": partial(self._cast, dtype="int32"),
@@ -160,7 +202,8 @@ class Functions:
         """Those axes of `x` that RETURNN's tensor has at these positions."""
         if axis is None:
             return list(x.axes)
-        meant = find_axes(self.frame, axis)
+        left = [a for a in self.frame.axes if a in x.axes or a not in self._gone]
+        meant = find_axes(self.frame.with_axes(left), axis)
         found = partners(meant, x.axes)
         if len(found) < len(meant):
             raise Mismatch(f"{x.shape} has no axis {axis}")
@@ -188,13 +231,47 @@ class Functions:
             return self._call("maximum", upper, clip_value_min)
         return t.apply("clip", min=clip_value_min, max=clip_value_max)
 
+    def _clip_but_for_gradient(
+        self, x: Value, clip_value_min: Any, clip_value_max: Any
+    ) -> Value:
+        x, bounds = self._host.named("unclipped", x), (clip_value_min, clip_value_max)
+        finite = x.apply("clip", min=-_MOST_FLOAT, max=_MOST_FLOAT)
+        # RETURNN gives the whole gradient to a bound that is a tensor, too.
+        for bound in bounds:
+            if isinstance(bound, Value):
+                finite = self._binary("+", finite, bound)
+        y = self._clip(x, *bounds)
+        (y, finite), _ = self._pairing.align([y, finite])
+        return with_gradient_of(finite, y)
+
+    def _safe_log(
+        self, x: Value, eps: float = 1e-20, use_fake_grad: bool = True
+    ) -> Value:
+        if use_fake_grad and not (x.before and x.before.function in _EXPONENTIALS):
+            x = self._host.named("unclipped", x)
+        y = safe_log(x, eps, use_fake_grad)
+        return (
+            y
+            if x.before and x.before.function == "exp"
+            else y.but(before=Before("log"))
+        )
+
+    def _safe_exp(self, x: Value, eps: float = 1e-20) -> Value:
+        if not (x.before and x.before.function.startswith("log")):
+            x = self._clip_but_for_gradient(x, math.log(eps), -math.log(eps))
+        return unary("exp", x)
+
     def _cast(self, x: Value, dtype: Any) -> Value:
-        dtype = spec_dtype(dtype or x.dtype)
-        return x.apply("cast", dtype=dtype).but(dtype=dtype, sparse=None)
+        return cast_to(x, dtype or x.dtype, self._host.warn)
 
     def _filled(self, value: int, x: Value, dtype: Any = None) -> Value:
-        zeros = self._binary("*", 0, self._cast(x, dtype) if dtype else x)
-        return self._binary("+", zeros, value) if value else zeros
+        dtype = spec_dtype(dtype or x.dtype)
+        options = {
+            "shape": [x.dim(a) for a in x.axes],
+            "dtype": unless(dtype, "float32"),
+        }
+        y = x.then(call("constant", as_dtype(value, dtype), **options))
+        return y.but(dtype=dtype, sparse=None)
 
     def _softmax(self, name: str, logits: Value, axis: int = -1) -> Value:
         return softmax(name, logits, self._axis(logits, axis))
@@ -208,18 +285,18 @@ class Functions:
         keep_dims: bool = False,
     ) -> Value:
         axes = self._axes(input_tensor, axis)
-        if keepdims or keep_dims:
-            self.kept += axes
+        (self.kept if keepdims or keep_dims else self._gone).extend(axes)
         return reduced(mode, input_tensor, axes)
 
     def _arg(self, mode: str, x: Value, axis: int, output_type: Any = None) -> Value:
         axes = [self._axis(x, axis)]
-        self.frame = self.frame.with_axes(a for a in self.frame.axes if a not in axes)
+        self._gone += axes
         return reduced(mode, x, axes)
 
     def _squeeze(self, x: Value, axis: Any) -> Value:
         for each in self._axes(x, axis):
             x = x.apply("squeeze", axis=x.select(each)).swap(each)
+            self._gone.append(each)
         return x
 
     def _l2_normalize(self, x: Value, axis: Any, epsilon: float = 1e-12) -> Value:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import keyword
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from codegen.importer.axes import find_axis
 from codegen.importer.dim_names import DimNames
 from codegen.importer.draft import reference
 from codegen.importer.names import valid_name
 from codegen.importer.options import COUNT, MOST_AXES, SIZE
 from codegen.importer.problems import Unsupported
-from codegen.importer.tensors import BATCH, Axis, Value
+from codegen.importer.reading import Options
+from codegen.importer.tensors import BATCH, NO_FEATURE, Axis, Value
 
 _RESERVED = {"training", "beam_size", "options", "state", "self", "tf", "_"}
 _DTYPES = {
@@ -34,19 +36,34 @@ def spec_dtype(dtype: Any) -> str:
     return _DTYPES[dtype]
 
 
+def cast_to(x: Value, dtype: Any, warn: Callable[[str], None]) -> Value:
+    """`x` in the dtype that stands for this one."""
+    ours = spec_dtype(dtype)
+    if dtype not in (ours, "float64"):
+        warn(f"a spec has no `dtype` {dtype}, so {ours} takes its place")
+    if ours == x.dtype:
+        return x
+    y = x.apply("cast", dtype=ours)
+    return y.but(dtype=ours, sparse=None)
+
+
 def input_value(
     key: str, data: Mapping[str, Any], dims: DimNames, is_main: bool
 ) -> Value:
     prefix = "" if is_main else f"{input_name(key)}_"
-    is_sparse, size = bool(data.get("sparse")), data.get("dim")
+    options = Options(data, "extern_data")
+    is_sparse, size = options.flag("sparse"), options.raw("dim")
     if {"dim_tags", "dims", "sparse_dim"} & data.keys():
         raise Unsupported("it is given by `Dim` objects; give `shape` and `dim`")
     if "dim" in data and size is None and (is_sparse or "shape" not in data):
         raise Unsupported("its `dim` is unknown, as if it came from a data set")
-    shape = data.get("shape")
+    shape, batch = options.raw("shape"), options.raw("batch_dim_axis", 0)
     if shape is None:
         has_time = data.get("time_dim_axis", 1) is not None
         shape = [None] * has_time + [size] * (not is_sparse)
+        places = [data.get("feature_dim_axis"), data.get("time_dim_axis")]
+        if places[0] == (batch == 0) or places[1] == 2:
+            shape.reverse()
     if not isinstance(shape, list) or not all(map(_is_size, [*shape, size])):
         raise Unsupported("its `shape` and `dim` must hold positive whole numbers")
     if len(shape) > MOST_AXES:
@@ -57,17 +74,30 @@ def input_value(
         stem = "time" if length is None else "feature" if is_feature else "axis"
         axis = dims.declare(prefix + stem, length, axes)
         axes.append(Axis(axis.name, length, tag=f"{stem}:var:extern_data:{key}"))
-    place = data.get("batch_dim_axis", 0)
-    if isinstance(place, int):
-        axes.insert(COUNT.check("batch_dim_axis", place), BATCH)
+    if batch is not None:
+        axes.insert(COUNT.check("batch_dim_axis", batch), BATCH)
     labels = dims.declare(f"{prefix}vocab", size) if is_sparse and size else None
-    dtype = spec_dtype(data.get("dtype", "int32" if is_sparse else "float32"))
+    dtype = spec_dtype(options.get("dtype", "int32" if is_sparse else "float32"))
     value = Value(reference(input_name(key)), dtype=dtype, sparse=labels)
-    value = value.with_axes(axes)
-    time = data.get("time_dim_axis")
-    if isinstance(time, int) and 0 <= time < len(axes):
-        return value.but(time=axes[time])
+    value = with_declared_roles(value.with_axes(axes), options)
+    options.pass_over("name", "vocab", because="they are for messages and for text")
+    options.pass_over("available_for_inference", because="it only forbids a use")
+    options.pass_over("same_dim_tags_as", because="axes that meet become one anyway")
+    if unread := options.unread():
+        raise Unsupported(f"it cannot be imported with {unread}")
     return value
+
+
+def with_declared_roles(x: Value, declared: Options) -> Value:
+    """`x` with the time axis and the feature axis that are declared by their places."""
+    for name, role, absent in (
+        ("time_dim_axis", "time", None),
+        ("feature_dim_axis", "marked", NO_FEATURE),
+    ):
+        place = declared.get(name, None)
+        if name in declared.given:
+            x = x.but(**{role: absent if place is None else find_axis(x, place)})
+    return x
 
 
 def input_entry(x: Value) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from codegen.importer.dim_names import stem_of
 from codegen.importer.draft import Entry, path_in, reference
 from codegen.importer.initializers import translate_initializer
 from codegen.importer.names import unique
-from codegen.importer.options import NUMBER
 from codegen.importer.pairing import Pairing
 from codegen.importer.problems import Mismatch, Unsupported
-from codegen.importer.scopes import Site, source_names
+from codegen.importer.scopes import EXTRA_PREFIX, Site, source_names
+from codegen.importer.sharing import reused_layer
 from codegen.importer.tensors import ATOM, BATCH, Axis, Value
 from codegen.importer.variables import Conversion, Convert, renamed
 
@@ -22,7 +22,11 @@ if TYPE_CHECKING:
 
 Translator = Callable[["Layer"], Value]
 TRANSLATORS: dict[str, Translator] = {}
-REQUIRED: Any = object()
+DROPOUT_OPTIONS = ("dropout", "dropout_noise_shape", "dropout_axis")
+_READS_PADDING = (
+    "RETURNN can read a batch's padding here, and we do not: results are RETURNN's for "
+    "a sequence that runs alone"
+)
 
 
 def translates(*class_names: str) -> Callable[[Translator], Translator]:
@@ -46,42 +50,29 @@ class Layer:
         self.walk, self.site, self.version = walk, site, walk.version
         self.class_name = site.definition.get("class")
         self.pairing = Pairing(walk.dims)
-        self.unread = {key for key in site.definition if not key.startswith("#")}
+        self.options = options = site.options
+        self.get, self.number, self.flag = options.get, options.number, options.flag
+        self.lose, self.pass_over = options.lose, options.pass_over
         self.entries: dict[str, Entry] = {}
         self.initial: Any = None
         self._weighted: dict[str, str] = {}
 
-    def get(self, name: str, default: Any = REQUIRED) -> Any:
-        """An option, which then counts as understood. None means its default."""
-        self.unread.discard(name)
-        value = self.site.option(name, default)
-        if value is REQUIRED:
-            raise Unsupported(f"it lacks the option `{name}`")
-        return value
-
-    def number(self, name: str, default: Any = REQUIRED) -> Any:
-        value = self.get(name, default)
-        return value if value is default else NUMBER.check(name, value)
-
-    def ignore(self, *names: str) -> None:
-        """Passes over options that change no result."""
-        self.unread.difference_update(names)
-
-    def lose(self, *names: str) -> None:
-        """Passes over options that only training or search would notice."""
-        self.ignore(*names)
-        for name in names:
-            if self.site.definition.get(name):
-                self.warn(f"`{name}` has no counterpart, and is left out")
-
     def warn(self, message: str) -> None:
         self.walk.warn(self.site.path, message)
+
+    def warn_of_padding(self, *axes: Axis) -> None:
+        """For a layer that RETURNN runs along these axes without a mask."""
+        if any(axis.is_dynamic for axis in axes):
+            self.warn(_READS_PADDING)
 
     @property
     def in_loop(self) -> bool:
         return self.site.scope.loop is not None
 
     def read(self, name: Any) -> Value:
+        extra = EXTRA_PREFIX.match(self.site.name)
+        if extra and f"{extra[0]}{name}" in self.site.scope.definitions:
+            name = f"{extra[0]}{name}"
         return self.walk.read(name, self.site.scope)
 
     def sources(self) -> list[Value]:
@@ -102,7 +93,7 @@ class Layer:
     def dropped(self, x: Value) -> Value:
         rate, axes = self.number("dropout", 0), self.get("dropout_axis", None)
         shape = self.get("dropout_noise_shape", None)
-        if self.get("dropout_on_forward", False) and rate:
+        if self.flag("dropout_on_forward") and rate:
             self.warn("`dropout_on_forward` is left out: dropout is for training only")
         if not rate or x.sparse:
             return x
@@ -118,8 +109,9 @@ class Layer:
         return x.then(reference(path))
 
     def target(self, name: Any = None) -> Value:
-        """A target, as seen from outside all loops."""
-        name = name or self.site.definition.get("target")
+        """A target, as seen from outside all loops. A `name` is that of an input."""
+        may_be_layer = name is None
+        name = name or self.get("target", None)
         name = name or self.walk.source.get("target", "classes")
         name = name[0] if name and isinstance(name, list) else name
         if not isinstance(name, str):
@@ -127,6 +119,8 @@ class Layer:
         scope = self.site.scope
         if name.startswith("layer:"):
             found, _ = self.walk.find(name[6:], scope)
+        elif may_be_layer and name in scope.definitions.keys() - {self.site.name}:
+            found, _ = self.walk.find(name, scope)
         else:
             found, _ = self.walk.find(f"data:{name}", self.walk.root)
         if isinstance(found, Value):
@@ -140,7 +134,9 @@ class Layer:
 
     def out_axis(self, beside: Sequence[Axis]) -> Axis:
         """The feature axis that `n_out`, `out_type` or the target asks for."""
-        size = self.get("n_out", None) or self.get("out_type", {}).get("dim")
+        size = self.get("n_out", None) or self.options.inner("out_type").get(
+            "dim", None
+        )
         definition = self.site.definition
         # A target that a layer computes may depend on this one.
         is_input = str(definition.get("target", "classes")) in self.walk.inputs
@@ -166,8 +162,7 @@ class Layer:
 
     def initializer(self, name: str, default: str) -> str | float | None:
         """An initialiser option. A long one becomes a param, since it tends to recur."""
-        self.ignore(name)
-        given = self.site.definition.get(name)
+        given = self.options.raw(name)
         try:
             ours = default if given is None else translate_initializer(given)
         except Unsupported:
@@ -207,6 +202,8 @@ class Layer:
         """`x` as a plain name, for an expression that needs it more than once."""
         if path_in(x.text.removeprefix("prev:")) or not x.axes:
             return x
+        while self.part_path(role) in self.entries:
+            role = f"inner_{role}"
         return x.but(text=self.emit(role, x.text), binding=ATOM)
 
     def emit_weighted(self, role: str, body: dict[str, Any], convert: Convert) -> str:
@@ -220,40 +217,62 @@ class Layer:
         text = self.emit(role, body)
         entry = self.entries[self.part_path(role)]
         entry.conversion = Conversion(self.site.variables, convert)
-        entry.decay = 0 if is_frozen else self.number("L2", 0)
+        entry.decays = self.decays()
         self._weighted[role] = self.part_path(role)
         return text
 
-    def emit_outside(self, role: str, axes: list[Axis], variable: str) -> str:
-        """Adds a learned first state, which must stand outside the loop."""
+    def decays(self, part: str = "") -> dict[str, float]:
+        """The factor of `L2` on this part of an entry's weights, unless it is frozen."""
+        if not self.site.is_frozen:
+            return {part: self.site.decay}
+        if self.site.decay:
+            self.warn("the `L2` of frozen weights is a constant, and is left out")
+        return {}
+
+    def emit_outside(
+        self, role: str, axes: list[Axis], variable: str, is_of_cell: bool = False
+    ) -> str:
+        """Adds a learned first state, which must stand outside the loop.
+
+        The layer's own `L2` covers it only if it is among the variables of its cell.
+        """
         loop, name = self.site.scope.loop, self.site.name
         scope = loop.parent if loop and loop.parent else self.site.scope
         path = scope.spec_path((self.site.path, role), f"{name}_{role}")
         body: dict[str, Any] = {"class": "variable", "shape": [a.name for a in axes]}
         body |= {"trainable": False} if self.site.is_frozen else {}
         conversion = Conversion(self.site.variables, renamed(weight=variable))
-        self.entries[path] = Entry(body, conversion=conversion)
+        owner = self.site if is_of_cell else self.site.scope.owner
+        decays = {} if self.site.is_frozen else {"": owner.decay if owner else 0}
+        self.entries[path] = Entry(body, conversion=conversion, decays=decays)
         return reference(path)
 
     def reused(self) -> tuple[Site | None, set[str]]:
-        """The layer that `reuse_params` names, and the variables that stay its own."""
-        name, own = self.get("reuse_params", None), set()
-        if isinstance(name, dict):
-            mapping = name.get("map") or {}
-            own = {variable for variable, part in mapping.items() if part is None}
-            parts = [name, *mapping.values()]
-            parts = [p.get("reuse_layer") if isinstance(p, dict) else p for p in parts]
-            names = {str(part) for part in parts if part is not None}
-            if len(names) != 1:
-                raise Unsupported("its `reuse_params` must name one layer")
-            (name,) = names
+        """The layer whose variables it uses, and those that stay its own."""
+        name, own = reused_layer(self.options)
         if name is None:
-            return None, own
+            return self._namesake(), own
         site, _ = self.walk.find(name, self.site.scope)
         if not isinstance(site, Site):
             raise Unsupported(f"the input `{name}` has no weights to reuse")
         self.walk.value(site)
         return site, own
+
+    @property
+    def _variables_key(self) -> tuple[str, ...]:
+        given, name = self.site.definition, self.site.name
+        kind = TRANSLATORS[str(self.class_name).lower()].__name__
+        own_name = given.get("param_name") or name if "shape" in given else ""
+        return self.site.variables, kind, str(own_name)
+
+    def _namesake(self) -> Site | None:
+        """An earlier layer with the same name scope, and so the same variables."""
+        site = self.walk.creators.get(self._variables_key)
+        if site and (self.site.decay or self.site.is_frozen != site.is_frozen):
+            self.warn(
+                f"`L2` and `trainable` are left to `{site.path}`, which has its variables"
+            )
+        return site
 
     def _owner(self, role: str) -> str | None:
         """The entry whose weights this one uses."""
@@ -287,8 +306,11 @@ class Layer:
             role: own if is_own_part and path == last else path
             for role, path in self._weighted.items()
         }
-        if result.before and not path_in(result.before[1]):
-            result = result.but(before=None)  # only a name means the same everywhere
+        if self._weighted and not self.options.given.get("reuse_params"):
+            self.walk.creators.setdefault(self._variables_key, self.site)
+        if result.before and not path_in(result.before.text):
+            # Only a name means the same everywhere.
+            result = result.but(before=result.before._replace(text=""))
         self.walk.entries.update(self.entries)
         self.walk.origins.update(dict.fromkeys(self.entries, self.site))
         return result if is_nested else result.but(text=reference(own), binding=ATOM)
@@ -296,12 +318,12 @@ class Layer:
 
 def _noisy_axes(x: Value, shape: Any) -> list[Axis]:
     """The axes along which `dropout_noise_shape` lets the mask vary."""
-    if isinstance(shape, list):
+    if shape and isinstance(shape, list):
         return [axis for axis, size in zip(x.axes, shape, strict=False) if size != 1]
     sizes = dict(shape or {})
     varies = {axis: axis == x.optional_feature for axis in x.axes}
     if "*" in sizes:
-        varies = dict.fromkeys(x.axes, sizes.pop("*") != 1)
+        varies = dict.fromkeys(x.axes, sizes.pop("*") not in (1, "x"))
     for description, size in sizes.items():
-        varies |= dict.fromkeys(find_axes(x, description), size != 1)
+        varies |= dict.fromkeys(find_axes(x, description), size not in (1, "x"))
     return [axis for axis in x.axes if varies[axis]]

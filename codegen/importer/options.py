@@ -84,7 +84,7 @@ _NAME = Form("a name", lambda x: isinstance(x, str) and x != "")
 _FORMS = {
     **dict.fromkeys("combine eval input_type key_shift kind mode".split(), TEXT),
     **dict.fromkeys("data_key max_seq_len_via padding param_name".split(), TEXT),
-    **dict.fromkeys("eval_locals loss_opts opts unit_opts".split(), MAPPING),
+    **dict.fromkeys("eval_locals opts".split(), MAPPING),
     **dict.fromkeys("clipping dim factor groups n_out num_heads".split(), SIZE),
     **dict.fromkeys("num_pieces num_splits set_sparse_dim stride".split(), SIZE),
     **dict.fromkeys("total_key_dim window window_size".split(), SIZE),
@@ -114,9 +114,8 @@ _FORMS = {
     "key": _either(_whole("0, 1", 0, 1), TEXT),
     "max_seq_len": _either(COUNT, TEXT),
     "multiples": _mapping_to(SIZE, "a mapping from axes to positive whole numbers"),
-    "out_type": _mapping_with(
-        dim=SIZE, shape=_SHAPE, batch_dim_axis=COUNT, time_dim_axis=COUNT
-    ),
+    "out_type.shape": _SHAPE,
+    **dict.fromkeys("batch_dim_axis feature_dim_axis time_dim_axis".split(), WHOLE),
     "output_padding": _one_or_more(_either(COUNT, _NONE)),
     "pad.padding": _either(COUNT, _one_or_more(_PAIR)),
     "perm": _either(_list_of(ANY, "a list"), MAPPING),

@@ -9,9 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from codegen.importer.names import unique, valid_name
-from codegen.importer.options import form_of, python_in
-from codegen.importer.problems import Unsupported
+from codegen.importer.reading import Options
 from codegen.importer.tensors import Axis
+
+# RETURNN builds such a layer in a network of its own, with the same variables.
+EXTRA_PREFIX = re.compile(r"extra(\.[\w.()]+)?:")
 
 
 class Scope:
@@ -34,7 +36,8 @@ class Scope:
         self.parent = owner.scope if owner else None
         self.variables: str = ""
         if owner:
-            self.variables = owner.variables + ("/rec/" if axis else "/")
+            self.variables = f"{owner.cell_variables if axis else owner.variables}/"
+        self.options: dict[str, Options] = {}
         self._taken = set(reserved)
         self._names: dict[object, str] = {}
         # Names that need no change get theirs first.
@@ -84,14 +87,13 @@ class Site:
         definition = self.scope.definitions[self.name]
         return definition if isinstance(definition, dict) else {}
 
-    def option(self, name: str, default: Any = None) -> Any:
-        """An option that has its proper form. None means the default."""
-        value = self.definition.get(name)
-        if value is None:
-            return default
-        if (python := python_in(value)) is not None:
-            raise Unsupported(f"its `{name}` is Python (`{python}`)")
-        return form_of(self.definition.get("class"), name).check(name, value)
+    @property
+    def options(self) -> Options:
+        """One reader for the layer, whichever part of the importer asks."""
+        if self.name not in self.scope.options:
+            owner = str(self.definition.get("class"))
+            self.scope.options[self.name] = Options(self.definition, owner)
+        return self.scope.options[self.name]
 
     @property
     def path(self) -> str:
@@ -106,19 +108,30 @@ class Site:
     @property
     def variables(self) -> str:
         """The name scope of its variables."""
-        name = self.definition.get("name_scope")
+        name = self.options.raw("name_scope", self.definition.get("#name_scope"))
         if not isinstance(name, str):
-            name = self.name.encode("ascii", "ignore").decode()
+            name = EXTRA_PREFIX.sub("", self.name).encode("ascii", "ignore").decode()
             name = re.sub(r"""[-:(){}&+*'" ,]""", "__", name)
             name = f".{ord('_')}.{name[1:]}" if name.startswith("_") else name
         full = name if name.startswith("/") else self.scope.variables + name
         return full.strip("/")
 
     @property
+    def cell_variables(self) -> str:
+        """The name scope of the variables of its cell, or of its loop's layers."""
+        return self.variables + "/rec" * (self.definition.get("name_scope") is None)
+
+    @property
+    def decay(self) -> float:
+        """Its `L2`, and that of each loop or subnetwork that it is in."""
+        owner = self.scope.owner
+        return float(self.options.number("L2", 0)) + (owner.decay if owner else 0)
+
+    @property
     def is_frozen(self) -> bool:
         owner = self.scope.owner
         is_inherited = owner is not None and owner.is_frozen
-        return is_inherited or not self.definition.get("trainable", True)
+        return is_inherited or not self.options.flag("trainable", True)
 
 
 def inner_network(definition: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -127,7 +140,7 @@ def inner_network(definition: Mapping[str, Any]) -> dict[str, Any] | None:
         unit = definition.get("unit")
         # Its one layer keeps its variables under the name of the whole.
         return (
-            {"output": {**unit, "name_scope": ""}} if isinstance(unit, dict) else None
+            {"output": {**unit, "#name_scope": ""}} if isinstance(unit, dict) else None
         )
     key = {"rec": "unit", "subnetwork": "subnetwork"}.get(str(definition.get("class")))
     network = definition.get(key or "")
@@ -140,6 +153,14 @@ def all_names(network: Mapping[str, Any]) -> Iterator[str]:
         yield name
         if isinstance(definition, dict):
             yield from all_names(inner_network(definition) or {})
+
+
+def has_choice(definition: Any) -> bool:
+    """Whether a layer is a `choice`, or has one inside."""
+    return isinstance(definition, dict) and (
+        definition.get("class") == "choice"
+        or any(map(has_choice, (inner_network(definition) or {}).values()))
+    )
 
 
 def source_names(definition: Mapping[str, Any]) -> list[Any]:

@@ -10,7 +10,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from codegen.importer.problems import Mismatch
 
@@ -81,6 +81,22 @@ class Axis:
 
 
 BATCH = Axis("batch", None)
+# As `marked`: the tensor has no feature axis, whatever its static axes.
+NO_FEATURE = Axis("", None)
+_ONLY_MOVE = ("transpose", "merge_dims", "split_dims", "copy_dim")
+
+
+class Before(NamedTuple):
+    """The function that made a value, which RETURNN undoes for an exact logarithm.
+
+    Attributes:
+        text: Its input. Empty if that has no name here.
+        is_activation: Whether it is a layer's `activation`, which a loss knows of.
+    """
+
+    function: str
+    text: str = ""
+    is_activation: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,7 +106,6 @@ class Value:
     Attributes:
         sparse: The axis that its elements index.
         marked: The feature axis, if it is not the last static one.
-        before: The last activation and the text of its input, for exact logarithms.
     """
 
     text: str
@@ -99,7 +114,7 @@ class Value:
     dtype: str = "float32"
     sparse: Axis | None = None
     marked: Axis | None = None
-    before: tuple[str, str] | None = None
+    before: Before | None = None
     binding: int = ATOM
 
     def __str__(self) -> str:
@@ -121,7 +136,7 @@ class Value:
 
     @property
     def optional_feature(self) -> Axis | None:
-        if self.sparse:
+        if self.sparse or self.marked == NO_FEATURE:
             return None
         if self.marked in self.axes:
             return self.marked
@@ -151,7 +166,10 @@ class Value:
         return replace(self, text=text, binding=binding, before=None)
 
     def apply(self, function: str, **options: Any) -> Value:
-        return self.then(call(function, self, **options))
+        y = self.then(call(function, self, **options))
+        if self.before and function in _ONLY_MOVE:
+            return y.but(before=self.before._replace(text=""))
+        return y
 
     def floats(self) -> Value:
         return replace(self, dtype="float32", sparse=None)

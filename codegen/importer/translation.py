@@ -60,7 +60,8 @@ def import_network(
     Raises:
         SpecError: With one entry for each layer that cannot be imported.
     """
-    flat = flat_spec(read_source(path, execute=execute, epoch=epoch), outputs)
+    source = read_source(path, execute=execute, epoch=epoch)
+    flat = flat_spec(source, outputs)
     places = _Places(Path(path))
     if flat.problems:
         raise SpecError(places.error(*problem) for problem in flat.problems.items())
@@ -72,8 +73,13 @@ def import_network(
         for old, entry in weighted.items()
         if isinstance(entry.body, dict) and "weights_of" not in entry.body
     }
-    decays = {new: entry.decay for new, entry in owners.items()}
-    spec["losses"] = _with_decay(spec["losses"], decays, owners)
+    decays = {
+        new + part: factor
+        for new, entry in owners.items()
+        for part, factor in entry.decays.items()
+    }
+    if not source.get("decouple_constraints"):
+        spec["losses"] = _with_decay(spec["losses"], decays)
     text = to_yaml(spec)
     try:
         graph = build_graph(parse_spec(text.encode(), "imported", Path(), None))
@@ -88,15 +94,11 @@ def import_network(
     )
 
 
-def _with_decay(
-    losses: dict[str, Any], decays: Mapping[str, float], owners: Mapping[str, Any]
-) -> dict[str, Any]:
+def _with_decay(losses: dict[str, Any], decays: Mapping[str, float]) -> dict[str, Any]:
     """Adds a loss for each value of `L2`, with the shortest paths that say where."""
     under: dict[str, set[float]] = defaultdict(set)
     for path, factor in decays.items():
-        for start in (
-            _beginnings(path) if owners[path].body.get("trainable", True) else ()
-        ):
+        for start in _beginnings(path):
             under[start].add(factor)
     for factor in dict.fromkeys(filter(None, decays.values())):
         paths = {
@@ -166,7 +168,13 @@ class _Places:
             key = re.compile(
                 rf"""["']{re.escape(name)}["']\s*(:|\]\s*=)\s*(\{{|dict\()"""
             )
-            if match := key.search(self._text, start + bool(start)):
+            setting = re.compile(
+                rf"""(?m)^{re.escape(name)}\s*=|"{re.escape(name)}":"""
+            )
+            after = start + bool(start)
+            if match := key.search(self._text, after) or setting.search(
+                self._text, after
+            ):
                 start = match.start()
         line = self._text.count("\n", 0, start) + 1
         return Position(self._source, line, start - self._text.rfind("\n", 0, start))

@@ -25,10 +25,17 @@ class Variables(Mapping[str, Array]):
         self._prefix, self._names, self._read = f"{scope}/", names, read
 
     def inside(self, scope: str) -> Variables:
-        return Variables((self._prefix + scope).lstrip("/"), self._names, self._read)
+        name = self._prefix + scope.strip("/")
+        return Variables(name.strip("/"), self._names, self._read)
+
+    def _full(self, name: str) -> str:
+        return name[1:] if name.startswith("/") else (self._prefix + name).lstrip("/")
+
+    def __contains__(self, name: object) -> bool:
+        return self._full(str(name)) in self._names
 
     def __getitem__(self, name: str) -> Array:
-        full = name[1:] if name.startswith("/") else (self._prefix + name).lstrip("/")
+        full = self._full(name)
         if full not in self._names:
             raise MissingVariable(full)
         return self._read(full)

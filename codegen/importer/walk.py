@@ -15,7 +15,15 @@ from codegen.importer.draft import Entry, reference
 from codegen.importer.inputs import input_name, input_value
 from codegen.importer.layer import Layer
 from codegen.importer.problems import Mismatch, Unsupported
-from codegen.importer.scopes import Scope, Site, all_names, inner_network, source_names
+from codegen.importer.scopes import (
+    EXTRA_PREFIX,
+    Scope,
+    Site,
+    all_names,
+    has_choice,
+    inner_network,
+    source_names,
+)
 from codegen.importer.tensors import BATCH, Axis, Value
 
 T = TypeVar("T")
@@ -54,6 +62,7 @@ class Walk:
         states: The layers to build at the end, and the type that `prev:` gave each.
         spoilt: For each layer, the problems that it depends on.
         weighted: The paths of the entries that hold a layer's weights, by their roles.
+        creators: The first layer of each class in each name scope of variables.
         warnings: The layers that each warning is about.
     """
 
@@ -71,6 +80,7 @@ class Walk:
         self.origins: dict[str, Site] = {}
         self.params: dict[str, str] = {}
         self.weighted: dict[Site, dict[str, str]] = {}
+        self.creators: dict[tuple[str, ...], Site] = {}
         self.problems: dict[str, str] = {}
         self.doubtful: set[str] = set()
         self.spoilt: dict[Site, set[str]] = {}
@@ -150,6 +160,8 @@ class Walk:
                 name, scope = name[5:], scope.parent
             elif name.startswith("prev:"):
                 name, is_previous = name[5:], True
+            elif head not in scope.definitions and (extra := EXTRA_PREFIX.match(name)):
+                name = _in_main_network(name, extra[0], scope)
             elif rest and head in scope.definitions:
                 if inner_network(Site(scope, head).definition) is None:
                     definition = Site(scope, head).definition
@@ -260,6 +272,18 @@ class Walk:
 
     def _problems_of(self, sites: list[Site]) -> set[str]:
         return set().union(*(self.spoilt[site] for site in sites))
+
+
+def _in_main_network(name: str, prefix: str, scope: Scope) -> str:
+    """The layer that an extra network builds again, if that gives the same."""
+    plain = name.removeprefix(prefix)
+    definition = scope.definitions.get(plain.partition("/")[0])
+    if isinstance(definition, dict):
+        if any(f"{prefix}{x}" in scope.definitions for x in source_names(definition)):
+            raise Unsupported(f"`{name}` has other sources than `{plain}`")
+        if ".search" in prefix and has_choice(definition):
+            raise Unsupported(f"`{name}` is a search within the network")
+    return plain
 
 
 def _outwards(scope: Scope | None) -> Iterator[Scope]:

@@ -7,9 +7,10 @@ from typing import Any
 from codegen.importer.axes import find_axes, find_axis
 from codegen.importer.classes.dense import beside_features, variable, with_features
 from codegen.importer.classes.indexing import masked, window_mask
+from codegen.importer.common import check_read
 from codegen.importer.dim_names import HEADS
 from codegen.importer.functions import softmax, unary
-from codegen.importer.layer import Layer, translates
+from codegen.importer.layer import DROPOUT_OPTIONS, Layer, translates
 from codegen.importer.pairing import (
     arrange,
     expand,
@@ -20,6 +21,7 @@ from codegen.importer.pairing import (
 )
 from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.scopes import Scope, Site
+from codegen.importer.sharing import reused_layer
 from codegen.importer.tensors import BATCH, Axis, Value, call, number, unless
 from codegen.importer.variables import Array, Variables
 
@@ -32,12 +34,14 @@ _EXCLUDED_ENERGY = -1e30
 def softmax_over_spatial(layer: Layer) -> Value:
     x = layer.input()
     axis = find_axis(x, layer.get("axis", "T"))
-    layer.ignore("use_time_mask")
+    if not layer.get("use_time_mask", True):
+        layer.warn_of_padding(axis)
     if factor := layer.number("energy_factor", None):
         x = layer.pairing.operator(x, "*", number(factor))
     if mask := window_mask(layer, x, axis):
         x = masked(layer, x, mask, _EXCLUDED_ENERGY)
     y = softmax("log_softmax" if layer.get("log_space", False) else "softmax", x, axis)
+    y = y.but(before=y.before and y.before._replace(is_activation=True))
     return moved(y, sorted(y.axes, key=lambda other: other == axis))
 
 
@@ -80,7 +84,6 @@ def _product(
 
 @translates("dot")
 def dot(layer: Layer) -> Value:
-    layer.ignore("use_mask")
     (a, b), given = layer.exact_sources(2), layer.site.definition
     is_old = layer.version < _FIRST_VERSION_WITH_PLAIN_DOT
     is_auto = "auto" in (given.get("var1"), given.get("var2"))
@@ -90,18 +93,22 @@ def dot(layer: Layer) -> Value:
         find_axes(x, layer.get(option, default) if both is None else both)
         for x, option, default in ((a, "red1", -1), (b, "red2", -2))
     ]
-    layer.ignore("var1", "var2")
+    if not layer.flag("use_mask", True):
+        layer.warn_of_padding(*over[0])
+    var1, var2 = layer.options.raw("var1", -2), layer.options.raw("var2", -1)
     if is_auto:
         a_rest = [axis for axis in a.axes if axis not in over[0]]
         b_rest = [axis for axis in b.axes if axis not in over[1]]
         a_free = [axis for axis in a_rest if axis not in b_rest]
         free = a_free, [axis for axis in b_rest if axis not in a_rest]
     else:
-        free = find_axes(a, given.get("var1", -2)), find_axes(b, given.get("var2", -1))
+        free = find_axes(a, var1), find_axes(b, var2)
     if len(over[0]) != len(over[1]):
         raise Mismatch(f"it sums over more axes of one of {a.shape} and {b.shape}")
     y = _product(layer, a, b, list(zip(*over, strict=True)), free)
-    is_added = layer.get("add_var2_if_empty", is_old and not is_auto) and not free[1]
+    is_added = (
+        layer.flag("add_var2_if_empty", True) and is_old and not is_auto and not free[1]
+    )
     if is_added and not _only_weighs(layer.site.scope, layer.site.name):
         return expand(y, layer.new_axis(1, y.axes, "one"))
     return y
@@ -127,7 +134,7 @@ def _only_weighs(scope: Scope, name: str, depth: int = 4) -> bool:
 @translates("generic_attention")
 def generic_attention(layer: Layer) -> Value:
     weights = layer.read(layer.get("weights")).batch_major()
-    base, squeezes = layer.read(layer.get("base")), layer.get("auto_squeeze", True)
+    base, squeezes = layer.read(layer.get("base")), layer.flag("auto_squeeze", True)
     time = base.time_axis
     along = partners([time], weights.dynamic_axes or weights.axes, any_time=True)
     if time not in along:
@@ -175,15 +182,16 @@ def self_attention(layer: Layer) -> Value:
     if x.time is None and not (layer.in_loop and is_causal):
         raise Mismatch("without a time axis it must be in a loop, and look left only")
     layer.lose("restrict_state_to_last_seq", "state_var_lengths")
-    if layer.get("initial_state", "zeros") != "zeros":
-        layer.lose("initial_state")
+    if layer.options.raw("initial_state"):
+        layer.lose("initial_state", default="zeros")
     heads = layer.new_axis(count, (), HEADS)
     head = (
         None
         if x.feature.size == size
         else layer.new_axis(size // count, [heads], "head")
     )
-    table, position = _relative_positions(layer, size // count)
+    shift = _key_shift(layer)
+    table, position = _relative_positions(layer, shift, size // count)
 
     def convert(found: Variables) -> dict[str, Array]:
         parts = found["QKV"].reshape(-1, count, 3, size // count)
@@ -207,42 +215,76 @@ def self_attention(layer: Layer) -> Value:
         "weight_init": layer.initializer("forward_weights_init", "glorot_uniform"),
     }
     out = Axis(f"{heads.name} * {head.name}", size) if head else x.feature
-    return with_features(x, layer.emit_weighted("attention", body, convert), out)
+    text = layer.emit_weighted("attention", body, convert)
+    if shift and not layer.site.is_frozen:
+        decays = {f".{name}": layer.site.decay for name in ("query", "key", "value")}
+        of_table = {} if shift.flag("fixed") else shift.decays(".position")
+        decays |= {".position": 0} | of_table
+        layer.entries[layer.part_path("attention")].decays = decays
+    return with_features(x, text, out)
 
 
-def _relative_positions(layer: Layer, size: int) -> tuple[Any, dict[str, Any]]:
-    """The way to the table of `key_shift`, and the options that stand for it."""
+def _key_shift(layer: Layer) -> Layer | None:
+    """The layer that `key_shift` names, which becomes a part of this one."""
     if (name := layer.get("key_shift", None)) is None:
-        return None, {}
+        return None
     site, _ = layer.walk.find(name, layer.site.scope)
-    given = site.definition if isinstance(site, Site) else {}
     if (
         not isinstance(site, Site)
-        or given.get("class") != "relative_positional_encoding"
+        or site.options.raw("class") != "relative_positional_encoding"
     ):
         raise Unsupported("its `key_shift` must be a `relative_positional_encoding`")
-    known = {"class", "from", "n_out", "forward_weights_init", "clipping", "fixed"}
-    others = [k for k, v in given.items() if v and k not in (*known, "trainable", "L2")]
-    if others or given.get("n_out") != size:
-        raise Unsupported(
-            f"its `key_shift` must have the size of a head, and no {others}"
-        )
-    distance, scope = site.option("clipping", 16), site.variables
-    if given.get("fixed"):
+    return Layer(layer.walk, site)
+
+
+def _relative_positions(
+    layer: Layer, shift: Layer | None, size: int
+) -> tuple[Any, dict[str, Any]]:
+    """The way to the table of `key_shift`, and the options that stand for it."""
+    if shift is None:
+        return None, {}
+    if shift.get("n_out", None) != size:
+        raise Unsupported("its `key_shift` must have the size of a head")
+    site, is_fixed = shift.site, shift.flag("fixed")
+    distance = shift.get("clipping", 16)
+    shift.pass_over("from", *DROPOUT_OPTIONS, because="only its input's length counts")
+    if not shift.options.given.get("query_offset"):
+        shift.pass_over("query_offset", because="it is zero")
+    _warn_of_table(layer, shift)
+    owner, _ = layer.reused()
+    if owner and not is_fixed:
+        theirs = _key_shift(Layer(layer.walk, owner))
+        if theirs is None or theirs.site.variables != site.variables:
+            name, _ = reused_layer(shift.options)
+            if theirs is None or name != theirs.site.name:
+                raise Unsupported("it shares its weights, but not its `key_shift`")
+    check_read(shift)
+
+    def table(found: Variables) -> Array:
+        if is_fixed:
+            return _sinusoids(2 * distance + 1, size)
+        return found[f"/{site.variables}/encoding_matrix"]
+
+    return table, {"position": "clipped", "max_distance": unless(distance, 16)}
+
+
+def _warn_of_table(layer: Layer, shift: Layer) -> None:
+    """The table is one of the attention's weights here, and fares as they do."""
+    site, init = shift.site, "forward_weights_init"
+    own, theirs = (x.options.raw(init) or "glorot_uniform" for x in (shift, layer))
+    if shift.flag("fixed"):
         layer.warn(
             "the `fixed` relative positions become a weight: a checkpoint's conversion "
             "fills it with the sinusoids, and training changes it"
         )
-    siblings = (Site(site.scope, other) for other in site.scope.definitions)
-    if sum(other.definition.get("key_shift") == name for other in siblings) > 1:
+        return
+    if own != theirs:
+        shift.warn(f"its `{init}` is left out: it gets that of its attention")
+    if site.is_frozen != layer.site.is_frozen:
+        shift.warn("its `trainable` is left out: it gets that of its attention")
+    readers = (Site(site.scope, other).definition for other in site.scope.definitions)
+    if sum(other.get("key_shift") == site.name for other in readers) > 1:
         layer.warn("layers that shared one `key_shift` each get a copy of its weights")
-
-    def table(found: Variables) -> Array:
-        if given.get("fixed"):
-            return _sinusoids(2 * distance + 1, size)
-        return found[f"/{scope}/encoding_matrix"]
-
-    return table, {"position": "clipped", "max_distance": unless(distance, 16)}
 
 
 def _sinusoids(length: int, size: int) -> Array:

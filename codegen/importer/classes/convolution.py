@@ -8,6 +8,7 @@ from typing import Any
 from codegen.importer.axes import find_axes
 from codegen.importer.classes.dense import activated, beside_features
 from codegen.importer.classes.reshaping import FIRST_VERSION_THAT_KEEPS_ORDER
+from codegen.importer.classes.sequences import padded
 from codegen.importer.layer import Layer, translates
 from codegen.importer.pairing import arrange, expand, feature_last
 from codegen.importer.problems import Mismatch, Unsupported
@@ -16,10 +17,6 @@ from codegen.importer.variables import Array, Variables, renamed
 
 Amounts = tuple[int, int]
 _FIRST_VERSION_WITH_BIAS = 10
-_READS_PADDING = (
-    "RETURNN's convolutions and pools read a batch's padding, and ours do not: results "
-    "are RETURNN's for a sequence that runs alone"
-)
 _SHIFTS = (
     "with a stride, RETURNN's `same` padding depends on the padded length, and ours is "
     "fixed: results are equal where the stride divides the length"
@@ -28,15 +25,19 @@ _SHIFTS = (
 
 @translates("conv")
 def conv(layer: Layer) -> Value:
-    layer.ignore("auto_use_channel_first", "pad_seq_len_to_power")
+    layer.pass_over(
+        "pad_seq_len_to_power", because="RETURNN cuts those frames off again"
+    )
     sizes = layer.get("filter_size")
     x, axes = _windowed(layer, _with_channels(layer, layer.input()), len(sizes))
     strides = _each(layer.get("strides", 1), axes)
     gaps = _each(layer.get("dilation_rate", 1), axes)
     extents = [(size - 1) * gap + 1 for size, gap in zip(sizes, gaps, strict=True)]
+    if _is_same_static(layer.get("padding")) and extents != sizes:
+        raise Unsupported("`same_static` takes no `dilation_rate`, in RETURNN either")
     y, padding = _slide(layer, x, axes, extents, strides, layer.get("padding"))
     out = layer.out_axis(beside_features(x))
-    has_bias = bool(layer.get("with_bias", layer.version >= _FIRST_VERSION_WITH_BIAS))
+    has_bias = layer.flag("with_bias", layer.version >= _FIRST_VERSION_WITH_BIAS)
     body = {
         "class": "conv",
         "from": x,
@@ -71,7 +72,6 @@ def _with_channels(layer: Layer, x: Value) -> Value:
 
 @translates("pool")
 def pool(layer: Layer) -> Value:
-    layer.ignore("use_channel_first")
     sizes, mode = layer.get("pool_size"), layer.get("mode").lower()
     x, axes = _windowed(layer, layer.input(), len(sizes))
     strides = _each(layer.get("strides", sizes), axes)
@@ -79,13 +79,16 @@ def pool(layer: Layer) -> Value:
     padding = layer.get("padding", "valid")
     if mode not in ("max", "avg") or set(gaps) != {1}:
         raise Unsupported("only `max` and `avg` without dilation have a counterpart")
-    if mode == "avg" and not isinstance(padding, str):  # these zeros count
-        for index, amount in enumerate(_each(padding, axes)):
-            axis, axes[index] = axes[index], axes[index].resized(2 * amount)
-            x = x.apply("pad", axis=x.select(axis), padding=amount)
-            x = x.swap(axis, axes[index])
-        padding = "valid"
     y, amounts = _slide(layer, x, axes, sizes, strides, padding)
+    if mode == "avg" or _is_same_static(padding):
+        pairs = zip(axes, amounts, strict=True)
+        layer.warn_of_padding(*(axis for axis, (_, right) in pairs if right))
+    if _is_same_static(padding) or (mode == "avg" and not isinstance(padding, str)):
+        # These zeros count, unlike the padding of our pools.
+        for index, (left, right) in enumerate(amounts):
+            x = padded(x, axes[index], left, right, 0)
+            axes[index] = axes[index].resized(left + right)
+        y, amounts = _slide(layer, x, axes, sizes, strides, "valid")
     kept = [
         i
         for i in range(len(axes))
@@ -125,10 +128,10 @@ def transposed_conv(layer: Layer) -> Value:
             raise Unsupported("an `output_padding` that adds frames has no counterpart")
         amounts.append((total // 2 + cut, total - total // 2 + cut))
         y = y.swap(axis, axis.resized(overlap - total - 2 * cut, times=stride))
-        if overlap and axis.is_dynamic and not layer.get("use_time_mask", False):
-            layer.warn(_READS_PADDING)
+        if overlap and not layer.flag("use_time_mask"):
+            layer.warn_of_padding(axis)
     out = layer.out_axis(beside_features(x))
-    has_bias = bool(layer.get("with_bias", True))
+    has_bias = layer.flag("with_bias", True)
 
     def convert(found: Variables) -> dict[str, Array]:
         kernel = found["W_native_transposed_conv"].swapaxes(-1, -2)
@@ -152,9 +155,13 @@ def transposed_conv(layer: Layer) -> Value:
 
 def _windowed(layer: Layer, x: Value, count: int) -> tuple[Value, list[Axis]]:
     """The input in the layout of the result, and the axes that the window moves along."""
-    layer.get("use_time_mask", False)
-    given = layer.site.definition
-    is_moved = given.get("use_channel_first") or given.get("auto_use_channel_first")
+    layer.pass_over(
+        "use_time_mask", because="ours always mask; its absence is warned of"
+    )
+    option = (
+        "use_channel_first" if layer.class_name == "pool" else "auto_use_channel_first"
+    )
+    is_moved = layer.class_name != "transposed_conv" and layer.flag(option)
     if is_moved and count > 1 and layer.version < FIRST_VERSION_THAT_KEEPS_ORDER:
         layer.warn(
             "on a GPU, RETURNN puts the channels first here, which changes the order in "
@@ -183,12 +190,16 @@ def _slide(
         axes, extents, strides, paddings, strict=True
     ):
         left, right = _amounts(layer, axis, extent, stride, given)
-        if right and axis.is_dynamic and not layer.get("use_time_mask", False):
-            layer.warn(_READS_PADDING)
+        if right and not layer.flag("use_time_mask"):
+            layer.warn_of_padding(axis)
         added = left + right - extent + stride
         x = x.swap(axis, axis.resized(added, over=stride, tag=layer.site.name))
         amounts.append((left, right))
     return x, amounts
+
+
+def _is_same_static(padding: Any) -> bool:
+    return str(padding).lower() == "same_static"
 
 
 def _amounts(layer: Layer, axis: Axis, extent: int, stride: int, given: Any) -> Amounts:
@@ -198,12 +209,10 @@ def _amounts(layer: Layer, axis: Axis, extent: int, stride: int, given: Any) -> 
         return 0, 0
     if given.lower() not in ("same", "same_static"):
         raise Unsupported(f"the `padding` `{given}` has no counterpart")
-    left = (extent - 1) // 2
-    if given.lower() == "same":
-        # TensorFlow pads as little as it can, so by the frames of the last step.
-        left = max(extent - ((axis.size or 0) % stride or stride), 0) // 2
-        if axis.is_dynamic and left != (extent - 1) // 2:
-            layer.warn(_SHIFTS)
+    # TensorFlow pads as little as it can, so by the frames of the last step.
+    left = max(extent - ((axis.size or 0) % stride or stride), 0) // 2
+    if given.lower() == "same" and axis.is_dynamic and left != (extent - 1) // 2:
+        layer.warn(_SHIFTS)
     return left, extent - 1 - left
 
 

@@ -6,9 +6,10 @@ import math
 from typing import Any
 
 from codegen.importer.axes import find_axes
+from codegen.importer.classes.sequences import keeping
 from codegen.importer.draft import path_in
 from codegen.importer.formulas import activate
-from codegen.importer.functions import UNARY, reduced
+from codegen.importer.functions import UNARY, made_by, reduced
 from codegen.importer.layer import Layer, translates
 from codegen.importer.pairing import arrange, expand, feature_last
 from codegen.importer.problems import Unsupported
@@ -35,8 +36,10 @@ def activated(layer: Layer, name: Any, y: Value) -> Value:
     if is_plain and entry and isinstance(entry.body, dict):
         if entry.class_name != "embedding":
             entry.body["activation"] = UNARY[name]
-            return y
-    return activate(layer, name, layer.named("input_of_activation", y) if name else y)
+            return made_by(UNARY[name], y.then(""), y)
+    options = {"axis": "F"} if name in ("softmax", "log_softmax") else None
+    y = layer.named("input_of_activation", y) if name else y
+    return activate(layer, name, y, options)
 
 
 def with_features(x: Value, text: str, out: Axis) -> Value:
@@ -58,8 +61,8 @@ def linear(layer: Layer) -> Value:
     out = layer.out_axis(beside_features(x))
     default = "softmax" if layer.class_name == "softmax" else None
     activation = layer.get("activation", default)
-    has_bias = bool(layer.get("with_bias", True))
-    is_transposed = bool(layer.get("use_transposed_weights", False))
+    has_bias = layer.flag("with_bias", True)
+    is_transposed = layer.flag("use_transposed_weights")
     bias_init = layer.initializer("bias_init", "zeros")
     # Our embedding has no bias, and only whole layers share weights.
     is_apart = _shares_only_weight(layer, is_transposed) or bool(x.sparse)
@@ -116,7 +119,11 @@ def _linear_weights(is_transposed: bool, has_bias: bool) -> Convert:
 
 @translates("variable")
 def variable_layer(layer: Layer) -> Value:
-    layer.ignore("saveable", "non_critical_for_restore")
+    layer.pass_over(
+        "saveable",
+        "non_critical_for_restore",
+        because="a checkpoint without it is an error",
+    )
     if layer.get("dtype", "float32") != "float32":
         raise Unsupported("only floats can be weights")
     axes: list[Axis] = []
@@ -134,7 +141,7 @@ def variable_layer(layer: Layer) -> Value:
 
 @translates("accumulate_mean")
 def accumulated_mean(layer: Layer) -> Value:
-    layer.ignore("exp_average")
+    layer.pass_over("exp_average", because="the warning says that nothing updates it")
     x = layer.input()
     averaged = find_axes(x, layer.get("axes", "bt"))
     axes = [axis for axis in x.axes if axis not in averaged]
@@ -144,13 +151,13 @@ def accumulated_mean(layer: Layer) -> Value:
     layer.warn("an `accumulate_mean` becomes a frozen weight, which nothing updates")
     entry = layer.entries[layer.part_path("mean")]
     assert isinstance(entry.body, dict)
-    entry.body["trainable"], entry.decay = False, 0
+    entry.body["trainable"], entry.decays = False, {}
     return y
 
 
 @translates("elemwise_prod")
 def elementwise_product(layer: Layer) -> Value:
-    layer.ignore("size")
+    layer.pass_over("size", because="RETURNN only checks it")
     x = layer.input()
     axes = _static_axes_in_order(layer, x)
     return layer.pairing.operator(x, "*", variable(layer, "weight", axes, "W", "ones"))
@@ -161,11 +168,13 @@ def weighted_sum(layer: Layer) -> Value:
     x = layer.input()
     axes = _static_axes_in_order(layer, x)
     sizes = [axis.static_size for axis in axes]
-    is_whole = layer.get("size", sizes) == sizes and not layer.get("keep_dims", False)
-    if not is_whole or layer.get("padding", "valid").lower() != "valid":
+    size = layer.get("size", None)
+    if size not in (None, sizes) or layer.get("padding", "valid").lower() != "valid":
         raise Unsupported("only a sum over whole axes has a counterpart")
     weight = variable(layer, "weight", axes, "W", 1 / math.prod(sizes))
-    return reduced("sum", layer.pairing.operator(x, "*", weight), axes)
+    y = reduced("sum", layer.pairing.operator(x, "*", weight), axes)
+    is_kept = layer.get("keep_dims", size is not None)
+    return keeping(layer, x, y, axes) if is_kept else y
 
 
 def _static_axes_in_order(layer: Layer, x: Value) -> list[Axis]:

@@ -9,10 +9,10 @@ from typing import Any
 from codegen.importer.classes.dense import variable
 from codegen.importer.formulas import activate, evaluate
 from codegen.importer.functions import OPERATORS, reduced, tensor
-from codegen.importer.inputs import spec_dtype
-from codegen.importer.layer import Layer, translates
+from codegen.importer.inputs import cast_to, spec_dtype
+from codegen.importer.layer import DROPOUT_OPTIONS, Layer, translates
 from codegen.importer.options import python_in
-from codegen.importer.pairing import feature_last
+from codegen.importer.pairing import feature_last, moved
 from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.tensors import BATCH, Axis, Value, as_dtype, call, number, unless
 
@@ -20,6 +20,8 @@ _GATES = ("sigmoid", "swish", "gelu", "relu", "tanh", "identity")
 _AUGMENTATION = re.compile(r"(?i)transform$|spec_?aug")
 _CONFIG_FUNCTION = re.compile(r"""typed_(?:value\(|dict\[)['"](\w+)['"][)\]]\(source""")
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_OF_EFFECTS = """summarize extra_print_args filename extra dump_whole_batches labels
+extend_existing_file dump_per_run meta_loss_scale gradient""".split()
 
 
 @translates("copy", "dropout", "identity")
@@ -29,7 +31,7 @@ def copy(layer: Layer) -> Value:
 
 @translates("print", "hdf_dump", "tikhonov_regularization", "synthetic_gradient")
 def copy_with_effect(layer: Layer) -> Value:
-    layer.ignore(*layer.site.definition.keys() - {"batch_norm"})
+    layer.pass_over(*_OF_EFFECTS, because="the warning says that its effect is gone")
     layer.warn(f"a `{layer.class_name}` becomes a copy, and does nothing else")
     return layer.input()
 
@@ -44,7 +46,9 @@ def source(layer: Layer) -> Value:
 def activation(layer: Layer) -> Value:
     name, x = layer.get("activation", None), layer.input()
     if "softmax" in str(name):
-        x = layer.named("logits", x)
+        x = layer.named(
+            "logits", moved(x, sorted(x.axes, key=lambda a: a == x.feature))
+        )
     return activate(layer, name, x, layer.get("opts", {}))
 
 
@@ -60,10 +64,11 @@ def scaled_gradient(layer: Layer) -> Value:
 
 @translates("cast")
 def cast(layer: Layer) -> Value:
-    x, dtype = layer.input(), spec_dtype(layer.get("dtype"))
-    if dtype == x.dtype:
-        return x
-    return x.apply("cast", dtype=dtype).but(dtype=dtype, sparse=None)
+    x = layer.input()
+    y = cast_to(x, layer.get("dtype"), layer.warn)
+    if x.sparse and not y.sparse and y.dtype == "int32":
+        return y.apply("cast", sparse=x.sparse.name).but(sparse=x.sparse)
+    return y
 
 
 @translates("combine", "eval")
@@ -72,14 +77,19 @@ def combine(layer: Layer) -> Value:
     kind = (
         layer.get("kind", "eval") if layer.class_name == "eval" else layer.get("kind")
     )
-    layer.ignore("eval_for_output_loss")
+    layer.pass_over(
+        "eval_for_output_loss",
+        because="only `via_layer` reads it, which earns a warning",
+    )
     if kind == "eval":
         x = _spec_augment(layer, sources) or evaluate(
             layer, layer.get("eval"), sources, layer.get("eval_locals", {})
         )
     else:
         x = _combined(layer, kind, sources)
-    if layer.get("with_bias", False):
+    if layer.flag("with_bias"):
+        if x.axes[-1:] != (x.feature,):
+            raise Mismatch(f"`with_bias` needs the features last, and not {x.shape}")
         x = layer.pairing.operator(x, "+", variable(layer, "bias", [x.feature], "b"))
     return activate(layer, layer.get("activation", None), x)
 
@@ -107,7 +117,7 @@ def _spec_augment(layer: Layer, sources: list[Value]) -> Value | None:
     if not name or not _AUGMENTATION.search(name) or len(sources) != 1:
         return None
     x = feature_last(sources[0])
-    layer.ignore("eval", "eval_locals")
+    layer.pass_over("eval", "eval_locals", because="the warning asks for a check")
     layer.warn(
         f"`{name}` is taken for SpecAugment. Its settings are in Python and cannot be "
         "read: check those of `spec_augment`, and whether it did more than mask"
@@ -137,8 +147,8 @@ def layer_or_number(layer: Layer, given: Any) -> Value:
 @translates("switch")
 def switch(layer: Layer) -> Value:
     condition, sides = layer.get("condition"), ("true_from", "false_from")
-    layer.ignore(*sides)
     if isinstance(condition, bool):
+        layer.pass_over(sides[condition], because="it is never chosen")
         return layer_or_number(layer, layer.get(sides[not condition]))
     a, b = (layer_or_number(layer, layer.get(side)) for side in sides)
     x = layer.pairing.function("where", layer.read(condition), a, b)
@@ -149,7 +159,7 @@ def switch(layer: Layer) -> Value:
 def constant(layer: Layer) -> Value:
     value = layer.number("value", 0.0)
     dtype = spec_dtype(layer.get("dtype", number(value).dtype))
-    axes = [BATCH] * bool(layer.get("with_batch_dim", False))
+    axes = [BATCH] * layer.flag("with_batch_dim")
     for size in layer.get("shape", []):
         axes.append(layer.new_axis(size, axes))
     value = as_dtype(value, dtype)
@@ -174,8 +184,16 @@ def _part_of(axis: Axis, pieces: int) -> Axis:
 
 @translates("gating")
 def gating(layer: Layer) -> Value:
-    x = layer.input()
-    first, gate = layer.get("activation", None), layer.get("gate_activation", "sigmoid")
+    sources = layer.sources()
+    if len(sources) == 2 and sources[0].feature.size == sources[1].feature.size:
+        layer.pass_over(*DROPOUT_OPTIONS, because="RETURNN takes the two as they are")
+        x = layer.pairing.concat(sources)
+    else:
+        x = layer.input()
+    first, gate = layer.get("activation", None), layer.get(
+        "gate_activation",
+        None if "gate_activation" in layer.options.given else "sigmoid",
+    )
     half, axis = _part_of(x.feature, 2), x.unless_feature(x.feature)
     if first in (None, "identity") and gate in _GATES:
         y = x.apply("glu", gate=unless(gate, "sigmoid"), axis=axis)

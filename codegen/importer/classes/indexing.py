@@ -6,11 +6,13 @@ import math
 
 from codegen.importer.axes import find_axis
 from codegen.importer.classes.elementwise import layer_or_number
-from codegen.importer.inputs import spec_dtype
+from codegen.importer.inputs import cast_to
 from codegen.importer.layer import Layer, translates
 from codegen.importer.pairing import arrange, expand, partners
 from codegen.importer.problems import Unsupported
 from codegen.importer.tensors import BATCH, Axis, Value, call, number
+
+_UNKNOWN_LABELS = "RETURNN can do nothing more with labels whose number is unknown"
 
 
 def positions(x: Value, axis: Axis) -> Value:
@@ -29,6 +31,8 @@ def window_mask(layer: Layer, x: Value, axis: Axis) -> Value | None:
         size = _whole(layer_or_number(layer, layer.get("window_size")))
         tests.append(operator(index, ">=", first))
         tests.append(operator(index, "<", operator(first, "+", size)))
+    else:
+        layer.pass_over("window_size", because="there is no window without a start")
     mask = tests[0] if tests else None
     for test in tests[1:]:
         mask = mask and operator(mask, "and", test)
@@ -52,8 +56,7 @@ def _whole(x: Value) -> Value:
 
 
 def _cast(layer: Layer, x: Value) -> Value:
-    dtype = spec_dtype(layer.get("dtype", "int32"))
-    return x if dtype == x.dtype else x.apply("cast", dtype=dtype).but(dtype=dtype)
+    return cast_to(x, layer.get("dtype", "int32"), layer.warn)
 
 
 @translates("seq_len_mask")
@@ -66,10 +69,10 @@ def seq_len_mask(layer: Layer) -> Value:
 
 @translates("length")
 def length(layer: Layer) -> Value:
-    layer.ignore("sparse")
+    layer.pass_over("sparse", because=_UNKNOWN_LABELS)
     (x,) = layer.exact_sources(1)
     axis = find_axis(x, layer.get("axis", "T"))
-    if axis.is_static:
+    if axis.is_static and not layer.flag("add_time_axis"):
         return _cast(layer, number(axis.static_size))
     text = call("length", x, axis=x.unless_sequence(axis))
     y = _cast(layer, Value(text, (BATCH,), dtype="int32"))
@@ -81,7 +84,7 @@ def length(layer: Layer) -> Value:
 
 @translates("range")
 def range_layer(layer: Layer) -> Value:
-    layer.ignore("sparse")
+    layer.pass_over("sparse", because=_UNKNOWN_LABELS)
     start, step = layer.number("start", 0), layer.number("delta", 1)
     count = (layer.number("limit") - start) / step if step else math.inf
     if not math.isfinite(count):
@@ -95,11 +98,14 @@ def range_layer(layer: Layer) -> Value:
 
 @translates("range_in_axis")
 def range_in_axis(layer: Layer) -> Value:
-    layer.ignore("sparse")
     (x,) = layer.exact_sources(1)
     if layer.get("unbroadcast", False) or layer.get("keepdims", False):
         raise Unsupported("`unbroadcast` and `keepdims` are gone from RETURNN")
-    return _cast(layer, positions(x, find_axis(x, layer.get("axis"))))
+    axis = find_axis(x, layer.get("axis"))
+    y = _cast(layer, positions(x, axis))
+    if layer.flag("sparse") and axis.is_static:
+        return y.apply("cast", sparse=x.dim(axis)).but(dtype="int32", sparse=axis)
+    return y
 
 
 def _gathered(
@@ -139,7 +145,7 @@ def gather_nd(layer: Layer) -> Value:
 
 @translates("slice_nd")
 def slice_nd(layer: Layer) -> Value:
-    layer.ignore("min_size")
+    layer.pass_over("min_size", because="it bounds only a `size` that is no number")
     x, start = layer.input(), layer_or_number(layer, layer.get("start", 0))
     axis = find_axis(x, layer.get("axis", "T"))
     frames = layer.new_axis(layer.number("size"), (*x.axes, *start.axes), "window")

@@ -5,17 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from codegen.importer.axes import find_axis
-from codegen.importer.classes.recurrent import cell_layer
+from codegen.importer.classes.recurrent import cell_layer, pass_over_running
 from codegen.importer.draft import Entry, reference
 from codegen.importer.formulas import step_limit
 from codegen.importer.functions import safe_log, unary
-from codegen.importer.layer import Layer, translates
+from codegen.importer.layer import DROPOUT_OPTIONS, Layer, translates
 from codegen.importer.options import NUMBER
 from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.scopes import Scope, Site, inner_network, source_names
 from codegen.importer.tensors import Axis, Value, as_dtype, number
 
-_INPUT_OPTIONS = ("dropout", "dropout_noise_shape", "dropout_axis")
 # The dim that a loop with `end` makes.
 _STEPS = Axis("steps", None, origin="steps")
 _DEFAULT_MAX_STEPS = 1000
@@ -26,6 +25,7 @@ explicit_search_source explicit_search_sources keep_beams source_beam_sizes""".s
 def open_scope(layer: Layer) -> Scope:
     """The scope inside a loop or a subnetwork, whose entry it adds to the spec."""
     site, network = layer.site, inner_network(layer.site.definition) or {}
+    layer.options.raw("subnetwork" if layer.class_name == "subnetwork" else "unit")
     if layer.class_name == "subnetwork":
         scope = Scope({**_arguments(layer), **network}, site)
         body: dict[str, Any] = {"class": "subnetwork"}
@@ -37,18 +37,22 @@ def open_scope(layer: Layer) -> Scope:
     return scope
 
 
-def _input_copy(given: dict[str, Any], names: list[Any]) -> dict[str, Any]:
-    """A layer that joins these sources, with the dropout of the layer `given`."""
-    options = {key: given[key] for key in _INPUT_OPTIONS if key in given}
+def _input_copy(layer: Layer, names: list[Any]) -> dict[str, Any]:
+    """A layer that joins these sources, with the dropout of `layer`."""
+    options = {key: layer.get(key, None) for key in DROPOUT_OPTIONS}
     return {"class": "copy", "from": names, **options}
+
+
+def _source_names(layer: Layer) -> list[Any]:
+    layer.get("from", None)
+    return source_names(layer.site.definition)
 
 
 def _arguments(layer: Layer) -> dict[str, Any]:
     """The layers through which a subnetwork reads its sources."""
-    given = layer.site.definition
-    names = source_names(given)
-    if layer.get("concat_sources", True):
-        copy = _input_copy(given, [f"base:{name}" for name in names])
+    names = _source_names(layer)
+    if layer.flag("concat_sources", True):
+        copy = _input_copy(layer, [f"base:{name}" for name in names])
         return {"data": copy} if names else {}
     return {
         key: {"class": "copy", "from": f"base:{name}"}
@@ -65,7 +69,7 @@ def _masked(layer: Layer, network: dict[str, Any]) -> tuple[Scope, dict[str, Any
     name = f"{site.name}:input"
     site.scope.definitions[name] = {
         "class": "copy",
-        "from": source_names(site.definition),
+        "from": _source_names(layer),
     }
     scope = Scope({"data": {"class": "copy", "from": name}, **network}, site)
     default = f"prev:{reference(site.spec_path)}"
@@ -74,8 +78,12 @@ def _masked(layer: Layer, network: dict[str, Any]) -> tuple[Scope, dict[str, Any
 
 @translates("masked_computation")
 def masked_computation(layer: Layer) -> Value:
-    layer.ignore("unit", "mask", "masked_from")
+    if layer.get("masked_from", None):
+        layer.warn(
+            "`masked_from` is taken to hold the frames of `from` that `mask` picks"
+        )
     walk, path = layer.walk, layer.site.spec_path
+    walk.states.setdefault(layer.site)  # a row that it skips keeps its last result
     y = walk.read("output", walk.open(layer.site))
     layer.entries[path] = walk.entries[path]
     return y
@@ -84,7 +92,9 @@ def masked_computation(layer: Layer) -> Value:
 @translates("unmask")
 def unmask(layer: Layer) -> Value:
     """In a loop, a masked computation keeps its last result by itself."""
-    layer.ignore("mask")
+    layer.pass_over(
+        "mask", because="its source has kept the result of the last true step"
+    )
     if not layer.in_loop:
         raise Unsupported("an `unmask` has a counterpart only in a loop")
     return layer.input()
@@ -92,14 +102,19 @@ def unmask(layer: Layer) -> Value:
 
 def _loop(layer: Layer, network: dict[str, Any]) -> tuple[Scope, dict[str, Any]]:
     site, given = layer.site, layer.site.definition
-    names, frames, along = source_names(given), {}, None
+    names, frames, along = _source_names(layer), {}, None
     if names:
         name = names[0]
-        if names[1:] or given.get("dropout"):
+        joined = _input_copy(layer, names)
+        if names[1:] or joined["dropout"]:
             name = f"{site.name}:input"
-            site.scope.definitions[name] = _input_copy(given, names)
+            site.scope.definitions[name] = joined
         x = layer.read(name)
-        frame = {"class": "#frame", "from": f"base:{name}", "axis": given.get("axis")}
+        frame = {
+            "class": "#frame",
+            "from": f"base:{name}",
+            "axis": layer.get("axis", None),
+        }
         frames = {"data:source": frame}
         if x.time and "end" not in network:
             along = x.but(time=find_axis(x, layer.get("axis", "T")))
@@ -107,10 +122,20 @@ def _loop(layer: Layer, network: dict[str, Any]) -> tuple[Scope, dict[str, Any]]
     if along is None and target:
         along = layer.target(target)
     body: dict[str, Any] = {"class": "rec"}
+    if layer.get("direction", 1) != 1:
+        layer.warn(
+            "RETURNN runs a net dict forwards whatever its `direction`, and so do we"
+        )
+    if not names:
+        layer.pass_over(*DROPOUT_OPTIONS, because="it has no input")
     if along is not None:
+        layer.pass_over(
+            "max_seq_len",
+            "max_seq_len_via",
+            "include_eos",
+            because="the axis gives the steps; a search reads the limit at its `choice`",
+        )
         body["axis"] = along.dim(along.time_axis)
-        if layer.get("direction", 1) == -1:
-            body["direction"] = -1
         return Scope({**frames, **network}, site, along.time_axis), body
     if "end" not in network:
         raise Unsupported("the loop has no source, no target and no `end`")
@@ -130,7 +155,7 @@ def _limit(loop: Layer) -> str | int:
         )
     if isinstance(given, str):
         return step_limit(loop, given).text
-    return int(given or _DEFAULT_MAX_STEPS)
+    return _DEFAULT_MAX_STEPS if given is None else int(given)
 
 
 @translates("rec", "subnetwork")
@@ -139,11 +164,10 @@ def network_layer(layer: Layer) -> Value:
         if layer.class_name == "subnetwork":
             raise Unsupported("its `subnetwork` must map names to layers")
         return cell_layer(layer)
-    layer.ignore("unit", "subnetwork", "concat_sources", "axis", "direction")
-    layer.ignore("max_seq_len", "max_seq_len_via", "include_eos", "cheating", "unroll")
-    layer.ignore("optimize_move_layers_out", "back_prop", *_INPUT_OPTIONS)
-    layer.lose("L2", "forward_weights_init", "recurrent_weights_init", "bias_init")
-    layer.lose("load_on_init")
+    pass_over_running(layer)
+    layer.lose("back_prop", default=True)
+    layer.lose("forward_weights_init", "recurrent_weights_init", default=None)
+    layer.lose("bias_init", "load_on_init")
     walk, path = layer.walk, layer.site.spec_path
     scope = walk.open(layer.site)
     y = walk.outside(walk.read("output", scope), scope, layer.site.scope)
@@ -157,11 +181,12 @@ def network_layer(layer: Layer) -> Value:
 
 @translates("#frame", "rec_unstack")
 def frame(layer: Layer) -> Value:
-    layer.ignore("declare_rec_time")
     (x,), loop = layer.exact_sources(1), layer.site.scope.loop
     if loop is None:
         raise Unsupported("it stands outside any loop")
-    if x.time is None and not layer.get("axis", None):
+    if layer.flag("declare_rec_time") and loop.axis == _STEPS:
+        raise Unsupported("`declare_rec_time` has no counterpart in a loop with `end`")
+    if x.time is None and layer.get("axis", None) is None:
         return x
     axis = find_axis(x, layer.get("axis", "T"))
     return _current(x, axis, loop)
@@ -181,26 +206,39 @@ def step_index(layer: Layer) -> Value:
 
 @translates("choice")
 def choice(layer: Layer) -> Value:
-    layer.ignore("beam_size", "add_to_beam_scores")
+    layer.pass_over("beam_size", because="it is an argument of `search`")
     layer.lose(*_SEARCH_ONLY)
-    if layer.get("base_beam_score_scale", 1) != 1:
-        layer.warn("`base_beam_score_scale` has no counterpart, and is left out")
+    layer.lose("base_beam_score_scale", default=1)
     loop, kind = layer.site.scope.loop, layer.get("input_type", "prob")
     if loop is None or loop.owner is None or loop.axis is None:
         raise Unsupported("a `choice` outside a loop has no counterpart")
-    target = layer.target() if layer.get("target", None) else None
-    normalized = layer.get("length_normalization", True)
+    target = layer.target(name) if (name := layer.get("target", None)) else None
+    normalized, searches = layer.flag("length_normalization", True), layer.get(
+        "search", None
+    )
     exponent = layer.number("length_normalization_exponent", 1)
     factor = layer.number("prob_scale", 1)
-    if target and (kind == "regression" or layer.get("search", None) is False):
-        if kind == "regression":
-            layer.warn("a `regression` always follows its target, and cannot search")
+    if target and (kind == "regression" or searches is False):
+        _check_following(
+            layer,
+            loop.owner,
+            "`search: False`" if searches is False else "`regression`",
+        )
         return _current(target, target.time_axis, loop)
+    layer.pass_over("add_to_beam_scores", because="a search always adds to them")
+    if searches is not None:
+        layer.warn(
+            "`search` is left out: only the method `search` searches, and always"
+        )
     (x,) = layer.exact_sources(1)
     if kind not in ("prob", "log_prob", "logits"):
         raise Unsupported(f"the `input_type` `{kind}` has no counterpart")
     if kind != "log_prob":
-        x = safe_log(x) if kind == "prob" else unary("log_softmax", x)
+        x = (
+            safe_log(x, use_fake_grad=False)
+            if kind == "prob"
+            else unary("log_softmax", x)
+        )
     x = x if factor == 1 else layer.pairing.operator(number(factor), "*", x)
     body: dict[str, Any] = {"class": "choice"}
     if target and loop.axis != _STEPS:
@@ -215,6 +253,20 @@ def choice(layer: Layer) -> Value:
         body["length_normalization"] = exponent
     text = layer.emit("choice", body)
     return x.then(text).swap(x.feature).but(dtype="int32", sparse=x.feature)
+
+
+def _check_following(layer: Layer, loop: Site, option: str) -> None:
+    """For a `choice` that gives its target in search too, and so reads no scores."""
+    inside = (inner_network(loop.definition) or {}).values()
+    has_loss = any(isinstance(x, dict) and x.get("loss") for x in inside)
+    if layer.site.name == "output" and not has_loss:
+        raise Unsupported(
+            f"with {option} it only repeats its target, and no loss needs its loop's layers"
+        )
+    layer.pass_over("from", "add_to_beam_scores", because="the warning says so")
+    layer.warn(
+        f"with {option} it always follows its target, and its scores are left out"
+    )
 
 
 def _along(layer: Layer, target: Value, loop: Scope) -> Value:

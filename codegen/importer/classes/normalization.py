@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from codegen.diagnostics import quoted_list
 from codegen.importer.axes import find_axes
 from codegen.importer.classes.dense import variable
 from codegen.importer.classes.sequences import keeping
 from codegen.importer.functions import reduced, unary
 from codegen.importer.layer import Layer, translates
-from codegen.importer.options import NUMBER, POSITIVE
+from codegen.importer.options import POSITIVE
 from codegen.importer.problems import Unsupported
+from codegen.importer.reading import Options
 from codegen.importer.tensors import Axis, Value, number, unless
 from codegen.importer.variables import Array, Variables, renamed
 
-_BATCH_NORM_OPTIONS = """use_shift use_std use_sample force_sample momentum epsilon
-update_sample_only_in_training delay_sample_update param_version gamma_init beta_init
-masked_time fused fused_bn""".split()
 _FIRST_VERSION_WITH_USUAL_BATCH_NORM = 12
 
 
@@ -42,14 +39,20 @@ def _layer_norm(
     return x.then(layer.emit_weighted("norm", body, convert))
 
 
+def _axis_or_axes(layer: Layer) -> Any:
+    axis = layer.get("axis", None)
+    return layer.get("axes") if axis is None else axis
+
+
 @translates("norm")
 def norm(layer: Layer) -> Value:
     x, operator = layer.input(), layer.pairing.operator
-    axes = find_axes(x, layer.get("axis", None) or layer.get("axes"))
+    axes = find_axes(x, _axis_or_axes(layer))
     weighted = find_axes(x, layer.get("param_shape", "F"))
-    has_scale, has_bias = bool(layer.get("scale", True)), bool(layer.get("bias", True))
+    has_scale, has_bias = layer.flag("scale", True), layer.flag("bias", True)
     if axes == weighted and len(axes) == 1 and axes[0].is_static:
         return _layer_norm(layer, x, axes[0], has_scale, has_bias)
+    layer.warn_of_padding(*axes)
     x = layer.named("input", x)
     y = layer.named("centred", operator(x, "-", reduced("mean", x, axes)))
     variance = reduced("mean", unary("square", y), axes)
@@ -65,7 +68,7 @@ def norm(layer: Layer) -> Value:
 @translates("math_norm")
 def math_norm(layer: Layer) -> Value:
     x, operator, p = layer.input(), layer.pairing.operator, layer.number("p")
-    axes = find_axes(x, layer.get("axis", None) or layer.get("axes"))
+    axes = find_axes(x, _axis_or_axes(layer))
     POSITIVE.check("p", p)
     total = reduced("sum", operator(unary("abs", x), "**", number(p)), axes)
     y = operator(total, "**", number(1 / p))
@@ -77,30 +80,52 @@ def batch_norm(layer: Layer) -> Value:
     x = layer.input()
     if find_axes(x, layer.get("axes", "F")) != [x.feature]:
         raise Unsupported("its `axes` must be the feature axis")
-    given = {name: layer.get(name, None) for name in _BATCH_NORM_OPTIONS}
-    return normalized_by_batch(layer, x, given)
+    return normalized_by_batch(layer, x, layer.options)
 
 
-def normalized_by_batch(layer: Layer, x: Value, options: dict[str, Any]) -> Value:
-    if unknown := sorted(options.keys() - _BATCH_NORM_OPTIONS):
-        raise Unsupported(f"`batch_norm` has no {quoted_list(unknown)}")
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & {"momentum", "epsilon"}:
-        NUMBER.check(name, given[name])
-    is_usual = layer.version >= _FIRST_VERSION_WITH_USUAL_BATCH_NORM
-    is_fixed = given.get("update_sample_only_in_training", is_usual)
-    is_fixed = is_fixed or given.get("delay_sample_update", is_usual)
-    if not is_fixed or given.get("force_sample"):
+def _warn_of_statistics(layer: Layer, given: Options, is_usual: bool) -> None:
+    """Where RETURNN normalises by other statistics, or keeps others."""
+    is_fixed = given.flag("update_sample_only_in_training", is_usual)
+    is_delayed = given.flag("delay_sample_update", is_usual)
+    if given.flag("force_sample") or not (is_fixed or is_delayed):
         layer.warn(
             "RETURNN's batch norm uses the current batch here, in evaluation too; ours "
             "uses the stored statistics, so results differ"
         )
-    starts = given.get("gamma_init", 1), given.get("beta_init", 0)
-    if given.get("use_sample") or starts != (1, 0):
-        layer.warn("`use_sample`, `gamma_init` and `beta_init` are left out")
+    elif not is_fixed:
+        layer.warn(
+            "without `update_sample_only_in_training`, RETURNN moves the statistics in "
+            "evaluation too, and we do not"
+        )
+    if not given.flag("masked_time", True):
+        layer.warn(
+            "without `masked_time`, RETURNN's statistics in training include a batch's "
+            "padding, and ours do not"
+        )
+    if layer.site.is_frozen:
+        layer.warn(
+            "without `trainable`, our batch norm uses the stored statistics in training "
+            "too; RETURNN's uses the batch's, and moves the stored ones"
+        )
+    elif layer.site.decay:
+        layer.warn(
+            "RETURNN's `L2` counts the stored statistics too; the gradients are equal"
+        )
+
+
+def normalized_by_batch(layer: Layer, x: Value, given: Options | None) -> Value:
+    given = given or Options({}, "batch_norm")
+    is_usual = layer.version >= _FIRST_VERSION_WITH_USUAL_BATCH_NORM
+    _warn_of_statistics(layer, given, is_usual)
+    given.lose("use_sample", "beta_init")
+    given.lose("gamma_init", default=1)
+    given.pass_over(
+        "param_version", because="it names the variables; each name is read"
+    )
+    given.pass_over("fused", "fused_bn", because="they choose a kernel")
     theirs = {"mean": "mean", "variance": "variance"}
-    theirs |= {"scale": "gamma"} if given.get("use_std", True) else {}
-    theirs |= {"bias": "beta"} if given.get("use_shift", True) else {}
+    theirs |= {"scale": "gamma"} if given.flag("use_std", True) else {}
+    theirs |= {"bias": "beta"} if given.flag("use_shift", True) else {}
 
     def convert(found: Variables) -> dict[str, Array]:
         # What stands between the scope and these endings depends on the version.
@@ -117,8 +142,8 @@ def normalized_by_batch(layer: Layer, x: Value, options: dict[str, Any]) -> Valu
         "class": "batch_norm",
         "from": x,
         "axis": x.unless_feature(x.feature),
-        "momentum": unless(given.get("momentum", 0.1 if is_usual else 0.99), 0.1),
-        "epsilon": unless(given.get("epsilon", 1e-3), 1e-5),
+        "momentum": unless(given.number("momentum", 0.1 if is_usual else 0.99), 0.1),
+        "epsilon": unless(given.number("epsilon", 1e-3), 1e-5),
         "scale": unless("scale" in theirs, True),
         "bias": unless("bias" in theirs, True),
     }

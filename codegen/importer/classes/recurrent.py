@@ -16,14 +16,22 @@ from codegen.importer.tensors import BATCH, Axis, Value, call, unless
 from codegen.importer.variables import Array, Variables
 
 # Their state is `c` alone.
-_CELLS_WITHOUT_H = ("lstmp", "nativelstm", "nativelstmlowmem")
+_CELLS_WITHOUT_H = ("nativelstm", "nativelstmlowmem")
+
+
+def pass_over_running(layer: Layer) -> None:
+    layer.pass_over(
+        "optimize_move_layers_out", "unroll", because="they choose how to run"
+    )
+    layer.pass_over("cheating", because="RETURNN reads only that of a `choice`")
 
 
 @translates("rnn_cell")
 def cell_layer(layer: Layer) -> Value:
     """Also a `rec` whose unit is a cell."""
-    layer.ignore("optimize_move_layers_out", "unroll", "back_prop", "cheating")
-    if layer.get("sampling", 1) != 1 or not layer.get("input_projection", True):
+    pass_over_running(layer)
+    layer.pass_over("back_prop", because="RETURNN reads it only for a net dict")
+    if layer.get("sampling", 1) != 1 or not layer.flag("input_projection", True):
         raise Unsupported("`sampling` and `input_projection` have no counterpart")
     x = layer.input()
     if x.sparse:
@@ -33,11 +41,12 @@ def cell_layer(layer: Layer) -> Value:
     if axis is None and not layer.in_loop:
         raise Mismatch(f"its input {x.shape} has no time axis")
     cell = _cell(layer)
-    for warning in cell.warnings:
-        layer.warn(warning)
+    if cell.adds_forget_bias and layer.site.decay:
+        layer.warn("`L2` also decays the `forget_bias`, which is a part of `bias` here")
     out = layer.new_axis(cell.out_size, beside_features(x))
-    direction = layer.get("direction", 1) if axis else 1
-    layer.ignore("direction")
+    direction = layer.get("direction", 1)
+    if direction != 1 and axis is None:
+        raise Unsupported("a step of a loop has no other `direction`")
     initial = _initial_state(layer, cell, out)
     if any(initial.values()) or layer.site.path in layer.walk.knowledge.opened:
         text = _written_out(layer, cell, x, axis, out, direction, initial)
@@ -59,9 +68,10 @@ def cell_layer(layer: Layer) -> Value:
 def _cell(layer: Layer) -> Cell:
     return translate_cell(
         layer.get("unit", "lstm"),
-        layer.get("unit_opts", {}),
+        layer.options.inner("unit_opts"),
         n_out=layer.get("n_out"),
         layer_class=str(layer.class_name),
+        scope=layer.site.cell_variables.removeprefix(layer.site.variables),
         behavior_version=layer.version,
     )
 
@@ -85,6 +95,8 @@ def _initial_state(layer: Layer, cell: Cell, out: Axis) -> dict[str, Any]:
     if isinstance(given, list):
         given = dict(zip("ch", given, strict=True))
     parts = given if isinstance(given, dict) else dict.fromkeys("ch", given)
+    if not parts.keys() <= {"c", "h"}:
+        raise Unsupported("its `initial_state` must have the keys `c` and `h`")
     initial: dict[str, Any] = {}
     for key, value in parts.items():
         if value in ("keep_over_epoch", "keep_over_epoch_no_init", "placeholder"):
@@ -92,7 +104,12 @@ def _initial_state(layer: Layer, cell: Cell, out: Axis) -> dict[str, Any]:
         elif value in ("ones", 1):
             initial[key] = 1.0
         elif value == "var":
-            initial[key] = layer.emit_outside(f"initial_{key}", [out], f"initial_{key}")
+            initial[key] = layer.emit_outside(
+                f"initial_{key}",
+                [out],
+                f"initial_{key}",
+                is_of_cell=layer.class_name == "rec" and not layer.in_loop,
+            )
         elif value not in ("zeros", 0, None):
             if not isinstance(given, dict):
                 raise Unsupported(
@@ -153,7 +170,7 @@ def _state(text: str, initial: Any) -> str | dict[str, Any]:
 
 @translates("get_last_hidden_state")
 def last_hidden_state(layer: Layer) -> Value:
-    layer.ignore("from")
+    layer.get("from", None)
     key, how = layer.get("key", "*"), layer.get("combine", "concat")
     states = [
         _last_state(layer, name, key) for name in source_names(layer.site.definition)
@@ -178,7 +195,12 @@ def _last_state(layer: Layer, name: str, key: Any) -> Value:
     keys = ["h"]
     if cell.class_name == "lstm":
         keys = ["c", "h"] if key in ("*", "flat") else [{0: "c", 1: "h"}.get(key, key)]
-        keys = ["c"] if given["unit"].lower() in _CELLS_WITHOUT_H else keys
+        unit, count = given["unit"].lower(), len(source_names(layer.site.definition))
+        count = count if layer.get("combine", "concat") == "concat" else 1
+        # Older RETURNNs ran `lstmp` as `nativelstm`, which the size gives away.
+        is_old = unit == "lstmp" and layer.get("n_out", None) == count * cell.out_size
+        if keys == ["c", "h"] and (is_old or unit in _CELLS_WITHOUT_H):
+            keys = ["c"]
     if not set(keys) <= {"c", "h"}:
         raise Unsupported(f"the state of `{name}` has no `{key}`")
     if "c" in keys or not cell.options.get("zoneout_result", True):

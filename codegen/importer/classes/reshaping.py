@@ -11,7 +11,7 @@ from codegen.importer.dim_names import HEADS, stem_of
 from codegen.importer.layer import Layer, translates
 from codegen.importer.pairing import arrange, expand, insert, moved, squeeze
 from codegen.importer.problems import Mismatch, Unsupported
-from codegen.importer.tensors import BATCH, Axis, Value, call
+from codegen.importer.tensors import BATCH, NO_FEATURE, Axis, Value, call
 
 FIRST_VERSION_THAT_KEEPS_ORDER = 6
 _OF_ATTENTION = re.compile("att|key|value|query|head")
@@ -38,7 +38,8 @@ def merged(x: Value, axes: list[Axis]) -> tuple[Value, Axis]:
 def merge_dims(layer: Layer) -> Value:
     x = layer.input()
     axes = find_axes(x, layer.get("axes"))
-    if not layer.get("keep_order", layer.version >= FIRST_VERSION_THAT_KEEPS_ORDER):
+    is_usual = layer.version >= FIRST_VERSION_THAT_KEEPS_ORDER
+    if not layer.flag("keep_order", is_usual or layer.class_name == "combine_dims"):
         axes.sort(key=x.axes.index)
     if len(axes) < 2:
         return x
@@ -62,6 +63,8 @@ def split_dims(layer: Layer) -> Value:
         amounts = [0, -axis.size % known]
         x = x.apply("pad", axis=x.select(axis), padding=amounts).swap(axis, wider)
         axis = wider
+    if known > 1:
+        layer.warn_of_padding(axis)
     parts: list[Axis] = []
     for index, size in enumerate(sizes):
         if size == -1 and axis.is_dynamic:
@@ -78,7 +81,8 @@ def split_dims(layer: Layer) -> Value:
     if len(parts) == 1:
         return x
     if parts[0] == axis == x.axes[-1] and len(parts) == 2:
-        return expand(x, parts[1]).but(marked=parts[1] if axis.is_static else None)
+        feature = x.optional_feature
+        return expand(x, parts[1]).but(marked=parts[1] if axis == feature else feature)
     dims = [-1 if part.is_dynamic else part.name for part in parts]
     y = x.apply("split_dims", axis=x.unless_feature(axis), dims=dims).swap(axis, *parts)
     return y if axis == x.optional_feature else y.but(marked=x.optional_feature)
@@ -114,7 +118,7 @@ def expand_dims(layer: Layer) -> Value:
 
 @translates("squeeze")
 def squeeze_layer(layer: Layer) -> Value:
-    layer.ignore("allow_no_op")
+    layer.pass_over("allow_no_op", because="it only allows that no axis is meant")
     x, given = with_batch_at(layer, layer.input()), layer.get("axis")
     ones = [axis for axis in x.axes if axis.size == 1]
     for axis in ones if given == "auto" else find_axes(x, given):
@@ -161,7 +165,7 @@ def _maybe_int(key: Any) -> Any:
 
 @translates("reinterpret_data")
 def reinterpret_data(layer: Layer) -> Value:
-    layer.ignore("batch_dim_base")
+    layer.pass_over("batch_dim_base", because="there is one batch here")
     x = layer.input()
     if layer.get("enforce_batch_major", False):
         x = x.batch_major()
@@ -173,7 +177,8 @@ def reinterpret_data(layer: Layer) -> Value:
             raise Unsupported("only the time and the feature axis can be switched")
         x = x.but(time=x.feature, marked=x.time_axis)
     for role, given in sorted(layer.get("set_axes", {}).items()):
-        axis = None if given is None else find_axis(x, given)
+        absent = NO_FEATURE if role[:1].lower() == "f" else None
+        axis = absent if given is None else find_axis(x, given)
         if role[:1].lower() in roles:
             x = x.but(**{roles[role[0].lower()]: axis})
         elif axis != BATCH:
@@ -202,7 +207,7 @@ def _with_labels(layer: Layer, x: Value) -> Value:
 
 @translates("concat")
 def concat(layer: Layer) -> Value:
-    layer.ignore("allow_broadcast")
+    layer.pass_over("allow_broadcast", because="it only allows a shape")
     parts = [(layer.read(name), axis) for name, axis in layer.get("from")]
     axes = [find_axis(x, axis) for x, axis in parts]
     return layer.pairing.concat([x for x, _ in parts], axes)

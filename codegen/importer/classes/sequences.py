@@ -13,11 +13,11 @@ from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.tensors import BATCH, Axis, Value, number, unless
 
 _FIRST_VERSION_WITH_WINDOWS_FIRST = 18
+_FIRST_VERSION_THAT_PADS_ROWS = 21
 
 
 @translates("reduce")
 def reduce_layer(layer: Layer) -> Value:
-    layer.ignore("use_time_mask")
     x, mode = with_batch_at(layer, layer.input()), layer.get("mode").lower()
     given = layer.get("axes") if (axis := layer.get("axis", None)) is None else axis
     numbered = any(
@@ -28,6 +28,8 @@ def reduce_layer(layer: Layer) -> Value:
     mode, axes = mode.replace("avg", "mean"), find_axes(x, given)
     if mode not in (*REDUCTIONS, "argmax", "argmin"):
         raise Unsupported(f"the `mode` `{mode}` has no counterpart")
+    if not layer.get("use_time_mask", True):
+        layer.warn_of_padding(*axes)
     y = reduced(mode, x, axes) if axes else x
     return keeping(layer, x, y, axes) if layer.get("keep_dims", False) else y
 
@@ -44,6 +46,7 @@ def sliced(
     layer: Layer, x: Value, axis: Axis, start: Any, stop: Any, step: int
 ) -> Value:
     if step == -1 and start is None and stop is None:
+        layer.warn_of_padding(axis)
         return x.apply("reverse_sequence", axis=x.unless_sequence(axis))
     if step < 1:
         raise Unsupported("only a whole axis can be sliced backwards")
@@ -57,6 +60,12 @@ def sliced(
         return y.swap(
             axis, axis.resized((stop or 0) - (start or 0) + step - 1, over=step)
         )
+    if stop is not None and stop > (start or 0) >= 0:
+        # RETURNN takes every sequence to be long enough, and gives the axis a fixed size.
+        layer.warn_of_padding(axis)
+        fixed = layer.new_axis(len(range(start or 0, stop, step)), x.axes)
+        y = y.apply("resize", axis=x.unless_sequence(axis), to=fixed.name)
+        return y.but(marked=x.optional_feature).swap(axis, fixed)
     return y.swap(axis, Axis(f"{axis.name}[{start}:{stop}:{step}]", None, axis.root))
 
 
@@ -82,7 +91,6 @@ def padded(x: Value, axis: Axis, left: int, right: int, value: Any) -> Value:
 
 @translates("pad")
 def pad(layer: Layer) -> Value:
-    layer.ignore("handle_dynamic_dims")
     x, amounts = layer.input(), layer.get("padding")
     axes = find_axes(x, layer.get("axes"))
     if layer.get("mode", "constant").lower() != "constant":
@@ -91,7 +99,12 @@ def pad(layer: Layer) -> Value:
     amounts = amounts if isinstance(amounts[0], list) else [amounts] * len(axes)
     if len(amounts) != len(axes):
         raise Mismatch(f"its `padding` needs a pair for each of {len(axes)} axes")
+    is_masked = layer.get(
+        "handle_dynamic_dims", layer.version >= _FIRST_VERSION_THAT_PADS_ROWS
+    )
     for axis, (left, right) in zip(axes, amounts, strict=True):
+        if right and not is_masked:
+            layer.warn_of_padding(axis)
         x = padded(x, axis, left, right, layer.get("value", 0))
     return x
 
@@ -110,8 +123,13 @@ def shift_axis(layer: Layer) -> Value:
     x, amount = layer.input(), layer.get("amount")
     axis, value = find_axis(x, layer.get("axis")), layer.get("pad_value", 0)
     # With `adjust_size_info`, frames that a shift to the left adds count as padding.
-    is_cut = layer.get("adjust_size_info", True) and axis.is_dynamic and amount < 0
-    if not layer.get("pad", True) or is_cut:
+    is_adjusted, is_padded = layer.flag("adjust_size_info", True), layer.flag(
+        "pad", True
+    )
+    is_cut = is_adjusted and axis.is_dynamic and amount < 0
+    if not is_cut and not (is_padded and amount > 0 and not is_adjusted):
+        layer.warn_of_padding(axis)
+    if not is_padded or is_cut:
         return sliced(layer, x, axis, max(-amount, 0), min(-amount, 0) or None, 1)
     y = padded(x, axis, max(amount, 0), max(-amount, 0), value)
     bounds = {"start": max(-amount, 0) or None, "stop": min(-amount, 0) or None}
@@ -126,7 +144,10 @@ def window(layer: Layer) -> Value:
     left, right = layer.get("window_left", None), layer.get("window_right", None)
     stride, given = layer.get("stride", 1), layer.get("axis", "T")
     frames = layer.new_axis(size, x.axes, "window")
+    padding = layer.get("padding", "same").lower()
     if layer.in_loop and x.time is None and given == "T":
+        if padding != "same" or stride != 1:
+            raise Unsupported("a window of steps takes no `padding` and no `stride`")
         if right != 0 and left != size - 1:
             layer.warn(
                 "this window ends at the current step, as in RETURNN's search; where "
@@ -134,13 +155,15 @@ def window(layer: Layer) -> Value:
             )
         return _window_of_steps(layer, x, frames)
     axis = find_axis(x, given)
-    if layer.get("padding", "same").lower() == "valid":
+    if padding == "valid":
         left = right = 0
     elif left is None:
         right = size // 2 if right is None else right
         left = size - 1 - right
     else:
         right = size - 1 - left
+    if right:
+        layer.warn_of_padding(axis)
     words = {
         (size - 1, 0): "causal",
         ((size - 1) // 2, size // 2): "same",
@@ -185,7 +208,9 @@ def cumsum(layer: Layer) -> Value:
         raise Unsupported("a sum that does not start from 0 has no counterpart")
     is_stepwise = layer.in_loop and x.time is None and given == "T"
     axis = None if is_stepwise else x.unless_sequence(find_axis(x, given))
-    return x.apply("cumsum", axis=axis, reverse=layer.get("reverse", False) or None)
+    if (is_reversed := layer.flag("reverse")) and not is_stepwise:
+        layer.warn_of_padding(find_axis(x, given))
+    return x.apply("cumsum", axis=axis, reverse=is_reversed or None)
 
 
 @translates("resize")
@@ -203,6 +228,8 @@ def resize(layer: Layer) -> Value:
         value = layer.get("fill_value")
         value += x.sparse.static_size if x.sparse and value < 0 else 0
         y, copies = padded(y, copies, 0, factor - 1, value), copies.resized(factor - 1)
+    else:
+        layer.pass_over("fill_value", because="nothing is filled")
     y, new = merged(y, [axis, copies])
     if axis == x.optional_feature:
         raise Mismatch("it resizes the feature axis")
