@@ -14,5 +14,6 @@ def locate_templates() -> None:
     file = Path(__file__).resolve().parent.parent / "templates" / "__init__.py"
     spec = util.spec_from_file_location(_NAME, file)
     assert spec and spec.loader
-    sys.modules[_NAME] = util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[_NAME])
+    module = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    sys.modules.setdefault(_NAME, module)  # another thread may have been quicker

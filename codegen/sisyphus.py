@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,9 @@ from codegen.jobs.rendering import checked_snapshot, render_snapshot
 
 __all__ = ["RenderNetworkJob"]
 
-# Sisyphus calls `hash` and then, for a new id, the constructor. This hands over what
-# was hashed, so that the spec is read once.
-_hashed: list[Snapshot] = []
+# Sisyphus calls `hash` and then, for a new id, the constructor, from many threads. This
+# hands over what each thread has hashed, so that the spec is read once.
+_hashed: ContextVar[Snapshot] = ContextVar("hashed")
 
 
 class RenderNetworkJob(Job):
@@ -48,7 +49,7 @@ class RenderNetworkJob(Job):
         xla: bool = False,
     ) -> None:
         self.produced_spec: Any = spec if _is_produced(spec) else None
-        self.snapshot = None if _is_produced(spec) else _hashed.pop().text
+        self.snapshot = None if _is_produced(spec) else _hashed.get().text
         self.params = dict(params or {})
         self.target, self.xla = target, xla
         self.out_model = self.output_path("model.py")
@@ -63,11 +64,11 @@ class RenderNetworkJob(Job):
         if _is_produced(spec):
             return hash_of_produced(_placeholder(spec), params, target, xla)
         source = spec.get_path() if isinstance(spec, tk.Path) else spec
-        _hashed[:] = [snapshot(source, params, target, xla)]
-        return _hashed[0].job_hash
+        _hashed.set(snapshot(source, params, target, xla))
+        return _hashed.get().job_hash
 
     def tasks(self) -> Iterator[Task]:
-        yield Task("run", mini_task=True)
+        yield Task("run", resume="run", mini_task=True)
 
     def run(self) -> None:
         params = _map_delayed(self.params, lambda value: value.get())

@@ -14,6 +14,7 @@ from codegen.graph.evaluation import Evaluator, NodeFinder
 from codegen.graph.nodes import Path
 from codegen.graph.readings import Readings
 from codegen.graph.report import Consequence, Report
+from codegen.graph.texts import Texts, texts_of
 from codegen.layers.kinds import NEW_DIM, Word, describe
 from codegen.spec.syntax import (
     Constant,
@@ -50,6 +51,7 @@ class Environment(Evaluator):
     def forget(self) -> None:
         """Drops all values, and those that an instance has set."""
         self._values: dict[str, Any] = {}
+        self._texts: dict[str, Texts] = {}
         if not self.parent and "batch" not in self.params and "batch" not in self.dims:
             self._values["batch"] = BATCH
         vars(self).pop("likeness", None)
@@ -64,15 +66,18 @@ class Environment(Evaluator):
         """Equal for instances in which an option has one value. After `check_all`."""
         if not self.parent or self.dims:  # an instance's dims bear its path
             return self
-        return tuple(
+        values = (
             (name, repr(value) if isinstance(value, int | float) else id(value))
             for name, value in self._values.items()
         )
+        return *values, *self._texts.items()
 
-    def override(self, entry: Entry, value: Any) -> None:
+    def override(self, entry: Entry, value: Any, texts: Texts) -> None:
         """Sets a module's param or dim to what an instance gives."""
         if entry.name in self.dims:
             value = self._declare(entry, value)
+        elif texts is not None:
+            self._texts[entry.name] = texts
         self._values[entry.name] = value
 
     def check_all(self) -> None:
@@ -113,13 +118,27 @@ class Environment(Evaluator):
         outer = self.parent.names() if self.parent else ["batch"]
         return [*self.params, *self.dims, *outer]
 
+    def defines(self, name: str) -> bool:
+        is_own = name in self.params or name in self.dims
+        return is_own or (self.parent.defines(name) if self.parent else name == "batch")
+
+    def texts_of_param(self, name: str) -> Texts:
+        """Call it after the param's value has been asked for."""
+        if self.parent and self._is_parents(name):
+            return self.parent.texts_of_param(name)
+        return self._texts.get(name)
+
+    def _is_parents(self, name: str) -> bool:
+        is_own = name in self.params or name in self.dims
+        # `params: {drop: drop}` in a module means the spec's `drop`.
+        return not is_own or self._in_progress[-1:] == [name]
+
     def get(self, name: str) -> Any:
         if self.readings.is_recording:
             return self.readings.take(partial(self.get, name))
-        is_own = name in self._values or name in self.params or name in self.dims
-        # `params: {drop: drop}` in a module means the spec's `drop`.
-        if self.parent and (not is_own or self._in_progress[-1:] == [name]):
+        if self.parent and self._is_parents(name):
             return self.parent.get(name)
+        is_own = name in self._values or name in self.params or name in self.dims
         value = self._own(name) if is_own else None
         if value is _FAILED:
             raise Consequence()
@@ -147,7 +166,10 @@ class Environment(Evaluator):
                 raise Mistake(message, position=entry.position)
             if entry.text == entry.name and not self.parent:
                 return entry.name
-            return self.evaluate(entry.value, self.find_node)
+            value = self.evaluate_or_text(entry.value, self.find_node)
+            if (texts := texts_of(entry.value, self)) is not None:
+                self._texts[entry.name] = texts
+            return value
         if entry.name == "batch":
             raise Mistake("`batch` is predefined", position=entry.position)
         if entry.text != "dynamic":

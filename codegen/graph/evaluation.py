@@ -12,7 +12,8 @@ from codegen.diagnostics import Mistake, Position, did_you_mean, quoted_list
 from codegen.dims import BATCH, UNKNOWN, Dim, TensorType
 from codegen.graph.arithmetic import at, fold, later
 from codegen.graph.nodes import Node
-from codegen.graph.report import Report
+from codegen.graph.report import Consequence, Report
+from codegen.graph.texts import Texts, is_text
 from codegen.layers import CLASSES
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
 from codegen.layers.kinds import AXIS, NEW_DIM, Invocation, Word
@@ -59,6 +60,24 @@ class Evaluator(ABC):
     @abstractmethod
     def names(self) -> list[str]: ...
 
+    @abstractmethod
+    def defines(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def texts_of_param(self, name: str) -> Texts: ...
+
+    def evaluate_or_text(self, expr: Expr, find_node: NodeFinder | None) -> Any:
+        """For a value that may be meant as text, like `"mel-scale"`.
+
+        The mistake in such arithmetic waits in a `Word`, until a number is asked of it.
+        """
+        try:
+            return self.evaluate(expr, find_node)
+        except Mistake as mistake:
+            if isinstance(mistake, Consequence) or not is_text(expr, self):
+                raise
+            return Word(expr.quoted or "", mistake)
+
     def evaluate(self, expr: Expr, find_node: NodeFinder | None = None) -> Any:
         """A number, text, dim, list, `Word`, `Invocation` or `Lazy`."""
         effort = self._effort
@@ -86,7 +105,7 @@ class Evaluator(ABC):
         if isinstance(expr, Operation):
             return self._operation(expr, find_node)
         if isinstance(expr, ListExpr):
-            items = [self.evaluate(item, find_node) for item in expr.items]
+            items = [self.evaluate_or_text(item, find_node) for item in expr.items]
             return later(partial(at, expr.position, self._list), *items)
         if isinstance(expr, Call):
             return self._call(expr, find_node)
@@ -176,7 +195,7 @@ class Evaluator(ABC):
             lambda *values: Invocation(
                 function, dict(zip(keywords, values, strict=True))
             ),
-            *(self.evaluate(entry.value, find_node) for entry in keywords.values()),
+            *(self.evaluate_or_text(e.value, find_node) for e in keywords.values()),
         )
 
 

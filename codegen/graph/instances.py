@@ -9,6 +9,7 @@ from codegen.graph.edges import Edges
 from codegen.graph.environment import Environment
 from codegen.graph.nodes import Node, Scope
 from codegen.graph.options import unknown_option
+from codegen.graph.texts import texts_of
 from codegen.layers.structure import COMMON_OPTIONS
 from codegen.spec.syntax import Constant, Entry, LayerSpec, ModuleSpec
 
@@ -30,8 +31,8 @@ def instance_environment(
     def evaluate() -> list[tuple[Node, ...]]:
         environment.forget()
         for entry in settings:
-            value = outer.environment.evaluate(entry.value, find_node)
-            environment.override(entry, value)
+            value = outer.environment.evaluate_or_text(entry.value, find_node)
+            environment.override(entry, value, texts_of(entry.value, outer.environment))
         environment.check_all()
         return [value.nodes for value in environment.waiting()]
 

@@ -133,7 +133,7 @@ def _kept(earlier: object, value: Any) -> Any:
 def _number(expr: Name | Constant, environment: Environment) -> int | float | Lazy:
     value = environment.evaluate(expr)
     if isinstance(value, Word) and isinstance(expr, Name):
-        raise _param_as_layer(str(expr), value.text)
+        raise _param_as_layer(str(expr), value.text) if value.is_name else value.mistake
     if not isinstance(value, int | float | Lazy):
         raise Mistake(f"expected a layer or a number, not {describe(value)}")
     return value

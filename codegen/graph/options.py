@@ -12,6 +12,7 @@ from codegen.graph.arithmetic import Lazy, at, fold, later
 from codegen.graph.environment import Environment
 from codegen.graph.evaluation import NodeFinder
 from codegen.graph.foreign_names import option_hint
+from codegen.graph.texts import texts_of, with_texts
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import Option
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
@@ -34,12 +35,21 @@ def read_option(
         value = _formula(expr, kind.variables, environment, depth=0)
     elif kind is TEXT and entry.text is not None and not _is_null(entry):
         is_param = word is not None and environment.entry_of_param(word)
-        value = environment.evaluate(expr) if is_param else entry.text
+        value = _with_texts(expr, environment, None) if is_param else entry.text
+    elif kind.takes_text:
+        value = _with_texts(expr, environment, find_node)
     else:
         value = environment.evaluate(expr, find_node)
     if value is None and option.default is None:
         return None
     return later(partial(at, expr.position, kind.convert), value)
+
+
+def _with_texts(expr: Expr, environment: Environment, find: NodeFinder | None) -> Any:
+    value = environment.evaluate(expr, find)
+    if value is None and expr.quoted:  # `"null"` leaves an option unset, as `null` does
+        return None
+    return later(with_texts, value, texts_of(expr, environment))
 
 
 def require_early(value: Any, entry: Entry) -> Any:

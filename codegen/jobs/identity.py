@@ -5,12 +5,11 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from codegen.diagnostics import SpecError
 from codegen.dims.pending import Pending
@@ -18,14 +17,28 @@ from codegen.graph import build_graph
 from codegen.graph.sweep import Sweep
 from codegen.hashing import canonical_form
 from codegen.spec import parse_spec, read_spec
-from codegen.spec.flattening import Tree, flatten, value_tree
+from codegen.spec.flattening import (
+    Tree,
+    flatten,
+    mapping_to_yaml,
+    value_tree,
+    without_idle_quotes,
+)
 from codegen.spec.overrides import with_overrides
 from codegen.spec.syntax import Spec
 from codegen.targets import XLA_TARGETS, check_target
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any]
 
-_SWEEP = Sweep()
+
+class _ThreadsOwn(threading.local):
+    """A sweep rewrites its graphs in place, so each thread has one to itself."""
+
+    def __init__(self) -> None:
+        self.sweep = Sweep()
+
+
+_OWN = _ThreadsOwn()
 
 
 @dataclass(frozen=True)
@@ -48,7 +61,7 @@ def snapshot(
     spec = _read(source)
     overridden = with_overrides(spec, params)
     try:
-        model = canonical_form(_SWEEP.build_graph(overridden)).digest
+        model = canonical_form(_OWN.sweep.build_graph(overridden)).digest
     except SpecError:
         known = {name: value for name, value in params.items() if not is_pending(value)}
         if len(known) == len(params):
@@ -82,16 +95,17 @@ def _read(source: SpecSource) -> Spec:
     if not isinstance(source, Mapping):
         return read_spec(source)
     plain = json.loads(json.dumps(source, default=_plain))
-    data = yaml.dump(plain, Dumper=yaml.CSafeDumper, encoding="utf-8", sort_keys=False)
-    return parse_spec(data, "<mapping>", Path())
+    return parse_spec(mapping_to_yaml(plain), "<mapping>", Path())
 
 
 def _plain(value: Any) -> object:
     if isinstance(value, Mapping):
         return dict(value)
-    if hasattr(value, "tolist"):
+    if hasattr(type(value), "tolist"):
         return value.tolist()
-    raise TypeError(f"a spec cannot hold {value!r}; pass a delayed value in `params`")
+    # Not its `repr`, for which a delayed value would try to compute itself.
+    found = type(value).__name__
+    raise TypeError(f"a spec cannot hold a `{found}`; pass a delayed value in `params`")
 
 
 def _job_hash(model: str, target: str, xla: bool) -> str:
@@ -106,9 +120,8 @@ def _job_hash(model: str, target: str, xla: bool) -> str:
 def _text_digest(spec: Tree, params: Mapping[str, object]) -> str:
     """For a model whose graph is not known yet. It never takes two models for one."""
     values = {name: value_tree(value) for name, value in params.items()}
-    return hashlib.sha256(
-        json.dumps([spec, values], sort_keys=True).encode()
-    ).hexdigest()
+    text = json.dumps(without_idle_quotes(spec, values), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _without_descriptions(tree: Tree, depth: int = 0) -> Tree:

@@ -57,6 +57,8 @@ class InitializerKind(Kind):
     def convert(self, value: Any) -> Initializer:
         if isinstance(value, int | float) and not isinstance(value, bool):
             value = Invocation("constant", {"value": value})
+        elif isinstance(value, Word) and "(" in value.text:
+            raise value.mistake
         elif isinstance(value, Word | str):
             value = Invocation(value if isinstance(value, str) else value.text, {})
         if not isinstance(value, Invocation):

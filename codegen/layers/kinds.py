@@ -20,6 +20,10 @@ class Word:
     mistake: Mistake = field(compare=False)
 
     @property
+    def is_name(self) -> bool:
+        return self.text.replace(".", "_").replace(":", "_").isidentifier()
+
+    @property
     def typing_hint(self) -> str | None:
         """For characters that only look right, such as a typographic minus."""
         return None if self.text.isascii() else self.mistake.hint
@@ -55,11 +59,13 @@ class Kind:
             belong here: a keyword that is added later loses to a param.
         variables: The names that the option is an expression over. `convert` then
             gets it as nested tuples `(class name, operand, ...)`.
+        takes_text: Whether a quoted `"007"` is that text to it, and not a number.
     """
 
     description = "an expression over layers"
     keywords: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
+    takes_text = False
 
     def convert(self, value: Any) -> Any:
         """The option's value, in its one normal form."""
@@ -143,6 +149,7 @@ class Text(Kind):
     """Text as it is written, or the text of a param."""
 
     description = "a text"
+    takes_text = True
 
     def convert(self, value: Any) -> str:
         if isinstance(value, Word):

@@ -18,6 +18,7 @@ class Keywords(Kind):
     """Constant keyword arguments, as pairs in the order of their names."""
 
     description = "a mapping of names to numbers, texts, booleans, `null` or lists"
+    takes_text = True
 
     def convert(self, value: Any) -> tuple[tuple[str, Any], ...] | None:
         if not isinstance(value, Invocation) or value.function != "dict":
@@ -39,6 +40,8 @@ class Keywords(Kind):
             raise Mistake(f"a keyword argument cannot be {describe(value)}")
         if isinstance(value, Dim):
             return value.static_size
+        if isinstance(value, float):
+            return value + 0.0  # the hash has no -0.0
         return value.text if isinstance(value, Word) else value
 
 
@@ -61,7 +64,8 @@ KEYWORDS = Keywords()
             KEYWORDS,
             "Constant keyword arguments: `{eps: 1e-5, mode: reflect}`, or in a call "
             "`dict(eps=1e-5)`. A param gives its value, a static dim its size, and "
-            "any other word is text.",
+            "any other word is text. So is whatever stands in quotes and is no "
+            'expression over params or dims: `"007"`, `"mel-scale"`.',
             None,
         ),
         "version": Option(TEXT, "Change it whenever the function changes.", None),

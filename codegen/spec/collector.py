@@ -10,8 +10,10 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Its scans of a growing tree free nothing, and take 40% of a large spec's time."""
+    # Only the call that finds it running touches it, or threads could leave it off.
     was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled:
+        gc.disable()
     try:
         yield
     finally:

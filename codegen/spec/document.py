@@ -54,10 +54,20 @@ def load_counted(
     except UnicodeDecodeError:  # PyYAML lets this through for `%` escapes in a tag
         raise SpecError([_tag_problem(Position(source))]) from None
     except yaml.reader.ReaderError as error:
-        above = _lines(data[: error.position].decode(encoding, "ignore"))
+        # Only PyYAML's own reader counts characters, and only in text that it decoded.
+        above = _lines(
+            data.decode(encoding, "replace")[: error.position]
+            if error.encoding == "unicode"
+            else data[: error.position].decode(encoding, "ignore")
+        )
         position = Position(source, len(above), len(above[-1]) + 1)
         message = f"the file is not readable as text: {error.reason}"
         raise SpecError([Diagnostic(position, message, "save it as UTF-8")]) from None
+
+
+def _loader() -> Any:
+    """libyaml's is many times as fast, but PyYAML can be built without it."""
+    return getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def _lines(text: str) -> tuple[str, ...]:
@@ -77,7 +87,7 @@ class _TreeBuilder:
         self.problems: list[Diagnostic] = []
         self.size = size  # in tokens, with aliases written out
         self._source = source
-        self._events = yaml.parse(data, yaml.CBaseLoader)
+        self._events = yaml.parse(data, _loader())
         # Each anchor's node, with its size and its height when aliases are written out.
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._aliased_size = 0

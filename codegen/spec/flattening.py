@@ -8,14 +8,18 @@ from typing import Any
 
 import yaml
 
-from codegen.diagnostics import Source
+from codegen.diagnostics import Position, Source
 from codegen.spec.document import load_document
+from codegen.spec.expressions import parse_expression
 from codegen.spec.nodes import Items, Node, Scalar, is_empty
-from codegen.spec.syntax import Spec
-from codegen.spec.words import normalised
+from codegen.spec.syntax import Name, Spec, Unparsed, parts_of
+from codegen.spec.words import is_name, normalised
 
 # YAML as lists, dicts, None and texts: a spec gives a scalar its type by its place.
+# One in quotes is `{_QUOTED: text}`, since `"007"` can be text where `007` is a number.
 Tree = Any
+_QUOTED = '"'
+_STR = "tag:yaml.org,2002:str"
 _FROM_INCLUDES = ("params", "dims", "modules")
 
 
@@ -59,13 +63,63 @@ def value_tree(value: object) -> Tree:
     return None if value is None else str(value).lower()
 
 
+def without_idle_quotes(spec: Tree, values: Tree) -> list[Tree]:
+    """Both trees, with quotes only where they may make a text of a number.
+
+    Only `class: python` takes texts of any form. A `spec` that is not known may have one.
+    """
+    takes_text = isinstance(spec, str) or _has_key(spec, ("kwargs", "version"))
+
+    def plain(tree: Tree) -> Tree:
+        if isinstance(tree, list):
+            return list(map(plain, tree))
+        if not isinstance(tree, dict):
+            return tree
+        if not _is_quoted(tree):
+            return {key: plain(value) for key, value in tree.items()}
+        return tree if takes_text and _is_constant(tree[_QUOTED]) else tree[_QUOTED]
+
+    return [plain(spec), plain(values)]
+
+
+def _has_key(tree: Tree, keys: tuple[str, ...]) -> bool:
+    return isinstance(tree, dict) and any(
+        key in keys or _has_key(value, keys) for key, value in tree.items()
+    )
+
+
+def _is_quoted(tree: Mapping[str, Tree]) -> bool:
+    return len(tree) == 1 and isinstance(tree.get(_QUOTED), str)
+
+
+def _is_constant(text: str) -> bool:
+    """Whether it would be a value without its quotes, in a spec without any names."""
+    expr = parse_expression(text, lambda offset: Position(Source("")))
+    return not any(isinstance(part, Name | Unparsed) for part in parts_of(expr))
+
+
+def mapping_to_yaml(mapping: Mapping[str, Any]) -> bytes:
+    """A spec from Python, whose texts are as good as quoted."""
+    node = _Quoting(sort_keys=False).represent_data(mapping)
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # libyaml's, if it is there
+    data: bytes = yaml.serialize(node, Dumper=dumper, encoding="utf-8")
+    return data
+
+
+class _Quoting(yaml.representer.SafeRepresenter):
+    def represent_data(self, data: object) -> yaml.Node:
+        if isinstance(data, str) and not is_name(data):
+            return self.represent_scalar(_STR, data, "'")
+        node: yaml.Node = super().represent_data(data)
+        return node
+
+
 def to_yaml(tree: Tree) -> str:
     return yaml.dump(
         tree,
         Dumper=_Dumper,
         sort_keys=False,
         allow_unicode=True,
-        default_flow_style=None,
         width=100,
     )
 
@@ -81,6 +135,21 @@ class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
 
+    def represent_data(self, data: Tree) -> yaml.Node:
+        if isinstance(data, dict) and _is_quoted(data):
+            return self.represent_scalar(_STR, data[_QUOTED], '"')
+        node: yaml.Node = super().represent_data(data)
+        if isinstance(node, yaml.CollectionNode):
+            items = data.values() if isinstance(data, dict) else data
+            # In brackets, a text such as `min(1, 2)` would gain quotes.
+            node.flow_style = all(map(self._fits_in_brackets, items))
+        return node
+
+    def _fits_in_brackets(self, item: Tree) -> bool:
+        if isinstance(item, str):
+            return bool(self.analyze_scalar(item).allow_flow_plain)
+        return item is None or (isinstance(item, dict) and _is_quoted(item))
+
 
 def _tree_of(source: Source) -> Tree:
     return _parsed(source.lines, source.name)
@@ -93,6 +162,8 @@ def _parsed(lines: tuple[str, ...], name: str) -> Tree:
 
 def _as_tree(node: Node) -> Tree:
     if isinstance(node, Scalar):
+        if node.style:
+            return {_QUOTED: node.text}
         return None if is_empty(node) else node.text
     if isinstance(node, Items):
         return [_as_tree(item) for item in node.items]

@@ -5,7 +5,7 @@ Nodes compare by identity, so that a very long expression is never walked by acc
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,7 +14,10 @@ from codegen.diagnostics import Diagnostic, Position
 
 @dataclass(frozen=True, eq=False)
 class Expr:
+    """`quoted` is its text, if it is all of a YAML scalar in quotes or in a block."""
+
     position: Position
+    quoted: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,19 @@ class Unparsed(Expr):
 
     text: str
     problem: Diagnostic
+
+
+def parts_of(expr: Expr) -> Iterator[Expr]:
+    """An expression and all that it is made of."""
+    pending = [expr]
+    while pending:
+        yield (part := pending.pop())
+        if isinstance(part, Operation):
+            pending += part.operands
+        elif isinstance(part, ListExpr):
+            pending += part.items
+        elif isinstance(part, Call):
+            pending += [*part.arguments, *(e.value for e in part.keywords.values())]
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from codegen.diagnostics import Position
 from codegen.spec import words
@@ -48,7 +49,8 @@ def to_expression(node: Node) -> Expr:
         return Name(node.position, (words.normalised(node.text),))
     if _SMALL_NUMBER.fullmatch(node.text) and _is_verbatim(node):
         return Constant(node.position, int(node.text))
-    return parse_expression(node.text, _locator(node))
+    expr = parse_expression(node.text, _locator(node))
+    return replace(expr, quoted=node.text) if node.style else expr
 
 
 def _is_verbatim(scalar: Scalar, quotes: int = 0) -> bool:

@@ -25,7 +25,8 @@ def statement(code: str, depth: int) -> str:
     """A statement, or the head of a block, at an indentation."""
     indent = INDENT * depth
     is_plain = code.isascii() and "**" not in code and "\n" not in code
-    if len(indent + code) > LINE_LENGTH or not is_plain:
+    is_comment = code.startswith("#")
+    if not is_comment and (len(indent + code) > LINE_LENGTH or not is_plain):
         code = _laid_out(code, LINE_LENGTH - len(indent))
     return textwrap.indent(code, indent)
 

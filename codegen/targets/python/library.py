@@ -17,6 +17,7 @@ _METHOD = re.compile(r"\n\n(?=    (?:def |@))")
 _PUBLIC_METHOD = re.compile(r"(?:    @.*\n)*    def ([a-z]\w*)")
 _TEXT = re.compile(
     r'"""[\s\S]*?"""|#.*|(?<!f)"(?:[^"\\\n]|\\.)*"|(f"(?:[^"\\\n]|\\.)*")'
+    r"|'(?:[^'\\\n]|\\.)*'"
 )
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _ATTRIBUTE = re.compile(r"\.([a-z]\w*)")

@@ -13,7 +13,7 @@ _NEVER = frozenset((*keyword.kwlist, "__debug__"))
 # Linters take these for digits.
 AMBIGUOUS = frozenset(("l", "O", "I"))
 # A text, or a name that is called or has an attribute, as no input is or has.
-_GLOBAL = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![\w.])\w+(?=[(.])')
+_GLOBAL = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|(?<![\w.])\w+(?=[(.])""")
 # Those that `site` adds are left out: they depend on how Python was started.
 BUILTINS = frozenset(dir(builtins)) - {
     "copyright",
