@@ -1,14 +1,14 @@
 """The model hash: SHA-256 of a canonical text of the typed graph.
 
-The text is frozen for format 1, and docs/hash.md defines it. So this module has its own
-order of the nodes, which no change to a target or to the optimiser can move.
+The text is frozen for format 1, and docs/hash.md defines it. So it has its own order of
+the nodes, which no change to a target or to the optimiser can move.
 """
 
 from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
@@ -16,9 +16,17 @@ from typing import Any, NamedTuple
 
 from codegen.dims import BATCH, Dim, TensorType
 from codegen.dims import formula as formulas
-from codegen.graph.arithmetic import Lazy, force
+from codegen.graph.canonical_order import (
+    Values,
+    branchings_to_keep_apart,
+    forward_edge,
+    in_canonical_order,
+    is_exit,
+    is_loop,
+    number_streams,
+    operand_places,
+)
 from codegen.graph.nodes import COPY, INPUT, PREV, Graph, Node
-from codegen.graph.order import post_order
 from codegen.graph.weights import named_weights
 from codegen.layers.initializers import Initializer
 from codegen.layers.kinds import NewDim
@@ -34,15 +42,27 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class CanonicalForm:
-    """A model without its names, and its nodes in the order of that text."""
+    """A model without its names.
+
+    Attributes:
+        values: What the text calls each node. Nodes with one name are one value.
+        idle: Nodes that are built, but that no result depends on.
+    """
 
     text: str
-    nodes: list[Node]
+    values: Values
+    idle: list[Node]
+
+    @property
+    def nodes(self) -> list[Node]:
+        return list(self.values)
 
     @cached_property
     def streams(self) -> dict[Node, int]:
         """The number of each random node's stream of random numbers."""
-        return _number_streams(self.nodes)
+        idle = [node for node in self.idle if node.is_random]
+        order = [*number_streams(self.nodes), *idle]
+        return {node: number for number, node in enumerate(order)}
 
     @property
     def digest(self) -> str:
@@ -50,12 +70,10 @@ class CanonicalForm:
 
 
 def canonical_form(graph: Graph) -> CanonicalForm:
-    writer, nodes = _Writer(), _in_canonical_order(graph)
-    for node in nodes:
-        writer.add(node)
-    for node in nodes:
-        if node.back or node.leaves:
-            writer.close(node)
+    nodes, idle = in_canonical_order(graph)
+    writer = _written(nodes, apart=set())
+    if apart := branchings_to_keep_apart(writer.names):
+        writer = _written(nodes, apart)
     choices = {
         name: loop.choice for name, loop in graph.searches.items() if loop.choice
     }
@@ -66,80 +84,17 @@ def canonical_form(graph: Graph) -> CanonicalForm:
         for name, node in sorted(group.items())
     ]
     text = "\n".join(["netgen 1", *writer.lines, *results, ""])
-    return CanonicalForm(text, nodes)
+    return CanonicalForm(text, writer.names, idle)
 
 
-def _in_canonical_order(graph: Graph) -> list[Node]:
-    pending = [*(graph.inputs[name] for name in sorted(graph.inputs)), *graph.roots]
-
-    def before(node: Node) -> list[Node]:
-        if node.inferred and node.inferred.constant is not None:
-            return []
-        if not (node.region or node.leaves or node.needs or node.slots):
-            return node.inputs
-        if later := _forward_edge(node):
-            pending.append(later)
-        region = node.leaves if _is_exit(node) else node.region
-        control = [region.control] if region else []
-        operands = [node.inputs[index] for index in _operands(node).values()]
-        return [*control, *operands, *_length_sources(node)]
-
-    return list(post_order(pending, before))
-
-
-def _is_loop(node: Node) -> bool:
-    return node.leaves is not None and node is node.leaves.control
-
-
-def _is_exit(node: Node) -> bool:
-    return node.leaves is not None and node is not node.leaves.control
-
-
-def _forward_edge(node: Node) -> Node | None:
-    """A state's next value, or a loop's end."""
-    return node.leaves.end if node.leaves and _is_loop(node) else node.back
-
-
-def _operands(node: Node) -> dict[str, int]:
-    """The place of each input: those of `from` by number, then the others by name."""
-    count = len(node.inputs) - len(node.slots)
-    return {str(i): i for i in range(count)} | dict(sorted(node.slots.items()))
-
-
-def _length_sources(node: Node) -> Iterator[Node]:
-    """The `x` of each `dim_of(x)` that brings lengths which only running can find."""
-    lazy = [v for _, v in sorted(node.given.items()) if isinstance(v, Lazy)]
-    for value in lazy:
-        known = {dim for source in node.inputs for dim in source.type.dims}
-        if any(d.is_computed and d not in known for d in _dims_in(force(value))):
-            yield from value.nodes
-
-
-def _dims_in(value: Any) -> Iterator[Dim]:
-    if isinstance(value, Dim):
-        yield value
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _dims_in(item)
-
-
-def _number_streams(nodes: list[Node]) -> dict[Node, int]:
-    """In canonical order, but with a loop's or a branch's nodes where it is first read."""
-    places = {node: place for place, node in enumerate(nodes)}
-    read_at: dict[Node, int] = {}
+def _written(nodes: list[Node], apart: set[Node]) -> _Writer:
+    writer = _Writer(apart)
     for node in nodes:
-        if node.leaves and _is_exit(node):
-            read_at.setdefault(node.leaves.control, places[node])
-
-    def key(node: Node) -> list[tuple[int, bool]]:
-        regions = list(node.region.outwards()) if node.region else []
-        return [
-            (read_at.get(r.control, len(nodes) + places[r.control]), not r.side)
-            for r in reversed(regions)
-        ] + [(places[node], False)]
-
-    random = sorted((node for node in nodes if node.is_random), key=key)
-    return {node: number for number, node in enumerate(random)}
+        writer.add(node)
+    for node in nodes:
+        if node.back or node.leaves:
+            writer.close(node)
+    return writer
 
 
 class _Form(NamedTuple):
@@ -159,7 +114,10 @@ class _Form(NamedTuple):
 
 
 class _Writer:
-    def __init__(self) -> None:
+    """`apart` has the control nodes of branchings that get a line each, even if equal."""
+
+    def __init__(self, apart: set[Node]) -> None:
+        self._apart = apart
         self.lines: list[str] = []
         self.names: dict[Node, str] = {}
         self._line_of: dict[object, int] = {}
@@ -185,13 +143,14 @@ class _Writer:
         if form is None:
             form = self._forms[id(facts.options)] = self._form(node)
         meaning = self._meaning(node, form)
-        identity = node if form.is_unique else node.back and node.back.original()
+        is_unique = form.is_unique or node in self._apart
+        identity = node if is_unique else node.back and node.back.original()
         count = len(self.lines)
         line = self._line_of.setdefault((meaning, identity), count)
         name = self.names[node] = f"%{line}"
         if line == count:
             self.lines.append(f"{name} = {meaning}")
-        if node.leaves and _is_loop(node):
+        if node.leaves and is_loop(node):
             self._note_lengths([node.leaves.dim], line)
         elif is_new:
             self._note_lengths(x.dims, line)
@@ -204,10 +163,10 @@ class _Writer:
                     self._lengths.setdefault(atom[1], (line, axis))
 
     def close(self, node: Node) -> None:
-        later = _forward_edge(node)
+        later = forward_edge(node)
         if later is not None and self.names[node] not in self._closed:
             self._closed.add(self.names[node])
-            kind = "end" if _is_loop(node) else "next"
+            kind = "end" if is_loop(node) else "next"
             self.lines.append(f"{kind} {self.names[node]} = {self.names[later]}")
 
     def _form(self, node: Node) -> _Form:
@@ -219,7 +178,7 @@ class _Writer:
             sorted((w.name, w.trainable, str(list(w.shape))) for w in facts.weights),
             self._type(node),
             node.is_random
-            or _is_loop(node)
+            or is_loop(node)
             or not all(weight.trainable for weight in facts.weights),
         )
         # Lengths go by line numbers, which another job of a sweep may have moved.
@@ -232,8 +191,10 @@ class _Writer:
         if node.slots:
             operands = [
                 ("" if key.isdecimal() else f"{key}=") + names[node.inputs[index]]
-                for key, index in _operands(node).items()
+                for key, index in operand_places(node).items()
             ]
+        elif node.op and node.op.is_opaque:
+            operands = [_with_dtype(names[source], source) for source in node.inputs]
         else:
             operands = [names[source] for source in node.inputs]
         if node.tied:
@@ -242,7 +203,7 @@ class _Writer:
             folder = ".".join(node.weights_path)
             for name, trainable, shape in form.weights:
                 text += f" {_KINDS[trainable, node.frozen]} {folder}.{name} {shape}"
-        if node.leaves and _is_exit(node):
+        if node.leaves and is_exit(node):
             text += f" of {names[node.leaves.control]}"
         if node.region:
             text += (
@@ -263,9 +224,8 @@ class _Writer:
         return [
             f"{name}={self._option(node, name, options[name])}"
             for name in sorted(changed)
-            # `bias: false` leaves `bias_init` no weight to initialise.
-            if not isinstance(options[name], Initializer)
-            or options.get(name.removesuffix("_init")) is not False
+            # `bias: false` leaves `bias_init` no weight to initialise, but for a key's.
+            if name != "bias_init" or options["bias"] or options.get("key_bias")
         ]
 
     def _option(self, node: Node, name: str, value: Any) -> str:
@@ -279,7 +239,7 @@ class _Writer:
         assert node.op is not None
         kind = node.op.options[name].kind if name in node.op.options else None
         if not (value.is_static and isinstance(getattr(kind, "item", kind), NewDim)):
-            for key, index in _operands(node).items():
+            for key, index in operand_places(node).items():
                 dims = node.facts.inputs[index].dims
                 if value in dims:
                     return f"@{key}.{dims.index(value)}"
@@ -307,6 +267,12 @@ class _Writer:
         if atom[0] == "size":
             return formulas.number(atom[2])
         return formulas.of_atom(("length", self._lengths[atom[1]]))
+
+
+def _with_dtype(name: str, operand: Node) -> str:
+    """Elsewhere `2` and `2.0` hash alike, but a user's function can tell them apart."""
+    number = operand.type.constant
+    return f"{name}.0" if isinstance(number, float) and number.is_integer() else name
 
 
 def _pairs(node: Node) -> str:

@@ -77,7 +77,7 @@ def constant_type(value: Number) -> TensorType:
     if isinstance(value, bool):
         return TensorType((), "bool", None, value)
     if isinstance(value, float):
-        return TensorType((), "float32", None, value)
+        return TensorType((), "float32", None, value + 0.0)  # the hash has no -0.0
     return TensorType((), "int64" if abs(value) >= 2**31 else "int32", None, value)
 
 

@@ -13,7 +13,11 @@ from codegen.graph.report import Report
 from codegen.graph.resolve import resolve
 from codegen.graph.shared_rules import SharedRules
 from codegen.graph.sorting import sort_nodes
-from codegen.graph.weights import find_decayed_weights, share_weights
+from codegen.graph.weights import (
+    find_decayed_weights,
+    hash_forget_biases_once,
+    share_weights,
+)
 from codegen.spec.collector import collector_paused
 from codegen.spec.syntax import Spec
 
@@ -46,4 +50,5 @@ def settle(graph: Graph, report: Report, rules: SharedRules) -> None:
     check_dim_names(graph, report)
     find_decayed_weights(graph, report)
     check_numbers(graph, report)
+    hash_forget_biases_once(graph)
     report.raise_if_any()

@@ -96,7 +96,9 @@ def _number(node: Node) -> TensorType:
     value = node.options["value"]
     if not isinstance(value, int | float):
         raise Mistake(f"expected a layer or a number, not {describe(value)}")
-    return constant_type(value)
+    result = constant_type(value)
+    node.options["value"] = result.constant
+    return result
 
 
 _OWN_RULES: dict[LayerClass, Callable[[Node], TensorType]] = {

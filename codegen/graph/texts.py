@@ -51,7 +51,9 @@ def with_texts(value: Any, texts: Texts) -> Any:
         return value if texts is None else texts
     if isinstance(value, Invocation):
         values = map(with_texts, value.keywords.values(), texts)
-        return Invocation(value.function, dict(zip(value.keywords, values, strict=True)))
+        return Invocation(
+            value.function, dict(zip(value.keywords, values, strict=True))
+        )
     return tuple(map(with_texts, value, texts)) if isinstance(value, tuple) else value
 
 
@@ -65,7 +67,9 @@ def is_text(expr: Expr, names: Names) -> bool:
     calls = [part for part in parts if isinstance(part, Call)]
     if any(call.function in ("dim_of", "dict") for call in calls):
         return False
-    operands = [x for part in parts if isinstance(part, Operation) for x in part.operands]
+    operands = [
+        x for part in parts if isinstance(part, Operation) for x in part.operands
+    ]
     operands += [argument for call in calls for argument in call.arguments]
     return not (
         any(isinstance(part, Name) and names.defines(str(part)) for part in parts)

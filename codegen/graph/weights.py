@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from codegen.diagnostics import Mistake, did_you_mean
+from codegen.graph.arithmetic import force
 from codegen.graph.nodes import Graph, Node, Path, Scope
 from codegen.graph.order import reach
 from codegen.graph.report import Report
-from codegen.layers.initializers import Initializer
 from codegen.layers.rule import Weight
 
 Member = Node | Scope
+_FORGET = "forget_bias_init"
 
 
 def named_weights(node: Node) -> Iterator[tuple[str, Weight, bool]]:
@@ -114,6 +115,23 @@ def find_decayed_weights(graph: Graph, report: Report) -> None:
         node.rule = replace(node.facts, options=dict(node.options), hashed=hashed)
 
 
+def hash_forget_biases_once(graph: Graph) -> None:
+    """Has the hash leave a sharer's `forget_bias_init` out, if its owner's line has it.
+
+    Unless the sharer repeats that value itself: format 1 is frozen that way.
+    """
+    if not graph.sharers:
+        return
+    cells = [node for node in reach(graph.roots) if node.options.get(_FORGET)]
+    sharers = [
+        node for node in cells if force(node.given[_FORGET]) != node.options[_FORGET]
+    ]
+    shown = {node.weights_path for node in set(cells).difference(sharers)}
+    for node in sharers:
+        if node.weights_path in shown:
+            node.rule = replace(node.facts, hashed=node.facts.hashed | {_FORGET: 0.0})
+
+
 def _outwards(member: Member) -> list[Member]:
     parent = member.scope if isinstance(member, Node) else member.parent
     return [member, *(parent.outwards() if parent else ())]
@@ -193,10 +211,12 @@ def _share(node: Node, member: Member) -> None:
             hint=f"set `trainable: false` on `{owner.name}`",
         )
     # Whichever of the two is built first must make the same weights.
-    node.rule = replace(node.facts, options=dict(node.options))
-    for name, value in owner.options.items():
-        if isinstance(value, Initializer) and (name == "weight_init" or not is_tied):
-            node.options[name] = value
+    options = node.options | {
+        name: value
+        for name, value in owner.options.items()
+        if name == "weight_init" or (name.endswith("_init") and not is_tied)
+    }
+    node.rule = replace(node.facts, options=options)
     if is_tied:
         node.tied = owner
     else:

@@ -41,6 +41,7 @@ class LayerClass:
             of a loop's steps or of a beam while the others have it.
         mixes_rows: A row's result may depend on other rows, or on its tensors' ranks,
             so a loop has to compute it step by step.
+        is_opaque: It runs code that the spec does not show, which may have side effects.
         is_later: It came after the first release, whose specs may have a param of its
             name. So such a param hides it.
     """
@@ -56,6 +57,7 @@ class LayerClass:
     fold: Callable[..., Any] | None = None
     broadcasts: tuple[str, ...] = ()
     mixes_rows: bool = False
+    is_opaque: bool = False
     is_later: bool = False
 
     @cached_property

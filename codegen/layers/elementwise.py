@@ -43,11 +43,13 @@ def _power(rule: Rule) -> TensorType:
 
 
 def _equality(rule: Rule) -> TensorType:
+    rule.whole_numbers_as_integers()
     rule.promote()
     return TensorType(rule.broadcast(), "bool")
 
 
 def _ordering(rule: Rule) -> TensorType:
+    rule.whole_numbers_as_integers()
     return _arithmetic(rule).with_dtype("bool")
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from codegen.diagnostics import Mistake, Position, quoted_list
 from codegen.dims import BATCH, UNKNOWN, Dim, TensorType, as_dim
-from codegen.dims.tensor_type import broadcast, pair, promote
+from codegen.dims.tensor_type import broadcast, constant_type, pair, promote
 from codegen.layers.kinds import Word
 
 
@@ -114,6 +114,20 @@ class Rule:
             if self.inputs[index].dtype != dtype:
                 self.inputs[index] = self.inputs[index]._replace(dtype=dtype)
         return dtype
+
+    def whole_numbers_as_integers(self) -> None:
+        """Reads `2.0` as `2`, for a result whose dtype cannot show which it was.
+
+        The two hash alike, and float32 would round a large integer.
+        """
+        for index, x in enumerate(self.inputs):
+            number = x.constant
+            if (
+                isinstance(number, float)
+                and number.is_integer()
+                and abs(number) < 2**63
+            ):
+                self.inputs[index] = constant_type(int(number))
 
     def feature(self, x: TensorType) -> Dim:
         """The last static dim."""

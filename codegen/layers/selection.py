@@ -95,6 +95,8 @@ def cast(rule: Rule) -> TensorType:
     A value that is no label of `sparse` is a run-time error, except under XLA.
     """
     x, dtype = rule.inputs[0], rule.options["dtype"]
+    if dtype != "float32":
+        rule.whole_numbers_as_integers()
     if rule.options["sparse"] is None:
         if dtype is None:
             raise Mistake("`cast` needs `dtype` or `sparse`")

@@ -36,7 +36,7 @@ def in_dtype(value: Number, dtype: str, option: str = "value") -> Number:
         return bool(value)
     if dtype in ("float32", "?"):
         if abs(value) <= _LIMITS["float32"] or abs(value) == float("inf"):
-            return float(value)
+            return value + 0.0  # the hash has no -0.0
     elif dtype != "bool" and -_LIMITS[dtype] <= value < _LIMITS[dtype]:
         if value == int(value):
             return int(value)

@@ -73,6 +73,7 @@ KEYWORDS = Keywords()
     arity=None,
     broadcasts=("from",),
     mixes_rows=True,
+    is_opaque=True,
 )
 def python(rule: Rule) -> TensorType:
     """Calls a function with the tensors of `from`. Only the generated file imports it.
@@ -80,7 +81,8 @@ def python(rule: Rule) -> TensorType:
     The tensors and the result are laid out like outputs: batch, dynamic dims, static
     dims. Their padding is zero, and that of the result is ignored. In search, each
     hypothesis is a row of the batch. A result of another shape or dtype is an error.
-    The hash holds `function`, `kwargs` and `version`, but not the function's body.
+    The hash holds `function`, `kwargs` and `version`, but not the function's body. So
+    equal layers on equal inputs are one call; another `version` makes them two.
     """
     if kwargs := rule.options["kwargs"]:
         rule.hashed["kwargs"] = tuple((name, _typed(value)) for name, value in kwargs)

@@ -45,7 +45,8 @@ def _optimize_loop(
     once = _hoist(loop, inside, enabled)
     inside = [node for node in inside if loop.holds(node)]
     at_once: dict[Node, str] = {}
-    if enabled and not (program.is_search and loop.choice is not None):
+    is_searched = program.is_search and loop.choice is not None
+    if enabled and not is_searched and not _must_keep_its_place(program, loop):
         exits = [n for n in program.nodes if n.op is STACK and n.leaves is loop]
         at_once = schedule(loop, inside, {node.inputs[0] for node in exits})
         vectorize(loop, inside, at_once, exits)
@@ -62,6 +63,13 @@ def _optimize_loop(
             node.needs = [*node.needs, *loop.control.needs]  # for the loop's lengths
     program.reorder()
     return _note(loop, once, at_once, remains), set(moved)
+
+
+def _must_keep_its_place(program: Program, loop: Region) -> bool:
+    """Whether it shares a side effect with other layers. A lighter loop may run later."""
+    effects = program.effects.items()
+    own = {what for node, what in effects if loop.holds(node)}
+    return any(what in own for node, what in effects if not loop.holds(node))
 
 
 def _hoist(loop: Region, inside: list[Node], everything: bool) -> list[Node]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from codegen.dims import TensorType
+from codegen.graph.canonical_order import Values
 from codegen.graph.nodes import PREV, Graph, Node, Region, internal
 from codegen.graph.searches import called_outputs
 from codegen.planning.beams import add_beam
@@ -13,14 +14,14 @@ from codegen.planning.program import Program, extract
 SEARCH = internal("search", "The hypotheses that beam search finds in a loop.")
 
 
-def plan(graph: Graph, optimized: bool = True) -> dict[str, Program]:
+def plan(graph: Graph, values: Values, optimized: bool = True) -> dict[str, Program]:
     """The program of each method, by the method's name."""
-    programs = {"__call__": extract(called_outputs(graph))}
+    programs = {"__call__": extract(called_outputs(graph), values)}
     if graph.losses:
-        programs["losses"] = extract(graph.losses)
+        programs["losses"] = extract(graph.losses, values)
     if graph.searches:
         results = {name: _search_result(loop) for name, loop in graph.searches.items()}
-        programs["search"] = extract(results, is_search=True)
+        programs["search"] = extract(results, values, is_search=True)
     for program in programs.values():
         _keep_states_by_row(program)
         optimize(program, optimized)

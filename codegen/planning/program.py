@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import copy
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 from codegen.dims import Dim
+from codegen.graph.canonical_order import Values, length_sources, ordered_effects
 from codegen.graph.nodes import Node, Region, Scope
 from codegen.graph.order import post_order, reach, regions_together
+from codegen.planning.sameness import inputs_as_copy, make_copy, stand_ins
 
 Phase = tuple[tuple[Scope, str], ...]
 
@@ -26,6 +28,8 @@ class Program:
             "after" each.
         left: The axes of the loops that a node was moved out of, innermost first.
         notes: What was moved, for a comment at the node that it stands before.
+        effects: The nodes whose order matters, each with what it changes.
+        idle: Nodes that are built for their weights, though no result reads them.
     """
 
     nodes: list[Node]
@@ -35,10 +39,12 @@ class Program:
     phases: dict[Node, Phase] = field(default_factory=dict)
     left: dict[Node, list[Dim]] = field(default_factory=dict)
     notes: dict[Node, list[tuple[Scope, str]]] = field(default_factory=dict)
+    effects: dict[Node, Hashable] = field(default_factory=dict)
+    idle: list[Node] = field(default_factory=list)
 
     def reorder(self) -> None:
         """Takes in new nodes and drops unused ones. The others keep their order."""
-        live = dict.fromkeys(reach(self.results.values()))
+        live = dict.fromkeys(reach([*self.results.values(), *self.idle]))
         known = set(self.nodes)
         kept = [node for node in self.nodes if node in live]
         self.nodes = in_running_order(
@@ -46,16 +52,22 @@ class Program:
         )
 
 
-def extract(results: Mapping[str, Node], is_search: bool = False) -> Program:
-    """The program that computes these nodes."""
+def extract(
+    results: Mapping[str, Node], values: Values | None = None, is_search: bool = False
+) -> Program:
+    """The program that computes these nodes, as the canonical `values` have it."""
+    values = values or {}
+    earlier = stand_ins(values)
 
     def inputs(node: Node) -> list[Node]:
+        if node in earlier:
+            return inputs_as_copy(node, earlier[node])
         if node.class_name != "choice":
             return node.inputs
         return [node.inputs[index] for index in _choice_inputs(node, is_search)]
 
     roots = [results[name] for name in sorted(results)]
-    copies = {node: copy.copy(node) for node in in_running_order(reach(roots, inputs))}
+    copies = {node: copy.copy(node) for node in reach(roots, inputs)}
     regions: dict[Region | None, Region | None] = {None: None}
 
     def region_of(region: Region | None) -> Region | None:
@@ -74,10 +86,33 @@ def extract(results: Mapping[str, Node], is_search: bool = False) -> Program:
         twin.region, twin.leaves = region_of(node.region), region_of(node.leaves)
         if node.class_name == "choice":
             _keep_inputs(twin, _choice_inputs(node, is_search))
+        elif node in earlier:
+            make_copy(twin)
     results = {name: copies[results[name]] for name in sorted(results)}
-    return Program(
+    program = Program(
         list(copies.values()), results, [r for r in regions.values() if r], is_search
     )
+    program.effects = ordered_effects(program.nodes)
+    if program.effects or not earlier.keys().isdisjoint(copies):
+        _follow_the_text(program, copies, values)
+    program.nodes = in_running_order(program.nodes)
+    return program
+
+
+def _follow_the_text(
+    program: Program, copies: dict[Node, Node], values: Values
+) -> None:
+    """Puts the nodes in canonical order, and drops the edges that the text lacks."""
+    for node, twin in copies.items():
+        sources = {copies.get(source) for source in length_sources(node)}
+        program.idle += [need for need in twin.needs if need not in sources]
+        twin.needs = [need for need in twin.needs if need in sources]
+        if twin.class_name == "length" and twin.type.constant is not None:
+            program.idle += twin.inputs
+            twin.inputs = []
+    program.nodes = [
+        copies[n] for n in dict.fromkeys([*values, *copies]) if n in copies
+    ]
 
 
 def in_running_order(nodes: list[Node]) -> list[Node]:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from codegen.dims import TensorType
 from codegen.graph.nodes import COPY, Node, Region
 from codegen.graph.order import on_cycles, post_order, reversed_edges
+from codegen.planning.sameness import delicate_loops
 
 _MAX_RANK = 5  # back ends broadcast only so many axes
 
@@ -23,12 +24,13 @@ def schedule(loop: Region, inside: list[Node], exits: set[Node]) -> dict[Node, s
             sources = filter(None, (*node.inputs, node.back))
             if node is loop.end or not any(map(loop.holds, sources)):
                 fixed.add(node)
+    is_delicate = loop in delicate_loops(inside)
     while True:
         later = set(post_order(fixed, after.__getitem__))
         staying = later & set(post_order(fixed, before.__getitem__))
         for node in reversed(inside):
             is_private = node not in exits and staying.issuperset(after[node])
-            if is_private and after[node] and _is_light(node, loop):
+            if is_private and after[node] and _is_light(node, loop, is_delicate):
                 staying.add(node)
         # What is the same for all rows would come back to the step with a batch dim.
         read = {earlier for node in staying for earlier in before[node]} - staying
@@ -59,11 +61,13 @@ def _edges(loop: Region, inside: list[Node]) -> dict[Node, list[Node]]:
     return edges
 
 
-def _is_light(node: Node, loop: Region) -> bool:
+def _is_light(node: Node, loop: Region, is_delicate: bool) -> bool:
     """Whether it costs less in the loop than reading its result step by step."""
     if node.reads_index:
         return node.options.get("axis") in (None, loop.dim)
-    return node.op is COPY or bool(node.op and node.op.fold and not node.is_result)
+    # Whether it is a layer or a part of one must not decide any random number.
+    is_part = not node.is_result and not is_delicate
+    return node.op is COPY or bool(node.op and node.op.fold and is_part)
 
 
 def _can_vectorize(node: Node, loop: Region) -> bool:

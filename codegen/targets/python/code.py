@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -94,6 +94,7 @@ class Statement:
         is_part: Whether it may be written into the one statement that uses it.
         is_effect: Whether it is kept though nothing uses it.
         after: Effects that it must follow.
+        changes: What it has side effects on, if other statements have too.
         binds: The variables that its head gives to its body.
     """
 
@@ -105,6 +106,7 @@ class Statement:
     is_part: bool = False
     is_effect: bool = False
     after: list[Statement] = field(default_factory=list)
+    changes: frozenset[Hashable] = frozenset()
     body: list[Statement] | None = None
     binds: list[Variable] = field(default_factory=list)
     call: Function | None = None

@@ -15,6 +15,7 @@ from codegen.targets.python.code import (
     Variable,
     walk,
 )
+from codegen.targets.python.effects import chain_effects
 
 _LAST = 10**6  # the place of parameters that no input of the module names
 
@@ -28,6 +29,7 @@ class Grouping:
 
     def add_method(self, function: Function) -> None:
         statements = self.code.without_dead(function.statements)
+        chain_effects(self.code, statements)
         known = {scope: len(found) for scope, found in self.functions.items()}
         function.statements = self._group(
             statements, function.scope, set(), frozenset()
@@ -137,6 +139,7 @@ def _like(
     assert scope.parent is not None
     is_effect = any(member.is_effect for member in members)
     statement = Statement(scope.parent, scope.path, results, text, is_effect=is_effect)
+    statement.changes = statement.changes.union(*(m.changes for m in members))
     for name, value in traits.items():
         setattr(statement, name, value)
     return statement

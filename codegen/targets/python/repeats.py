@@ -43,6 +43,9 @@ class Folder:
         instances = [by_index[name] for name in repeat.members]
         if len(instances) < 2 or any(s.body is not None for s in statements):
             return statements
+        in_turn = [s for instance in instances for s in instance if s.changes]
+        if in_turn != [s for s in statements if s.changes]:
+            return statements
         shapes = [
             self._shape(instance, repeat, i) for i, instance in enumerate(instances)
         ]

@@ -50,7 +50,7 @@ def render(
     code, library = Code("tf.Tensor"), _library()
     members: dict[int, str] = {}
     streams = {node.serial: number for node, number in canonical.streams.items()}
-    programs = plan(graph, optimize)
+    programs = plan(graph, canonical.values, optimize)
     for program in programs.values():
         lower_ranks(program)
     methods = [

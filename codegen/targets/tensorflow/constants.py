@@ -34,6 +34,7 @@ def constant_value(op: Op) -> Value:
         symbol = _SYMBOLS[node.class_name]
         precedence = PRECEDENCE[symbol]
         text = f"{operands[0].operand(precedence)} {symbol} {operands[1].operand(precedence + 1)}"
-    if not text or len(text) > _LONGEST:
+    may_be_negative_zero = repr(number) == "0.0" and node.op is not NUMBER
+    if not text or len(text) > _LONGEST or may_be_negative_zero:
         text, precedence = op.setting(number, node.layer[-1]), ATOM
     return Value(text, (), op.dtype, precedence, number)

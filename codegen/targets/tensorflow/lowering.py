@@ -97,6 +97,8 @@ class Lowering:
                 return  # it only opens a loop or branches
             value = op.broadcast(value._replace(dtype=op.dtype), op.dims)
         op.frame.values[node] = self._named(op, value)
+        if node in self.program.effects:
+            op.frame.statements[-1].changes = frozenset([self.program.effects[node]])
         for dim in op.dims:
             if dim.is_dynamic:
                 op.lens(dim)  # here, they belong to the layer that made the dim
