@@ -1,5 +1,8 @@
 """Weights files, against NumPy's own reader and writer."""
 
+import os
+import zipfile
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -71,7 +74,7 @@ def test_one_error_lists_every_problem_and_nothing_is_loaded(path, weights):
 
 def test_a_pickled_array_is_refused(path, weights):
     np.savez(path, **ARRAYS | {"encoder.bias": np.array([{}, {}])})
-    with pytest.raises(ValueError, match=r"encoder\.bias holds \|O"):
+    with pytest.raises(ValueError, match=r"encoder\.bias cannot be read: Object arrays"):
         load_npz(path, weights)
     assert loaded(weights) == []
 
@@ -82,7 +85,6 @@ def test_a_pickled_array_is_refused(path, weights):
         ("encoder", ["encoder.0.weight", "encoder.bias"]),
         ("encoder.bias", ["encoder.bias"]),
         (["encoder.0", "encoder.bias"], ["encoder.0.weight", "encoder.bias"]),
-        ([], []),
     ],
 )
 def test_a_part_is_loaded_and_the_rest_ignored(path, weights, only, expected):
@@ -115,3 +117,51 @@ def test_a_file_that_is_no_whole_npz_is_named(path, weights, size):
 def test_a_missing_file_is_named(path, weights):
     with pytest.raises(FileNotFoundError, match=r"weights\.npz"):
         load_npz(path, weights)
+
+
+def test_an_empty_list_of_parts_is_an_error(path, weights):
+    np.savez(path, **ARRAYS)
+    with pytest.raises(ValueError, match="`only` names no path"):
+        load_npz(path, weights, only=[])
+
+
+def test_a_value_that_float32_cannot_hold_is_refused(path, weights):
+    np.savez(path, **ARRAYS | {"encoder.bias": np.array([1, 1e300])})
+    with pytest.raises(ValueError, match="bias has a value that float32 cannot hold"):
+        load_npz(path, weights)
+    assert loaded(weights) == []
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_each_header_and_byte_order_is_read(path, weights, version):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, x in ARRAYS.items():
+            with archive.open(f"{name}.npy", "w") as file:
+                np.lib.format.write_array(file, x.astype(">f4"), version)
+    load_npz(path, weights)
+    for name, x in ARRAYS.items():
+        np.testing.assert_array_equal(weights[name].numpy(), x, strict=True)
+
+
+def test_equal_weights_give_equal_bytes(path, weights, monkeypatch):
+    save_npz(path, weights)
+    first = path.read_bytes()
+    monkeypatch.setattr("time.time", lambda: 1e9)
+    save_npz(path, dict(reversed(weights.items())))
+    assert path.read_bytes() == first
+
+
+def test_saving_keeps_a_link_and_the_mode(path, weights):
+    path.touch(0o600)
+    link = path.with_name("latest.npz")
+    link.symlink_to(path.name)
+    save_npz(link, weights)
+    assert link.is_symlink() and zipfile.is_zipfile(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_saving_does_not_replace_a_pipe(path, weights):
+    os.mkfifo(path)
+    with pytest.raises(OSError, match="a device or a pipe"):
+        save_npz(path, weights)
+    assert path.is_fifo()

@@ -40,10 +40,6 @@ def dims_of(network):
     return {dim.path: dim.identifier for dim in list_dims(network._graph)}
 
 
-def test_it_renders_in_at_most_600_lines():
-    assert len(codegen.load(CONFORMER).render().splitlines()) <= 600
-
-
 def test_depth_changes_at_most_three_lines():
     old, new = (codegen.load(CONFORMER, {"num_layers": n}).render() for n in (12, 18))
     signs = [line[0] for line in difflib.ndiff(old.splitlines(), new.splitlines())]

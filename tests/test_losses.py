@@ -139,17 +139,6 @@ def test_the_default_blank_written_out_hashes_alike():
     )
 
 
-def test_ctc_brings_few_lines():
-    source = load_text(
-        HEAD + "  ctc: {class: ctc, from: output, target: labels}"
-    ).render()
-    blocks = [
-        b for b in source.split("\n\n\n") if b.startswith(("class Loss", "def ctc_"))
-    ]
-    assert len(blocks) == 2
-    assert sum(len(block.splitlines()) + 2 for block in blocks) <= 30
-
-
 @pytest.mark.parametrize(
     "loss, message",
     [

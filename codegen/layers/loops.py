@@ -71,6 +71,10 @@ def _check_step_limit(rule: Rule, limit: TensorType) -> None:
     if limit.dtype == "bool" or any(dim.kind != "batch" for dim in limit.dims):
         message = f"`max_steps` must be a number, or one for each row, not {limit}"
         raise Mistake(message, option="max_steps")
+    if limit.constant is not None and not abs(limit.constant) < 2**31:
+        message = f"`max_steps` is {limit.constant:g}, which does not fit into int32"
+        hint = "the steps are padded to it, so keep it near what you need"
+        raise Mistake(message, hint=hint, option="max_steps")
     rule.inputs[rule.slots["max_steps"]] = limit._replace(dtype="int32")
 
 

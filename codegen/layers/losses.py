@@ -97,9 +97,6 @@ def ctc(rule: Rule) -> TensorType:
     any alignment adds nothing to `total`, to `count` or to a gradient, in every mode.
     That is a row with fewer frames than labels plus repeated neighbours among them, or
     one whose target holds the blank.
-
-    TensorFlow's kernel takes the softmax before the logarithm, so logits that lie about
-    100 apart can give `inf`. The form for XLA stays finite.
     """
     _settle_alignment(rule, "batch, time, classes")
     return _SCALAR

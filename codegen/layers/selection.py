@@ -92,6 +92,7 @@ def gather(rule: Rule) -> TensorType:
 def cast(rule: Rule) -> TensorType:
     """`x` in another dtype. Floats are cut towards zero, and all but zero is true.
 
+    A value beyond the range of an integer dtype stops at the end of that range.
     A value that is no label of `sparse` is a run-time error, except under XLA.
     """
     x, dtype = rule.inputs[0], rule.options["dtype"]

@@ -8,6 +8,7 @@ from codegen.graph.nodes import PREV, Graph, Node, Region, internal
 from codegen.graph.searches import called_outputs
 from codegen.planning.beams import add_beam
 from codegen.planning.lifting import helper_node
+from codegen.planning.masking import mask_operands
 from codegen.planning.optimize import INDEXED, optimize
 from codegen.planning.program import Program, extract
 
@@ -19,6 +20,7 @@ def plan(graph: Graph, values: Values, optimized: bool = True) -> dict[str, Prog
     programs = {"__call__": extract(called_outputs(graph), values)}
     if graph.losses:
         programs["losses"] = extract(graph.losses, values)
+        mask_operands(programs["losses"])
     if graph.searches:
         results = {name: _search_result(loop) for name, loop in graph.searches.items()}
         programs["search"] = extract(results, values, is_search=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from codegen.dims import Dim
 from codegen.graph.nodes import Node, Region
-from codegen.targets.python.code import call, items
+from codegen.targets.python.code import call, items, literal
 from codegen.targets.tensorflow.ceilings import ceiling
 from codegen.targets.tensorflow.frames import PRECEDENCE, Cursor
 from codegen.targets.tensorflow.op import Op
@@ -23,7 +23,7 @@ def start_beam(op: Op, loop: Region) -> None:
         (axis,) = given.without(batch)
         prefix_lens = op.all_lens(axis, batch)
         prefix = f"({op.broadcast(given, (batch, axis))}, {prefix_lens})"
-    stated = (_labels(op, node, "max_steps") for node in (loop.choice, loop.control))
+    stated = (step_limit(op, node) for node in (loop.choice, loop.control))
     room = None
     if op.lowering.xla:
         room = _room(op, loop, given.without(batch) if given else ())
@@ -74,6 +74,18 @@ def _room(op: Op, loop: Region, prefix: Sequence[Dim]) -> str | None:
             steps = call("tf.maximum", bound.cast("int32"), 0)
             return " + ".join([steps, *map(op.size, prefix)])
     return None
+
+
+def step_limit(op: Op, node: Node) -> Value | None:
+    """The `max_steps` of a loop or of a choice, as int32."""
+    source = node.tensor("max_steps")
+    if source is None:
+        return None
+    limit = op.value(source)
+    if limit.constant is not None or limit.dtype == "int32":
+        return limit.cast("int32")
+    text = call("check_max_steps", literal(op.path[-1]), limit)
+    return Value(text, limit.dims, "int32")
 
 
 def _labels(op: Op, node: Node, option: str) -> Value | None:

@@ -58,7 +58,10 @@ class Value(NamedTuple):
         if dtype == self.dtype:
             return self
         if self.constant is None:
-            return Value(call("tf.cast", self, f"tf.{dtype}"), self.dims, dtype)
+            # Wrapped around, a value that is too large could pass for a valid index.
+            narrows = dtype.startswith("int") and self.dtype in ("int64", "float32")
+            function = "tf.saturate_cast" if narrows else "tf.cast"
+            return Value(call(function, self, f"tf.{dtype}"), self.dims, dtype)
         if (
             isinstance(self.constant, bool)
             or dtype == "bool"

@@ -55,13 +55,30 @@ class MultiHeadAttention(tf.Module):
     def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
         return tf.matmul(query * self.head_dim**-0.5, key, transpose_b=True)
 
-    def _attend(self, qkv: list, visible: tf.Tensor, training: bool) -> tf.Tensor:
-        (query, key, value), visible = qkv, visible[..., None, None, :, :]
-        scores = self._scores(query, key) + tf.where(visible, 0.0, -1e30)
+    def _attend(
+        self,
+        qkv: list[tf.Tensor],
+        visible: tf.Tensor,  # [..., query, key]
+        training: bool,
+        hides_real_frames: bool = False,
+    ) -> tf.Tensor:
+        """A query that sees no key gets zeros."""
+        query, key, value = qkv
+        visible = visible[..., None, None, :, :]
+        sees_any = tf.reduce_any(visible, -1, keepdims=True)
+        hidden_score = tf.where(sees_any, -math.inf, 0.0)
+        if hides_real_frames:
+            # Those may hold inf or NaN, which must reach only the queries that see them.
+            is_finite = tf.math.is_finite(value)
+            key += tf.where(is_finite, 0.0, math.nan)
+            value = tf.where(is_finite, value, 0.0)
+            scores = tf.where(visible, self._scores(query, key), hidden_score)
+        else:  # padding is finite, and a sum is quicker
+            scores = self._scores(query, key) + tf.where(visible, 0.0, hidden_score)
         rows = tf.reshape(scores, [-1, tensor_shape(key)[-2]])  # oneDNN: at most 5 axes
         weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
         y = self.dropout(weights, training) @ value
-        y *= tf.cast(tf.reduce_any(visible, -1, keepdims=True), y.dtype)
+        y *= tf.cast(sees_any, y.dtype)
         y = tf.einsum("...kgtd->...tkgd", y)
         y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])
         return self.output(y) if self.output else y
@@ -76,7 +93,7 @@ class MultiHeadAttention(tf.Module):
         """Each query sees the keys for whose positions `mask(query, key)` holds."""
         key = tf.range(tf.shape(x)[1])
         visible = (key < lens[:, None, None]) & mask(key[:, None], key)
-        return self._attend(self._project(x), visible, training)
+        return self._attend(self._project(x), visible, training, hides_real_frames=True)
 
     def start(self, state: State, shape: list, size: tf.Tensor | int = 0) -> None:
         """Makes a history with room for `size` steps."""
@@ -105,7 +122,9 @@ class MultiHeadAttention(tf.Module):
         state["values"] = values if grow else values[..., 1:, :]
         key = position + tf.range(1 - tensor_shape(keys)[-2], 1)
         visible = (key >= 0) & mask(position, key) if mask else key >= 0
-        return self._attend([query, keys, values], visible, training)[..., 0, :]
+        qkv = [query, keys, values]
+        y = self._attend(qkv, visible, training, hides_real_frames=mask is not None)
+        return y[..., 0, :]
 
 
 def causal_mask(query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:

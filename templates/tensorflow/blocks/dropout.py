@@ -10,13 +10,16 @@ class Dropout(tf.Module):
 
     def __init__(self, stream: tf.random.Generator, rate: float) -> None:
         super().__init__()
-        self.stream, self.rate, self.cut = stream, rate, int((rate - 0.5) * 2**32)
+        self.stream, self.rate = stream, rate
+        self.cut = 2**31 + int((rate - 0.5) * 2**32)  # lower draws are dropped
 
     def __call__(self, x: tf.Tensor, training: bool, shape: tuple = ()) -> tf.Tensor:
         if not training or self.rate == 0:
             return x
-        bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.int32)
-        return x * (tf.cast(bits >= self.cut, x.dtype) / (1 - self.rate))
+        # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
+        bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.uint32)
+        is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.cut
+        return tf.math.multiply_no_nan(x, tf.cast(is_kept, x.dtype) / (1 - self.rate))
 
 
 def random_fractions(stream: tf.random.Generator, shape: list) -> tf.Tensor:

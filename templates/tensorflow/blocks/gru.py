@@ -55,8 +55,10 @@ class Gru(tf.Module):
         real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
         inputs = self.projection(tf.transpose(x, [1, 0, 2]))
         # A saturated update gate keeps the state throughout the padding.
-        inputs = tf.where(real, inputs, 1e30)
-        zeros = tf.zeros([tensor_shape(x)[0], self.recurrent_weight.shape[0]])
+        out_dim = self.recurrent_weight.shape[0]
+        keeping = [0.0] * out_dim + [inputs.dtype.max] * out_dim + [0.0] * out_dim
+        inputs = tf.where(real, inputs, keeping)
+        zeros = tf.zeros([tensor_shape(x)[0], out_dim])
         h = tf.scan(self._advance, inputs, zeros, reverse=reverse)
         return batch_major(h)
 

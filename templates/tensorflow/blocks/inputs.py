@@ -7,21 +7,73 @@ import tensorflow as tf
 from codegen.templates.tensorflow.blocks.padding import tensor_shape
 
 
+def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    """`x` as a tensor in its own dtype, if that is of a kind that `dtype` can take."""
+    try:
+        x = tf.convert_to_tensor(x)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} is no tensor of {dtype.name}: {error}") from error
+    is_whole = x.dtype.is_integer or x.dtype.is_bool
+    is_empty_list = x.shape[-1:] == [0]  # TensorFlow takes one for floats
+    if not (is_whole or x.dtype.is_floating and (dtype.is_floating or is_empty_list)):
+        raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
+    return x
+
+
+def overflowing(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor | None:
+    """Where `x` is beyond the range of `dtype`, or None if its own dtype rules that out."""
+    if x.dtype == tf.float64 and dtype == tf.float32:
+        return tf.math.is_finite(x) & tf.math.is_inf(tf.cast(x, dtype))
+    if x.dtype.is_integer and dtype.is_integer and x.dtype.max > dtype.max:
+        too_low = False if x.dtype.is_unsigned else x < dtype.min
+        return (x > dtype.max) | too_low
+    return None
+
+
+class InputOverflow:
+    """The `places` at which an input is too large for its dtype."""
+
+    def __init__(
+        self, problem: str, places: tf.Tensor, dims: list[str], padded: set[str]
+    ) -> None:
+        self.problem, self.places = problem, places
+        self.dims, self.padded = dims, padded
+
+    def check_within(self, lens: tf.Tensor, dim: str) -> tf.Tensor:
+        """Gives `lens` back. Once all padding is known, no such place may be real."""
+        if dim not in self.padded:
+            return lens
+        self.padded.remove(dim)
+        frames = tf.range(tensor_shape(self.places)[self.dims.index(dim)])
+        along_dim = [-1 if other == dim else 1 for other in self.dims]
+        along_batch = [-1 if other == "batch" else 1 for other in self.dims]
+        self.places &= tf.reshape(frames, along_dim) < tf.reshape(lens, along_batch)
+        return lens if self.padded else checked_input(lens, ~self.places, self.problem)
+
+
 class InputChecker:
     """Converts the inputs of one call, and checks them against their dims."""
 
     def __init__(self) -> None:
         self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
+        # Padding may hold anything, so these have to wait for their inputs' lengths.
+        self.overflows: list[InputOverflow] = []
 
     def __call__(
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
-        x = tf.convert_to_tensor(x)
-        if x.dtype.is_floating and not dtype.is_floating and x.shape[-1:] != [0]:
-            raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
-        if x.shape.rank not in (None, len(dims)):
-            raise ValueError(f"{name} must be [{', '.join(dims)}], not {x.shape}")
-        x = tf.ensure_shape(tf.cast(x, dtype), [None] * len(dims))
+        given = numeric_input(name, x, dtype)
+        if given.shape.rank not in (None, len(dims)):
+            raise ValueError(f"{name} must be [{', '.join(dims)}], not {given.shape}")
+        given = tf.ensure_shape(given, [None] * len(dims))
+        x = tf.cast(given, dtype)
+        if (places := overflowing(given, dtype)) is not None:
+            problem = f"{name} has a value that {dtype.name} cannot hold"
+            padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
+            if padded:
+                self.overflows.append(InputOverflow(problem, places, [*dims], padded))
+            else:
+                x = checked_input(x, ~places, problem)
         for (dim, size), found in zip(dims.items(), tensor_shape(x), strict=True):
             own = (found, f"as in {name} {x.shape}") if size is None else (size, "")
             expected, origin = self.sizes.setdefault(dim, own)
@@ -32,7 +84,10 @@ class InputChecker:
     def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
         lens = self(name, lens, tf.int32, batch=None)
         problem = f"{name} must be between 0 and the padded size of {dim}"
-        return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        for overflow in self.overflows:
+            lens = overflow.check_within(lens, dim)
+        return lens
 
     def shared_lengths(self, dim: str, /, **candidates: tf.Tensor | None) -> tf.Tensor:
         """The lengths of a dim that inputs share. One is enough; several must agree."""
@@ -49,6 +104,12 @@ class InputChecker:
 def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tensor:
     problem = f"{name} must hold indices into {dim_name}, from 0 to {size - 1}"
     return checked_input(x, (x >= 0) & (x < size), problem)
+
+
+def check_max_steps(layer: str, limit: tf.Tensor) -> tf.Tensor:
+    """A limit on the steps of a loop, rounded down to int32."""
+    problem = f"{layer}: max_steps must be a number below 2**31"
+    return tf.saturate_cast(checked_input(limit, limit < 2**31, problem), tf.int32)
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:

@@ -50,7 +50,7 @@ class Lstm(tf.Module):
         real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
         inputs = self.projection(tf.transpose(x, [1, 0, 2]))
         # Shut gates hold the state and its gradient at zero throughout the padding.
-        inputs += tf.where(real, 0.0, -1e30)
+        inputs += tf.where(real, 0.0, inputs.dtype.min)
         h = lstm_loop(inputs, tf.convert_to_tensor(self.recurrent_weight), reverse)
         return batch_major(h)
 

@@ -88,7 +88,7 @@ class WeightDroppedLstm(tf.Module):
         real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
         inputs = self.projection(tf.transpose(x, [1, 0, 2]))
         # Shut gates hold the state and its gradient at zero throughout the padding.
-        inputs += tf.where(real, 0.0, -1e30)
+        inputs += tf.where(real, 0.0, inputs.dtype.min)
         weight = self.dropout(tf.convert_to_tensor(self.recurrent_weight), training)
         return batch_major(lstm_loop(inputs, weight, reverse))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.padding import tensor_shape
@@ -18,7 +20,8 @@ def max_pool(
 ) -> tf.Tensor:
     """The maximum of the real frames in each window, or zero if it has none."""
     windows, real = pooling_windows(x, lens, size, stride or size, padding, axis)
-    maximum = tf.reduce_max(tf.where(real, windows, x.dtype.min), axis + 1)
+    lowest = tf.constant(-math.inf if x.dtype.is_floating else x.dtype.min, x.dtype)
+    maximum = tf.reduce_max(tf.where(real, windows, lowest), axis + 1)
     return tf.where(tf.reduce_any(real, axis + 1), maximum, tf.zeros([], x.dtype))
 
 

@@ -40,12 +40,17 @@ def min_of_frames(x: tf.Tensor, lens: dict[int, tf.Tensor]) -> tf.Tensor:
     return tf.where(tf.reduce_any(real, axes), y, tf.zeros([], x.dtype))
 
 
+def log_sum_exp(x: tf.Tensor, axis: int | list[int]) -> tf.Tensor:
+    """log(sum(exp(x))). Where that is not finite, its gradient is zero and not NaN."""
+    peak = tf.stop_gradient(tf.reduce_max(x, axis, keepdims=True))
+    shifted = tf.where(tf.math.is_finite(peak), x - peak, 0.0)
+    return tf.squeeze(peak, axis) + tf.math.log(tf.reduce_sum(tf.exp(shifted), axis))
+
+
 def logsumexp_of_frames(x: tf.Tensor, lens: dict[int, tf.Tensor]) -> tf.Tensor:
     """log(sum(exp(x))) of the real frames, or zero if there are none."""
     real, axes = joint_padding_mask(x, lens), list(lens)
-    # Nothing but -inf would make the gradient NaN.
-    fill = tf.where(tf.reduce_any(real, axes, keepdims=True), -math.inf, 0.0)
-    y = tf.reduce_logsumexp(tf.where(real, x, fill), axes)
+    y = log_sum_exp(tf.where(real, x, -math.inf), axes)
     return tf.where(tf.reduce_any(real, axes), y, 0.0)
 
 

@@ -8,6 +8,7 @@ import typing
 
 import tensorflow as tf
 
+from codegen.templates.tensorflow.blocks.inputs import checked_input
 from codegen.templates.tensorflow.blocks.loops import longest
 from codegen.templates.tensorflow.blocks.padding import tensor_shape
 from codegen.templates.tensorflow.blocks.state import State
@@ -15,10 +16,13 @@ from codegen.templates.tensorflow.blocks.state import State
 
 def check_beam_size(size: int) -> int:
     """Any whole number, NumPy's too, or a tensor."""
+    problem = "beam_size must be at least 1, and whole, and below 2**31"
     if tf.is_tensor(size):
-        return tf.cast(size, tf.int32)
-    if size < 1 or size != int(size):
-        raise ValueError(f"beam_size must be at least 1, and whole, not {size}")
+        exact = tf.cast(size, tf.float64)
+        is_valid = (exact >= 1) & (exact < 2**31) & (exact == tf.floor(exact))
+        return tf.cast(checked_input(size, is_valid, problem), tf.int32)
+    if not 1 <= size < 2**31 or size != int(size):
+        raise ValueError(f"{problem}, not {size}")
     return int(size)
 
 

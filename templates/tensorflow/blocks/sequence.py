@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import typing
 
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.padding import (
-    fill_padding,
     padding_mask,
     tensor_shape,
-    zero_padding,
 )
 
 
@@ -37,12 +36,27 @@ def along_axis(function: typing.Callable, x: tf.Tensor, axis: int) -> tf.Tensor:
 
 
 def masked_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:
-    """Softmax over the real frames; zero in the padding."""
-    x = fill_padding(x, lens, x.dtype.min, axis)  # -inf would make length 0 NaN
-    return zero_padding(along_axis(tf.nn.softmax, x, axis), lens, axis)
+    """Softmax over the real frames; zero in the padding, and if all are -inf."""
+    x, has_mass = softmax_scores(x, lens, axis)
+    y = along_axis(tf.nn.softmax, x, axis)
+    return tf.where(padding_mask(x, lens, axis) & has_mass, y, 0.0)
 
 
 def masked_log_softmax(x: tf.Tensor, lens: tf.Tensor, axis: int) -> tf.Tensor:
-    """Log-softmax over the real frames; zero in the padding."""
-    x = fill_padding(x, lens, x.dtype.min, axis)  # -inf would make length 0 NaN
-    return zero_padding(along_axis(tf.nn.log_softmax, x, axis), lens, axis)
+    """Log-softmax over the real frames, or -inf if all are; zero in the padding."""
+    x, has_mass = softmax_scores(x, lens, axis)
+    y = along_axis(tf.nn.log_softmax, x, axis)
+    real = padding_mask(x, lens, axis)
+    return tf.where(real & has_mass, y, tf.where(real, -math.inf, 0.0))
+
+
+def softmax_scores(
+    x: tf.Tensor, lens: tf.Tensor, axis: int
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """`x` with -inf in its padding, and which sequences hold anything but -inf.
+
+    The others become zeros, since their softmax and its gradient would be NaN.
+    """
+    real = padding_mask(x, lens, axis)
+    has_mass = tf.reduce_any(real & tf.not_equal(x, -math.inf), axis, keepdims=True)
+    return tf.where(real & has_mass, x, tf.where(has_mass, -math.inf, 0.0)), has_mass

@@ -1,58 +1,100 @@
-"""Weights in NumPy's .npz format, without NumPy and without pickle."""
+"""Weights in NumPy's .npz format, without pickle."""
 
 from __future__ import annotations
 
-import ast
+import contextlib
 import os
-import struct
+import shutil
 import tempfile
+import typing
 import zipfile
 
+import numpy
 import tensorflow as tf
 
 
-def save_npz(path: str, parameters: dict) -> None:
-    """Writes one array per weight, atomically, in the format of `numpy.savez`."""
-    parent = os.path.realpath(os.path.dirname(path), strict=True)  # it must exist
-    with tempfile.TemporaryDirectory(dir=parent) as folder:
-        with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
-            for name, x in ((n, weight.numpy()) for n, weight in parameters.items()):
-                fields = dict(descr=x.dtype.str, fortran_order=False, shape=x.shape)
-                header = f"{fields!s:117}\n".encode()  # padded, to align the data
-                magic = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header))
-                archive.writestr(f"{name}.npy", magic + header + x.tobytes())
-        os.replace(f"{folder}/partial", path)
+def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+    """Writes one array for each weight. Equal weights give equal bytes."""
+    # Not `numpy.savez`, which would take a weight called `file` for its own argument.
+    with replacing_file(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name in sorted(parameters):
+            member = zipfile.ZipInfo(f"{name}.npy")  # with a fixed date
+            with archive.open(member, "w", force_zip64=True) as stream:
+                numpy.save(stream, parameters[name].numpy(), allow_pickle=False)
 
 
-def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -> None:
+@contextlib.contextmanager
+def replacing_file(path: str) -> typing.Iterator[typing.BinaryIO]:
+    """A draft that replaces the file once it is whole. Links and the mode stay."""
+    os.path.realpath(os.path.dirname(path), strict=True)  # names a missing folder
+    target = os.path.realpath(path)
+    if os.path.exists(target) and not (os.path.isfile(target) or os.path.isdir(target)):
+        raise OSError(f"cannot replace {path}: it is a device or a pipe")
+    # A temporary folder, because a temporary file would ignore the umask.
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(target)) as folder:
+        draft = os.path.join(folder, "draft")
+        with open(draft, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+
+
+def load_npz(
+    path: str, parameters: dict[str, tf.Variable], only: str | list[str] | None = None
+) -> None:
     """Loads all weights, or those under the paths `only`; after an error, none."""
     roots = [only] if isinstance(only, str) else list(only or ())
-    starts = "" if only is None else tuple(f"{root}." for root in roots)
-    wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    if only is not None and not roots:
+        raise ValueError(f"cannot load {path}: `only` names no path")
     if os.path.exists(path) and not zipfile.is_zipfile(path):
         raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
-    with zipfile.ZipFile(path) as npz:
-        found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
-        arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}
-    problems = [f"{name} is missing" for name in wanted - found]
-    problems += [f"{name} is not in the model" for name in found - wanted]
-    empty = [r for r in roots if not any(f"{n}.".startswith(f"{r}.") for n in wanted)]
-    problems += [f"the model has no weights under {root}" for root in empty]
-    for name, x in arrays.items():
-        if x.shape != parameters[name].shape:
-            problems.append(f"{name} has shape {x.shape}, not {parameters[name].shape}")
+
+    def is_under(name: str, root: str) -> bool:
+        return f"{name}.".startswith(f"{root}.")
+
+    def chosen(names: typing.Iterable[str]) -> set[str]:
+        return {n for n in names if not roots or any(is_under(n, r) for r in roots)}
+
+    problems = [
+        f"the model has no weights under {root}"
+        for root in roots
+        if not any(is_under(name, root) for name in parameters)
+    ]
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+        wanted, found = chosen(parameters), chosen(members)
+        problems += [f"{name} is missing" for name in wanted - found]
+        problems += [f"{name} is not in the model" for name in found - wanted]
+        for name in wanted & found:
+            try:
+                arrays[name] = read_weight(archive, members[name], parameters[name])
+            except ValueError as error:
+                problems.append(f"{name} {error}")
     if problems:
         raise ValueError("\n  ".join([f"cannot load {path}:", *sorted(problems)]))
-    for name, x in arrays.items():
-        parameters[name].assign(tf.cast(x, parameters[name].dtype))
+    for name, array in arrays.items():
+        parameters[name].assign(array)
 
 
-def read_npy(name: str, data: bytes) -> tf.Tensor:
-    end = 10 + int.from_bytes(data[8:10], "little")
-    header = ast.literal_eval(data[10:end].decode())
-    dtype = {"<f2": "float16", "<f4": "float32", "<f8": "float64"}.get(header["descr"])
-    if dtype is None:
-        raise ValueError(f"{name} holds {header['descr']}, not float16, 32 or 64")
-    order = -1 if header["fortran_order"] else 1
-    x = tf.reshape(tf.io.decode_raw(data[end:], dtype), header["shape"][::order])
-    return tf.transpose(x) if order < 0 else x
+def read_weight(
+    archive: zipfile.ZipFile, member: str, weight: tf.Variable
+) -> numpy.ndarray:
+    """An array in the dtype of `weight`, or a `ValueError` that says why it is unfit."""
+    try:
+        with archive.open(member) as stream:
+            stored = numpy.lib.format.read_array(stream, allow_pickle=False)
+    except Exception as error:  # each decompressor and parser has errors of its own
+        raise ValueError(f"cannot be read: {error}") from error
+    if stored.dtype.kind != "f":
+        raise ValueError(f"holds {stored.dtype}, not float16, 32 or 64")
+    if stored.shape != tuple(weight.shape):
+        raise ValueError(f"has shape {stored.shape}, not {weight.shape}")
+    with numpy.errstate(over="ignore"):
+        array = stored.astype(weight.dtype.as_numpy_dtype)
+    if (numpy.isinf(array) & numpy.isfinite(stored)).any():
+        raise ValueError(f"has a value that {array.dtype} cannot hold")
+    return array

@@ -8,7 +8,7 @@ from codegen.dims import BEAM, Dim
 from codegen.graph.nodes import PREV, STACK, Node, Region
 from codegen.targets.python.code import Statement, Variable, call, literal
 from codegen.targets.python.passing import PASSED
-from codegen.targets.tensorflow.beams import start_beam
+from codegen.targets.tensorflow.beams import start_beam, step_limit
 from codegen.targets.tensorflow.frames import Cursor, Frame
 from codegen.targets.tensorflow.layers.unstacking import unstack as unstack
 from codegen.targets.tensorflow.op import Op, lowers
@@ -26,8 +26,8 @@ def open_loop(op: Op) -> Value:
     if is_searched:
         start_beam(op, loop)
         return NOTHING
-    if loop.end is not None:
-        limit = op.operands[0]
+    if (limit := step_limit(op, op.node)) is not None:
+        limit = op.frame.values[op.node] = op.let("limit", limit)
         is_plain = limit.constant is not None and limit.constant > 0
         op.set_size(loop.dim, limit.code if is_plain else call("longest", limit))
     frame.max_steps = op.size(loop.dim)
@@ -165,7 +165,7 @@ def _run_loop(op: Op, loop: Region, step: Variable, names: dict[Node, str]) -> s
         reverse = loop.control.options["direction"] == -1
         cursor.do(call("run_loop", *arguments, reverse=reverse or None), [stacked])
     else:
-        limit = Op(op.lowering, op.frame, loop.control).operands[0]
+        limit = op.frame.values[loop.control]
         lens = cursor.broadcast(limit, (loop.batch,)).code
         arguments = (step, frame.first_state, lens, frame.max_steps, dtypes)
         found = op.code.variable((*path, "lens"))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from codegen.dims import Dim
 from codegen.targets.python.code import call, literal
 from codegen.targets.tensorflow.op import Op, lowers
@@ -13,32 +15,37 @@ def loss(op: Op) -> str:
     return _summed(op, op.x)
 
 
+@lowers("counted")
+def counted(op: Op) -> str:
+    x, mask = (operand.aligned(op.dims) for operand in op.inputs)
+    return call("zero_unless", mask, x)
+
+
 @lowers("mse")
 def mse(op: Op) -> str:
-    target = _target(op).aligned(op.x.dims)
-    return _summed(op, op.x.then(call("tf.math.squared_difference", op.x, target)))
+    x, target = (_counted(op, value, op.x.dims) for value in (op.x, _target(op)))
+    return _summed(op, x.then(call("tf.math.squared_difference", x, target)))
 
 
 @lowers("cross_entropy")
 def cross_entropy(op: Op) -> str:
-    x, target = op.x, _target(op)
+    x, target = _counted(op, op.x, op.x.dims), _target(op)
     if target.dtype == "float32":
-        function, target = "soft_cross_entropy", target.aligned(x.dims)
+        function, target = "soft_cross_entropy", _counted(op, target, x.dims)
     else:
-        function, target = "label_cross_entropy", op.broadcast(_labels(op), x.dims[:-1])
+        function, target = "label_cross_entropy", _labels(op, x.dims[:-1])
     text = call(function, x, target, **op.changed("smoothing"))
     return _summed(op, x.then(text, x.dims[:-1]))
 
 
 @lowers("ctc")
 def ctc(op: Op) -> str:
-    # The sparse kernel is ten times as fast as a graph, but XLA does not have it.
-    return _aligned(op, "dense_ctc_loss" if op.lowering.xla else "ctc_loss", op.x)
+    return _aligned(op, "ctc_loss", op.x)
 
 
 @lowers("transducer")
 def transducer(op: Op) -> str:
-    x, position = op.x, op.options["position_axis"]
+    x, position = _counted(op, op.x, op.x.dims), op.options["position_axis"]
     x = x.transposed((*x.without(position)[:-1], position, x.dims[-1]))
     return _aligned(op, "transducer_loss", x, **op.changed("monotonic"))
 
@@ -56,10 +63,24 @@ def _target(op: Op) -> Value:
     return target
 
 
-def _labels(op: Op) -> Value:
-    """The target, with a valid label in its padding. An input has that already."""
-    source = op.node.inputs[op.node.slots["target"]].original()
-    return _target(op) if source.class_name == "input" else op.masked(_target(op))
+def _counted(op: Op, value: Value, dims: Sequence[Dim]) -> Value:
+    """The value, aligned with `dims`, and zero where the option `mask` is false."""
+    mask, value = op.tensor("mask"), value.aligned(dims)
+    if mask is None:
+        return value
+    return value.then(call("zero_unless", mask.aligned(dims), value), dims)
+
+
+def _labels(op: Op, dims: Sequence[Dim]) -> Value:
+    """The target with these dims, and with a valid label wherever it does not count."""
+    slot = op.node.slots["target"]
+    is_input = op.node.inputs[slot].original().class_name == "input"  # zeroed already
+    labels = op.broadcast(_target(op) if is_input else op.masked(_target(op)), dims)
+    if op.node.facts.inputs[slot].sparse is not None:
+        return labels
+    labels, classes = _counted(op, labels, dims), op.x.dims[-1]
+    limits = literal(str(classes)), op.size(classes)
+    return labels.then(call("check_indices", '"target"', labels, *limits))
 
 
 def _mask(op: Op) -> Value | None:
@@ -79,15 +100,12 @@ def _summed(op: Op, x: Value) -> str:
 
 
 def _aligned(op: Op, function: str, x: Value, **options: str) -> str:
-    labels, mask = _labels(op), _mask(op)
+    labels, mask = _labels(op, _target(op).dims), _mask(op)
     lens = _lens(op, x.dims[0], x.dims[1])
     if mask is not None:
         # Without frames a row has no alignment, or an empty one that costs nothing.
         lens = call("tf.where", mask, lens, 0)
     vocab = op.node.facts.inputs[op.node.slots["target"]].sparse
-    if vocab is None:  # then nothing has checked them
-        classes = literal(str(x.dims[-1])), op.size(x.dims[-1])
-        labels = labels.then(call("check_indices", '"target"', labels, *classes))
     follows_vocab = vocab is not None and vocab.size == op.options["blank"]
     blank = op.size(vocab) if vocab and follows_vocab else op.option("blank")
     label_lens = _lens(op, *labels.dims)

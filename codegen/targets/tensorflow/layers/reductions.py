@@ -24,7 +24,8 @@ def axis_number(x: Value, dim: Dim) -> int:
 
 def _reduce(name: str, x: Value, dims: Sequence[Dim]) -> Value:
     axes = [axis_number(x, dim) for dim in x.dims if dim in dims]
-    text = call(f"tf.{name}", x, axis=items(axes) if axes[1:] else axes[0])
+    function = "log_sum_exp" if name == "reduce_logsumexp" else f"tf.{name}"
+    text = call(function, x, axis=items(axes) if axes[1:] else axes[0])
     return x.then(text, x.without(*dims))
 
 

@@ -7,12 +7,17 @@ from codegen.targets.tensorflow.layers.elementwise import aligned_operands
 from codegen.targets.tensorflow.op import Op, lowers
 from codegen.targets.tensorflow.values import Value
 
+_NEAR_OVERFLOW = 1e36
+
 
 @lowers("where")
-def where(op: Op) -> str:
+def where(op: Op) -> Value:
     condition, a, b = aligned_operands(op)
     # Only as `b` does a Python number take the dtype of the other side.
-    return call("tf.where", condition, a.as_tensor(), b)
+    result = Value(call("tf.where", condition, a.as_tensor(), b), op.dims, op.dtype)
+    # A condition is often false throughout the padding, which has to stay finite.
+    is_extreme = any(abs(x.constant or 0) > _NEAR_OVERFLOW for x in op.operands)
+    return op.guarded(result, fill=0) if is_extreme else result
 
 
 @lowers("gather")
