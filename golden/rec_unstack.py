@@ -3,17 +3,19 @@
 
 from __future__ import annotations
 
-import ast
+import contextlib
 import copy
 import hashlib
 import itertools
 import math
 import os
+import shutil
 import struct
 import tempfile
 import typing
 import zipfile
 
+import numpy
 import tensorflow as tf
 
 MODEL_HASH = "e04978d1e74402ee61c22c8d048e090a9eaeb2bb58dd7707fab27414e7794d01"
@@ -197,21 +199,73 @@ def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Ten
         return tf.identity(x)
 
 
+class InputOverflow:
+    """The `places` at which an input is too large for its dtype."""
+
+    def __init__(
+        self, problem: str, places: tf.Tensor, dims: list[str], padded: set[str]
+    ) -> None:
+        self.problem, self.places = problem, places
+        self.dims, self.padded = dims, padded
+
+    def check_within(self, lens: tf.Tensor, dim: str) -> tf.Tensor:
+        """Gives `lens` back. Once all padding is known, no such place may be real."""
+        if dim not in self.padded:
+            return lens
+        self.padded.remove(dim)
+        frames = tf.range(tensor_shape(self.places)[self.dims.index(dim)])
+        along_dim = [-1 if other == dim else 1 for other in self.dims]
+        along_batch = [-1 if other == "batch" else 1 for other in self.dims]
+        self.places &= tf.reshape(frames, along_dim) < tf.reshape(lens, along_batch)
+        return lens if self.padded else checked_input(lens, ~self.places, self.problem)
+
+
+def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    """`x` as a tensor in its own dtype, if that is of a kind that `dtype` can take."""
+    try:
+        x = tf.convert_to_tensor(x)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} is no tensor of {dtype.name}: {error}") from error
+    is_whole = x.dtype.is_integer or x.dtype.is_bool
+    is_empty_list = x.shape[-1:] == [0]  # TensorFlow takes one for floats
+    if not (is_whole or x.dtype.is_floating and (dtype.is_floating or is_empty_list)):
+        raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
+    return x
+
+
+def overflowing(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor | None:
+    """Where `x` is beyond the range of `dtype`, or None if its own dtype rules that out."""
+    if x.dtype == tf.float64 and dtype == tf.float32:
+        return tf.math.is_finite(x) & tf.math.is_inf(tf.cast(x, dtype))
+    if x.dtype.is_integer and dtype.is_integer and x.dtype.max > dtype.max:
+        too_low = False if x.dtype.is_unsigned else x < dtype.min
+        return (x > dtype.max) | too_low
+    return None
+
+
 class InputChecker:
     """Converts the inputs of one call, and checks them against their dims."""
 
     def __init__(self) -> None:
         self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
+        # Padding may hold anything, so these have to wait for their inputs' lengths.
+        self.overflows: list[InputOverflow] = []
 
     def __call__(
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
-        x = tf.convert_to_tensor(x)
-        if x.dtype.is_floating and not dtype.is_floating and x.shape[-1:] != [0]:
-            raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
-        if x.shape.rank not in (None, len(dims)):
-            raise ValueError(f"{name} must be [{', '.join(dims)}], not {x.shape}")
-        x = tf.ensure_shape(tf.cast(x, dtype), [None] * len(dims))
+        given = numeric_input(name, x, dtype)
+        if given.shape.rank not in (None, len(dims)):
+            raise ValueError(f"{name} must be [{', '.join(dims)}], not {given.shape}")
+        given = tf.ensure_shape(given, [None] * len(dims))
+        x = tf.cast(given, dtype)
+        if (places := overflowing(given, dtype)) is not None:
+            problem = f"{name} has a value that {dtype.name} cannot hold"
+            padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
+            if padded:
+                self.overflows.append(InputOverflow(problem, places, [*dims], padded))
+            else:
+                x = checked_input(x, ~places, problem)
         for (dim, size), found in zip(dims.items(), tensor_shape(x), strict=True):
             own = (found, f"as in {name} {x.shape}") if size is None else (size, "")
             expected, origin = self.sizes.setdefault(dim, own)
@@ -222,7 +276,10 @@ class InputChecker:
     def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
         lens = self(name, lens, tf.int32, batch=None)
         problem = f"{name} must be between 0 and the padded size of {dim}"
-        return checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        for overflow in self.overflows:
+            lens = overflow.check_within(lens, dim)
+        return lens
 
     def shared_lengths(self, dim: str, /, **candidates: tf.Tensor | None) -> tf.Tensor:
         """The lengths of a dim that inputs share. One is enough; several must agree."""
@@ -358,48 +415,88 @@ def last_frame(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     return reduce(tf.where(is_last, x, tf.zeros([], x.dtype)), axis)
 
 
-def save_npz(path: str, parameters: dict) -> None:
-    """Writes one array per weight, atomically, in the format of `numpy.savez`."""
-    parent = os.path.realpath(os.path.dirname(path), strict=True)  # it must exist
-    with tempfile.TemporaryDirectory(dir=parent) as folder:
-        with zipfile.ZipFile(f"{folder}/partial", "w") as archive:
-            for name, x in ((n, weight.numpy()) for n, weight in parameters.items()):
-                fields = dict(descr=x.dtype.str, fortran_order=False, shape=x.shape)
-                header = f"{fields!s:117}\n".encode()  # padded, to align the data
-                magic = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header))
-                archive.writestr(f"{name}.npy", magic + header + x.tobytes())
-        os.replace(f"{folder}/partial", path)
+@contextlib.contextmanager
+def replacing_file(path: str) -> typing.Iterator[typing.BinaryIO]:
+    """A draft that replaces the file once it is whole. Links and the mode stay."""
+    os.path.realpath(os.path.dirname(path), strict=True)  # names a missing folder
+    target = os.path.realpath(path)
+    if os.path.exists(target) and not (os.path.isfile(target) or os.path.isdir(target)):
+        raise OSError(f"cannot replace {path}: it is a device or a pipe")
+    # A temporary folder, because a temporary file would ignore the umask.
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(target)) as folder:
+        draft = os.path.join(folder, "draft")
+        with open(draft, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
 
 
-def read_npy(name: str, data: bytes) -> tf.Tensor:
-    end = 10 + int.from_bytes(data[8:10], "little")
-    header = ast.literal_eval(data[10:end].decode())
-    dtype = {"<f2": "float16", "<f4": "float32", "<f8": "float64"}.get(header["descr"])
-    if dtype is None:
-        raise ValueError(f"{name} holds {header['descr']}, not float16, 32 or 64")
-    order = -1 if header["fortran_order"] else 1
-    x = tf.reshape(tf.io.decode_raw(data[end:], dtype), header["shape"][::order])
-    return tf.transpose(x) if order < 0 else x
+def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+    """Writes one array for each weight. Equal weights give equal bytes."""
+    # Not `numpy.savez`, which would take a weight called `file` for its own argument.
+    with replacing_file(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name in sorted(parameters):
+            member = zipfile.ZipInfo(f"{name}.npy")  # with a fixed date
+            with archive.open(member, "w", force_zip64=True) as stream:
+                numpy.save(stream, parameters[name].numpy(), allow_pickle=False)
 
 
-def load_npz(path: str, parameters: dict, only: str | list[str] | None = None) -> None:
+def read_weight(
+    archive: zipfile.ZipFile, member: str, weight: tf.Variable
+) -> numpy.ndarray:
+    """An array in the dtype of `weight`, or a `ValueError` that says why it is unfit."""
+    try:
+        with archive.open(member) as stream:
+            stored = numpy.lib.format.read_array(stream, allow_pickle=False)
+    except Exception as error:  # each decompressor and parser has errors of its own
+        raise ValueError(f"cannot be read: {error}") from error
+    if stored.dtype.kind != "f":
+        raise ValueError(f"holds {stored.dtype}, not float16, 32 or 64")
+    if stored.shape != tuple(weight.shape):
+        raise ValueError(f"has shape {stored.shape}, not {weight.shape}")
+    with numpy.errstate(over="ignore"):
+        array = stored.astype(weight.dtype.as_numpy_dtype)
+    if (numpy.isinf(array) & numpy.isfinite(stored)).any():
+        raise ValueError(f"has a value that {array.dtype} cannot hold")
+    return array
+
+
+def load_npz(
+    path: str, parameters: dict[str, tf.Variable], only: str | list[str] | None = None
+) -> None:
     """Loads all weights, or those under the paths `only`; after an error, none."""
     roots = [only] if isinstance(only, str) else list(only or ())
-    starts = "" if only is None else tuple(f"{root}." for root in roots)
-    wanted = {name for name in parameters if f"{name}.".startswith(starts)}
+    if only is not None and not roots:
+        raise ValueError(f"cannot load {path}: `only` names no path")
     if os.path.exists(path) and not zipfile.is_zipfile(path):
         raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
-    with zipfile.ZipFile(path) as npz:
-        found = {n.removesuffix(".npy") for n in npz.namelist() if n.startswith(starts)}
-        arrays = {n: read_npy(n, npz.read(f"{n}.npy")) for n in wanted & found}
-    problems = [f"{name} is missing" for name in wanted - found]
-    problems += [f"{name} is not in the model" for name in found - wanted]
-    empty = [r for r in roots if not any(f"{n}.".startswith(f"{r}.") for n in wanted)]
-    problems += [f"the model has no weights under {root}" for root in empty]
-    for name, x in arrays.items():
-        if x.shape != parameters[name].shape:
-            problems.append(f"{name} has shape {x.shape}, not {parameters[name].shape}")
+
+    def is_under(name: str, root: str) -> bool:
+        return f"{name}.".startswith(f"{root}.")
+
+    def chosen(names: typing.Iterable[str]) -> set[str]:
+        return {n for n in names if not roots or any(is_under(n, r) for r in roots)}
+
+    problems = [
+        f"the model has no weights under {root}"
+        for root in roots
+        if not any(is_under(name, root) for name in parameters)
+    ]
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+        wanted, found = chosen(parameters), chosen(members)
+        problems += [f"{name} is missing" for name in wanted - found]
+        problems += [f"{name} is not in the model" for name in found - wanted]
+        for name in wanted & found:
+            try:
+                arrays[name] = read_weight(archive, members[name], parameters[name])
+            except ValueError as error:
+                problems.append(f"{name} {error}")
     if problems:
         raise ValueError("\n  ".join([f"cannot load {path}:", *sorted(problems)]))
-    for name, x in arrays.items():
-        parameters[name].assign(tf.cast(x, parameters[name].dtype))
+    for name, array in arrays.items():
+        parameters[name].assign(array)

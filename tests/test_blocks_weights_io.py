@@ -74,7 +74,9 @@ def test_one_error_lists_every_problem_and_nothing_is_loaded(path, weights):
 
 def test_a_pickled_array_is_refused(path, weights):
     np.savez(path, **ARRAYS | {"encoder.bias": np.array([{}, {}])})
-    with pytest.raises(ValueError, match=r"encoder\.bias cannot be read: Object arrays"):
+    with pytest.raises(
+        ValueError, match=r"encoder\.bias cannot be read: Object arrays"
+    ):
         load_npz(path, weights)
     assert loaded(weights) == []
 
