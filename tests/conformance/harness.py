@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tests.conformance.batches import Batches
+from tests.numerics import kernel_registry
 from tests.support import MODES, build, in_mode, pad_batch, randomize_weights
 
 # The loss is sum(sin(y + PHASE)) over all outputs. It weighs each value differently
@@ -145,6 +146,13 @@ def check_static_sizes(subject):
         y = outputs[name]
         count = sum(key.startswith(f"{name}_lens") for key in outputs)
         assert y.shape[1 + count :].is_fully_defined(), f"{name} has shape {y.shape}"
+
+
+def check_floats_stay_on_a_gpu(subject):
+    """By the kernel registry, so that it needs no GPU."""
+    if kernel_registry.has_gpu_kernels():
+        function = subject.functions["graph"].get_concrete_function()
+        assert not kernel_registry.floats_on_the_host(function)
 
 
 def check_weights_are_all_used(subject):

@@ -28,6 +28,7 @@ def check(entry, with_xla):
     batches, rows = subject.batches, subject.batches.rows
     harness.check_weights_are_all_used(subject)
     harness.check_static_sizes(subject)
+    harness.check_floats_stay_on_a_gpu(subject)
 
     alone = [subject.run("graph", batches.arguments([row])) for row in rows]
     for number, (row, result) in enumerate(zip(rows, alone, strict=True)):

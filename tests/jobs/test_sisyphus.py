@@ -125,3 +125,43 @@ def test_xla_makes_another_job_with_the_other_forms(setup):
     assert folder.name.endswith(snapshot(spec, {}, "tensorflow", xla=True).job_hash)
     written = (setup / "output" / "model.py").read_text().splitlines()
     assert written[1:] == codegen.load(spec).render(xla=True).splitlines()[1:]
+
+
+IN_THREADS = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from codegen.sisyphus import RenderNetworkJob
+
+def job(tags):
+    return RenderNetworkJob("tagger.yaml", params={"tags": tags})
+
+for _ in range(1000):  # Sisyphus has a race of its own while it makes these
+    RenderNetworkJob.get_lock()
+sys.setswitchinterval(1e-5)
+sizes = range(100, 164)
+with ThreadPoolExecutor(16) as pool:
+    jobs = list(pool.map(job, sizes))
+assert [job.params["tags"] for job in jobs] == list(sizes)
+assert all(f"tags: {size}" in job.snapshot for size, job in zip(sizes, jobs))
+assert jobs == [job(size) for size in sizes]
+print([task._resume for task in jobs[0].tasks()])
+"""
+DELAYED_IN_A_MAPPING = """
+from codegen.sisyphus import RenderNetworkJob
+
+variable = RenderNetworkJob("tagger.yaml").out_hash
+for value in (variable, variable + 1):
+    try:
+        RenderNetworkJob({"dims": {"tags": value}})
+    except TypeError as error:
+        print(error)
+"""
+
+
+def test_jobs_that_are_created_in_threads_keep_their_specs_and_resume(setup):
+    assert python(setup, "-c", IN_THREADS).strip() == "['run']"
+
+
+def test_a_delayed_value_in_a_mapping_gets_the_hint(setup):
+    found = python(setup, "-c", DELAYED_IN_A_MAPPING)
+    assert found.count("pass a delayed value in `params`") == 2

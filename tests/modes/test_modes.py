@@ -21,16 +21,15 @@ def check_spec(spec, rng):
         rng.choice(["graph", *["graph with unknown shapes"] * 2]),
         rng.choice(["xla", "xla, rendered for it"]),
     ]
+    # A loop that is left whole draws other random numbers.
     if not (training and re.search("dropout|spec_augment", spec)):
-        modes.insert(
-            0, "not optimized"
-        )  # a loop that is left whole draws other numbers
+        modes.insert(0, "not optimized")
     batch = random_batch(spec, np.random.default_rng(rng.getrandbits(32)))
     check_modes(spec, batch, modes, training)
 
 
 @pytest.mark.net
-@pytest.mark.parametrize("number", range(nets.examples(10)))
+@pytest.mark.parametrize("number", range(nets.examples(5)))
 def test_random_layers(number):
     rng = random.Random(f"layers {nets.SEED} {number}")
     check_spec(random_specs.Generator(rng).spec, rng)

@@ -55,9 +55,8 @@ def soft_cross_entropy(
     """logits [..., classes], probabilities [..., classes] -> [...]"""
     target = (1 - smoothing) * target + smoothing / logits.shape[-1]
     log_probs = tf.nn.log_softmax(logits)
-    is_ruled_out = tf.equal(target, 0) & tf.equal(
-        log_probs, -math.inf
-    )  # 0 * log(0) = 0
+    # 0 * log(0) counts as 0.
+    is_ruled_out = tf.equal(target, 0) & tf.equal(log_probs, -math.inf)
     return -tf.reduce_sum(target * tf.where(is_ruled_out, 0.0, log_probs), -1)
 
 

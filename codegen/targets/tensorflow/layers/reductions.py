@@ -51,6 +51,8 @@ def of_real_frames(op: Op) -> Value:
 @lowers("argmax", "argmin")
 def position_of_extreme(op: Op) -> str:
     x, name, axis = op.x, op.node.class_name, op.options["axis"]
+    if x.dtype == "int32":  # for which a GPU has no kernel
+        x = x.cast("float64")
     if axis.is_static:
         return call(f"tf.{name}", x, axis=axis_number(x, axis), output_type="tf.int32")
     place = x.axis(axis)
