@@ -142,7 +142,7 @@ sizes = range(100, 164)
 with ThreadPoolExecutor(16) as pool:
     jobs = list(pool.map(job, sizes))
 assert [job.params["tags"] for job in jobs] == list(sizes)
-assert all(f"tags: {size}" in job.snapshot for size, job in zip(sizes, jobs))
+assert len({job.job_id() for job in jobs}) == len(sizes)
 assert jobs == [job(size) for size in sizes]
 print([task._resume for task in jobs[0].tasks()])
 """
