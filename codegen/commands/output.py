@@ -2,17 +2,16 @@
 
 import errno
 import os
-import shutil
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from codegen.commands.colour import MESSAGES, Style, coloured
 from codegen.commands.command import SPEC_SUFFIXES, STANDARD_STREAM, CommandError
+from codegen.files import replace_files
 
 
 def report(message: object) -> None:
@@ -69,42 +68,14 @@ def write_file(path: Path, text: str | bytes) -> None:
 
 
 def write_files(texts: Mapping[Path, str | bytes]) -> None:
-    """Replaces each file in one step, once all are written: a failure keeps the old."""
-    with ExitStack() as folders:
-        drafts = {}
-        for path, text in texts.items():
-            with _writing(path):
-                if path.exists() and not path.is_file():
-                    path.write_bytes(_encode(text))  # a pipe or a device must stay
-                else:
-                    drafts[path] = _draft(_real(path), _encode(text), folders)
-        for path, draft in drafts.items():
-            with _writing(path):
-                draft.replace(_real(path))
-
-
-def _draft(path: Path, data: bytes, folders: ExitStack) -> Path:
-    # A temporary folder, because a temporary file would ignore the umask.
-    folder = TemporaryDirectory(dir=path.parent, prefix=".netgen-")
-    draft = Path(folders.enter_context(folder), path.name)
-    draft.write_bytes(data)
-    with suppress(FileNotFoundError):
-        shutil.copymode(path, draft)
-    return draft
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
+    """Writes all of the files or none: a failure keeps the old."""
     try:
-        yield
+        replace_files({path: _encode(text) for path, text in texts.items()})
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise CommandError(f"cannot write {path}: {error.strerror}") from error
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # `resolve` has its own error for a link loop
+        message = f"cannot write {error.filename}: {error.strerror}"
+        raise CommandError(message) from error
 
 
 def _write_stream(stream: TextIO | None, text: str | bytes) -> None:

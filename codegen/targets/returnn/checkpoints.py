@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from codegen.files import replace_files
 from codegen.running.arrays import Arrays, RunError
 from codegen.targets.returnn.variables import Variable
 
-_SUFFIXES = (".index", ".meta", ".data-00000-of-00001")
+# The index is last, because a checkpoint exists as soon as that does.
+_SUFFIXES = (".data-00000-of-00001", ".meta", ".index")
 
 
 def prefix_of(path: Path) -> str:
@@ -71,7 +73,6 @@ def write_checkpoint(
     }
     tensors["global_step"] = np.zeros((), np.int64)
     try:
-        # In a folder beside it, so that a failure leaves an old checkpoint as it was.
         with tempfile.TemporaryDirectory(dir=Path(prefix).absolute().parent) as folder:
             tf.raw_ops.SaveV2(
                 prefix=f"{folder}/draft",
@@ -80,8 +81,11 @@ def write_checkpoint(
                 tensors=list(tensors.values()),
             )
             Path(folder, "draft.meta").touch()  # RETURNN and i6_core look for this
-            for suffix in reversed(_SUFFIXES):
-                os.replace(f"{folder}/draft{suffix}", prefix + suffix)
+            contents = {
+                Path(prefix + suffix): Path(folder, f"draft{suffix}").read_bytes()
+                for suffix in _SUFFIXES
+            }
+        replace_files(contents)
     except OSError as error:
         raise RunError(f"cannot write {prefix}: {error.strerror}") from error
     except tf.errors.OpError as error:
