@@ -968,8 +968,11 @@ class Dropout(tf.Module):
     def __call__(self, x: tf.Tensor, training: bool, shape: tuple = ()) -> tf.Tensor:
         if not training or self.rate == 0:
             return x
-        # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
         bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.uint32)
+        return self.drop(x, bits)
+
+    def drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
+        # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
         is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.cut
         return tf.math.multiply_no_nan(x, tf.cast(is_kept, x.dtype) / (1 - self.rate))
 

@@ -85,3 +85,19 @@ def test_xla_draws_the_same_masks():
     for name, y in compiled(**inputs, training=True).items():
         np.testing.assert_allclose(y, eager[name], atol=1e-5, err_msg=name)
         assert name.endswith("_lens") or not np.allclose(y, plain[name], atol=1e-3)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.7])
+def test_weight_dropout_drops_its_share(rate):
+    model = build(f"""
+        dims: {{time: dynamic}}
+        inputs:
+          x: {{shape: [batch, time, 3]}}
+        network:
+          output: {{class: lstm, from: x, out_dim: 32, recurrent_weight_dropout: {rate}}}
+        """).Model()
+    with tf.GradientTape() as tape:
+        y = model(x=tf.ones([1, 3, 3]), x_lens=[3], training=True)["output"]
+    (recurrent,) = [x for x in model.trainable_variables if x.shape == (32, 128)]
+    is_dropped = tape.gradient(y, recurrent).numpy() == 0
+    assert is_dropped.mean() == pytest.approx(rate, abs=0.03)

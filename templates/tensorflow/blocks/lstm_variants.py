@@ -55,9 +55,9 @@ class WeightDropout(Dropout):
             key=key,
             counter=zeros,
             alg=self.stream.algorithm,
-            dtype=tf.int32,
+            dtype=tf.uint32,
         )
-        return weight * (tf.cast(bits >= self.cut, weight.dtype) / (1 - self.rate))
+        return self.drop(weight, bits)
 
 
 class WeightDroppedLstm(tf.Module):
