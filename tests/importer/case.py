@@ -1,6 +1,9 @@
 """A small net dict, on which RETURNN and its import must agree."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
+
+from codegen.importer.translation import import_network
 
 FEATURES, VOCAB = 6, 5
 AUDIO = {"data": {"dim": FEATURES}}
@@ -15,6 +18,8 @@ class Case:
         inside: Paths of further layers to compare.
         frames: The lengths of `data`, one for each sequence.
         labels: Those of the other inputs.
+        framewise: The inputs that have the lengths of `data` instead.
+        is_training: Such a case has one sequence, as rows meet in batch statistics.
         offset: What our loss adds to RETURNN's, for each label.
         beam_size: If given, the best hypotheses of the loop `output` are compared too.
     """
@@ -25,6 +30,8 @@ class Case:
     version: int = 0
     frames: tuple = (12, 6)
     labels: tuple = (3, 2)
+    framewise: tuple = ()
+    is_training: bool = False
     offset: float = 0.0
     beam_size: int = 0
 
@@ -39,6 +46,18 @@ class Case:
             "extern_data": self.inputs,
             "behavior_version": self.version,
         }
+
+    def imported(self, folder):
+        source = folder / "net.json"
+        source.write_text(json.dumps(self.document))
+        return import_network(source, self.outputs)
+
+    def save(self, folder):
+        (folder / "case.json").write_text(json.dumps(asdict(self)))
+
+    @classmethod
+    def load(cls, folder):
+        return cls(**json.loads((folder / "case.json").read_text()))
 
 
 def layer(class_name, source="data", **options):

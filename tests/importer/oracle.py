@@ -1,10 +1,12 @@
 """Runs cases in RETURNN, with random weights. It needs a process of its own.
 
-Arguments: a folder, and names of cases that have one behaviour version. Each gets a
-sub-folder with a checkpoint and `reference.npz`, or with `error.txt`.
+Arguments: a folder, and the names of cases, or the numbers of random ones. Each gets a
+sub-folder with `case.json`, checkpoints and `reference.npz`, or with `error.txt`.
 """
 
 import copy
+import os
+import shutil
 import sys
 import traceback
 from pathlib import Path
@@ -15,13 +17,21 @@ from returnn.config import Config
 from returnn.tf.network import TFNetwork
 from returnn.util.basic import BehaviorVersion
 
+from codegen import SpecError
+from tests import nets
 from tests.importer.cases import CASES
+from tests.importer.random_cases import random_case
+
+# With these warnings, RETURNN's results for a sequence alone are still promised.
+HARMLESS = ("a batch's padding", "in evaluation too, and we do not", "becomes a copy")
 
 
 def construct(case, **flags):
+    BehaviorVersion._reset()
+    BehaviorVersion.set(case.version)
     inputs = {k: {**x, "available_for_inference": True} for k, x in case.inputs.items()}
     network = TFNetwork(
-        config=Config({"extern_data": inputs}), train_flag=False, **flags
+        config=Config({"extern_data": inputs}), train_flag=case.is_training, **flags
     )
     layers = copy.deepcopy(case.network)
     for path in case.outputs:
@@ -29,8 +39,19 @@ def construct(case, **flags):
         for name in path.split("/"):
             found = found.get("unit", found.get("subnetwork", {})).get(name, {})
         found["is_output_layer"] = True
+    allow_gradients(layers)
     network.construct_from_dict(layers)
     return network
+
+
+def allow_gradients(layers):
+    """Outside training, RETURNN's loops have none unless they are told."""
+    for definition in layers.values():
+        inside = definition.get("unit", definition.get("subnetwork"))
+        if isinstance(inside, dict) and "class" not in inside:
+            allow_gradients(inside)
+            if definition["class"] == "rec":
+                definition["back_prop"] = True
 
 
 def in_our_layout(data):
@@ -45,8 +66,9 @@ def random_batch(case, network, rng):
     batch = {}
     for key in case.inputs:
         data = network.extern_data.data[key]
-        lens = case.frames if key == "data" else case.labels
-        shape = [len(lens), *(size or max(lens) for size in data.shape)]
+        lens = case.frames if key in ("data", *case.framewise) else case.labels
+        shape = [size or max(lens) for size in data.shape]
+        shape.insert(data.batch_dim_axis, len(lens))
         x = rng.integers(1, data.dim, shape) if data.sparse else rng.normal(size=shape)
         batch[key] = x.astype(data.dtype)
         if None in data.shape:
@@ -54,50 +76,105 @@ def random_batch(case, network, rng):
     return batch
 
 
-def feed(case, network, batch, row):
-    """One sequence alone, since RETURNN's older layers read padding."""
-    values = {network.extern_data.get_batch_info().dim: 1}
-    for key in case.inputs:
-        data, x = network.extern_data.data[key], batch[key][row : row + 1]
+def alone(network, batch, row):
+    """One sequence as a batch, since RETURNN's older layers read padding."""
+    found = {}
+    for key, data in network.extern_data.data.items():
+        if key not in batch:
+            continue
+        cuts = [slice(None)] * data.batch_ndim
+        cuts[data.batch_dim_axis] = slice(row, row + 1)
         if f"{key}_lens" in batch:
-            length = batch[f"{key}_lens"][row]
-            x, values[data.get_sequence_lengths()] = x[:, :length], [length]
-        values[data.placeholder] = x
+            found[f"{key}_lens"] = lens = batch[f"{key}_lens"][row : row + 1]
+            for axis in data.get_dynamic_axes():
+                cuts[axis] = slice(lens[0])
+        found[key] = batch[key][tuple(cuts)]
+    return found
+
+
+def feed(network, batch, row):
+    values = {network.extern_data.get_batch_info().dim: 1}
+    for key, x in alone(network, batch, row).items():
+        data = network.extern_data.data[key.removesuffix("_lens")]
+        is_lens = key.endswith("_lens")
+        values[data.get_sequence_lengths() if is_lens else data.placeholder] = x
     return values
+
+
+def results(case, network):
+    fetches = {}
+    for path in case.outputs:
+        data = in_our_layout(network.get_layer(path).output)
+        kind = "row" if data.have_batch_axis() else "all"
+        fetches[f"{kind}:{path}"] = data.placeholder
+        if len(sized := data.get_dynamic_axes()) == 1 and kind == "row":
+            fetches[f"length:{path}"] = data.get_dynamic_size(sized[0])
+    fetches["loss:"] = tf.convert_to_tensor(network.get_total_loss(), tf.float32)
+    fetches["decay:"] = tf.convert_to_tensor(
+        network.get_total_constraints(), tf.float32
+    )
+    return fetches
+
+
+def gradients(network, fetches):
+    """Of the losses and the sines of the outputs: for `data`, then for each variable."""
+    objective = fetches["loss:"] + fetches["decay:"]
+    for key, x in fetches.items():
+        if key.startswith(("row:", "all:")) and x.dtype.is_floating:
+            objective += tf.reduce_sum(tf.sin(x))
+    data = network.extern_data.data["data"].placeholder
+    learned = {x.ref() for x in network.get_trainable_params()}
+    sources = [data, *network.get_params_list()]
+    return [
+        (
+            tf.convert_to_tensor(gradient)
+            if gradient is not None and (x is data or x.ref() in learned)
+            else tf.zeros_like(x)
+        )
+        for x, gradient in zip(sources, tf.gradients(objective, sources), strict=True)
+    ]
+
+
+def save(network, session, path, values):
+    for variable, value in zip(network.get_params_list(), values, strict=True):
+        variable.load(value, session)
+    if values:
+        network.save_params_to_file(str(path), session)
+
+
+def random_weight(variable, rng):
+    value = rng.normal(0, 0.5, variable.shape)
+    return 0.5 + abs(value) if "variance" in variable.name else value
 
 
 def record(case, folder):
     rng, found = np.random.default_rng(0), {}
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         network = construct(case, eval_flag=True)
-        fetches = {}
-        for path in case.outputs:
-            data = in_our_layout(network.get_layer(path).output)
-            kind = "row" if data.have_batch_axis() else "all"
-            fetches[f"{kind}:{path}"] = data.placeholder
-            if len(sized := data.get_dynamic_axes()) == 1 and kind == "row":
-                fetches[f"length:{path}"] = data.get_dynamic_size(sized[0])
-        fetches["loss:"] = tf.convert_to_tensor(network.get_total_loss(), tf.float32)
-        fetches["decay:"] = tf.convert_to_tensor(
-            network.get_total_constraints(), tf.float32
-        )
+        fetches = results(case, network)
+        derived = gradients(network, fetches)
         network.initialize_params(session)
-        for variable in network.get_params_list():
-            value = rng.normal(0, 0.5, variable.shape)
-            variable.load(
-                0.5 + abs(value) if "variance" in variable.name else value, session
-            )
-        if network.get_params_list():
-            network.save_params_to_file(str(folder / "model"), session)
+        weights = [random_weight(x, rng) for x in network.get_params_list()]
+        save(network, session, folder / "model", weights)
         batch = random_batch(case, network, rng)
         for row in range(len(case.frames)):
-            values = session.run(fetches, feed(case, network, batch, row))
+            # A run may move statistics, so each starts from the same weights.
+            for variable, value in zip(network.get_params_list(), weights, strict=True):
+                variable.load(value, session)
+            values, slopes = session.run([fetches, derived], feed(network, batch, row))
             found |= {f"{key}:{row}": x for key, x in values.items()}
+        # As checkpoints, so that they are converted as the weights are.
+        found["gradient:"], *slopes = slopes
+        save(network, session, folder / "gradients", slopes)
+        save(network, session, folder / "zeros", [np.zeros_like(x) for x in slopes])
+        found |= {f"last:{k}": x for k, x in alone(network, batch, row).items()}
     if case.beam_size:
         found |= best_hypotheses(case, folder, batch)
     np.savez(
         folder / "reference.npz", **found, **{f"input:{k}": x for k, x in batch.items()}
     )
+    case.save(folder)
+    return [*found.values(), *slopes]
 
 
 def best_hypotheses(case, folder, batch):
@@ -108,18 +185,44 @@ def best_hypotheses(case, folder, batch):
         found = {}
         for row in range(len(case.frames)):
             fetches = best.placeholder, best.get_sequence_lengths()
-            labels, lens = session.run(fetches, feed(case, network, batch, row))
+            labels, lens = session.run(fetches, feed(network, batch, row))
             found[f"best::{row}"] = labels[0, : lens[0]]
         return found
 
 
+def record_random(number, folder):
+    """Grows a case by what both accept. A crash of the importer is no refusal."""
+
+    def accepts(case):
+        trial = folder / "trial"
+        shutil.rmtree(trial, ignore_errors=True)
+        trial.mkdir()
+        try:
+            warnings = case.imported(trial).warnings
+        except SpecError:
+            return False
+        if not all(any(x in found.message for x in HARMLESS) for found in warnings):
+            return False
+        try:
+            values = record(case, trial)
+        except Exception:
+            return False
+        # The sine of a large number, or of its rounding error, is noise.
+        return all(np.all(np.abs(x.astype(float)) < 300) for x in values)
+
+    is_native = bool(os.environ.get("NETGEN_NET_NATIVE"))
+    record(random_case(nets.SEED, number, accepts, is_native), folder)
+
+
 def main(root, *names):
-    BehaviorVersion.set(CASES[names[0]].version)
     for name in names:
         folder = Path(root, name)
         folder.mkdir()
         try:
-            record(CASES[name], folder)
+            if name in CASES:
+                record(CASES[name], folder)
+            else:
+                record_random(int(name), folder)
         except Exception:
             (folder / "error.txt").write_text(traceback.format_exc())
 
