@@ -13,6 +13,7 @@ from codegen.importer.draft import (
     full_path,
     needed_by_call,
     nested_network,
+    path_in,
     seen_from,
     used_entries,
     words_in,
@@ -178,11 +179,21 @@ def _settled(
             )
         ]
         if not changed and opened == knowledge.opened:
+            found.problems = found.problems or _unnamed_states(walk)
             return found
         knowledge.states = states
     reason = "its axes differ from step to step"
     found.problems = found.problems or dict.fromkeys(changed, reason)
     return found
+
+
+def _unnamed_states(walk: Walk) -> dict[str, str]:
+    """The layers whose `prev:` would lack what their options do to their result."""
+    return {
+        site.path: "its options change a network's output, and `prev:` reads it"
+        for site in walk.states
+        if not f"{path_in(walk.values[site].text)}.".startswith(f"{site.spec_path}.")
+    }
 
 
 def _layers(network: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

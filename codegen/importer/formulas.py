@@ -47,11 +47,15 @@ def evaluate(
         own = list((layout.batch_major() if enforce_batch_major else layout).axes)
         # TensorFlow pairs the last axes, whatever they are.
         if own != axes[len(axes) - len(own) :]:
+            problem = (
+                f"with `auto_convert` or `enforce_batch_major`, `source({index})` "
+                "has its axes in another order than the result"
+            )
             if len(sources) > 1:
-                raise Unsupported(
-                    f"with `auto_convert` or `enforce_batch_major`, `source({index})` "
-                    "has its axes in another order than the result"
-                )
+                raise Unsupported(problem)
+            layer.warn(
+                f"{problem}; RETURNN mistakes one axis for another, and we do not"
+            )
             formula.functions.frame = frame.but(axes=tuple(own))
         return x
 

@@ -291,7 +291,8 @@ class Layer:
     def commit(self, result: Value) -> Value:
         """Hands the entries to the walk, and gives the result under the layer's name."""
         own, last = self.site.spec_path, path_in(result.text) or ""
-        is_nested = f"{last}.".startswith(f"{own}.output.")
+        # A network has taken the name, so what is made of its output goes without.
+        is_nested = own in self.entries or f"{last}.".startswith(f"{own}.output.")
         is_own_part = last in self.entries and not self.entries[last].is_shared_part
         is_own_part &= not is_nested
         if is_own_part:

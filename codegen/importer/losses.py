@@ -34,7 +34,7 @@ def translate_loss(layer: Layer, x: Value) -> Bodies:
     if layer.flag("only_on_eval"):
         raise Unsupported("with `only_on_eval` it is only a score")
     options = Options(layer.get("loss_opts", {}, MAPPING), "loss_opts")
-    scale, outer = options.number("scale", 1), layer.number("loss_scale", 1)
+    scale, outer = _scale(options, "scale"), _scale(layer.options, "loss_scale")
     scale = scale if outer == 1 else outer
     if options.flag("use_normalized_loss"):
         layer.warn("`use_normalized_loss` is left out: divide `total` by `count`")
@@ -51,6 +51,11 @@ def translate_loss(layer: Layer, x: Value) -> Bodies:
     for message in options.warnings():
         layer.warn(message)
     return {ending: _scaled(body, scale) for ending, body in bodies.items()}
+
+
+def _scale(options: Options, name: str) -> Any:
+    """None switches the loss off, as zero does."""
+    return options.number(name, 0 if name in options.given else 1)
 
 
 def _scaled(body: Body, scale: float) -> Body:

@@ -20,6 +20,7 @@ class Case:
         labels: Those of the other inputs.
         framewise: The inputs that have the lengths of `data` instead.
         is_training: Such a case has one sequence, as rows meet in batch statistics.
+        constants: Paths of our weights that are constants in RETURNN.
         offset: What our loss adds to RETURNN's, for each label.
         beam_size: If given, the best hypotheses of the loop `output` are compared too.
     """
@@ -32,6 +33,7 @@ class Case:
     labels: tuple = (3, 2)
     framewise: tuple = ()
     is_training: bool = False
+    constants: tuple = ()
     offset: float = 0.0
     beam_size: int = 0
 

@@ -52,6 +52,8 @@ def check_recorded(folder):
         )
         want |= {path: slopes[path] - zeros[path] for path in slopes}
     for path, got in gradients(model, arrays(reference, "last:"), case).items():
+        if path in case.constants:
+            continue
         scale = max(1, np.abs(want[path]).max(initial=0))
         assert_close(got / scale, want[path] / scale, f"the gradient of {path}")
 

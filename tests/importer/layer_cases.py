@@ -231,7 +231,8 @@ CASES = {
             "shifted": attention(size=8, key_shift="_fixed"),
             "added": layer("positional_encoding", add_to_input=True),
             "alone": layer("positional_encoding", n_out=5),
-        }
+        },
+        constants=("shifted.position.weight",),
     ),
     "conformer_blocks": Case(conformer_blocks(3), **FRAMEWISE),
     "cross_entropy": Case(

@@ -20,7 +20,7 @@ from returnn.util.basic import BehaviorVersion
 from codegen import SpecError
 from tests import nets
 from tests.importer.cases import CASES
-from tests.importer.random_cases import random_case
+from tests.importer.net.random_cases import random_case
 
 # With these warnings, RETURNN's results for a sequence alone are still promised.
 HARMLESS = ("a batch's padding", "in evaluation too, and we do not", "becomes a copy")
@@ -30,28 +30,15 @@ def construct(case, **flags):
     BehaviorVersion._reset()
     BehaviorVersion.set(case.version)
     inputs = {k: {**x, "available_for_inference": True} for k, x in case.inputs.items()}
-    network = TFNetwork(
-        config=Config({"extern_data": inputs}), train_flag=case.is_training, **flags
-    )
+    network = TFNetwork(config=Config({"extern_data": inputs}), **flags)
     layers = copy.deepcopy(case.network)
     for path in case.outputs:
         found = {"unit": layers}
         for name in path.split("/"):
             found = found.get("unit", found.get("subnetwork", {})).get(name, {})
         found["is_output_layer"] = True
-    allow_gradients(layers)
     network.construct_from_dict(layers)
     return network
-
-
-def allow_gradients(layers):
-    """Outside training, RETURNN's loops have none unless they are told."""
-    for definition in layers.values():
-        inside = definition.get("unit", definition.get("subnetwork"))
-        if isinstance(inside, dict) and "class" not in inside:
-            allow_gradients(inside)
-            if definition["class"] == "rec":
-                definition["back_prop"] = True
 
 
 def in_our_layout(data):
@@ -150,7 +137,9 @@ def random_weight(variable, rng):
 def record(case, folder):
     rng, found = np.random.default_rng(0), {}
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-        network = construct(case, eval_flag=True)
+        # With a plain False, RETURNN's loops have neither losses nor gradients.
+        flag = case.is_training or tf.compat.v1.placeholder_with_default(False, ())
+        network = construct(case, train_flag=flag, eval_flag=True)
         fetches = results(case, network)
         derived = gradients(network, fetches)
         network.initialize_params(session)
@@ -163,6 +152,9 @@ def record(case, folder):
                 variable.load(value, session)
             values, slopes = session.run([fetches, derived], feed(network, batch, row))
             found |= {f"{key}:{row}": x for key, x in values.items()}
+            for path in case.outputs:
+                for length in values.get(f"length:{path}", ()):
+                    assert length <= values[f"row:{path}"].shape[1], "a false length"
         # As checkpoints, so that they are converted as the weights are.
         found["gradient:"], *slopes = slopes
         save(network, session, folder / "gradients", slopes)
@@ -179,7 +171,7 @@ def record(case, folder):
 
 def best_hypotheses(case, folder, batch):
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-        network = construct(case, search_flag=True)
+        network = construct(case, train_flag=False, search_flag=True)
         network.load_params_from_file(str(folder / "model"), session)
         best = network.get_layer("_best").output.copy_as_batch_major()
         found = {}
@@ -197,6 +189,7 @@ def record_random(number, folder):
         trial = folder / "trial"
         shutil.rmtree(trial, ignore_errors=True)
         trial.mkdir()
+        case.save(folder)
         try:
             warnings = case.imported(trial).warnings
         except SpecError:

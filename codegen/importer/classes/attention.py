@@ -103,6 +103,8 @@ def dot(layer: Layer) -> Value:
         free = a_free, [axis for axis in b_rest if axis not in a_rest]
     else:
         free = find_axes(a, var1), find_axes(b, var2)
+    if any(set(summed) & set(kept) for summed, kept in zip(over, free, strict=True)):
+        raise Mismatch(f"it both sums over and keeps an axis of {a.shape} or {b.shape}")
     if len(over[0]) != len(over[1]):
         raise Mismatch(f"it sums over more axes of one of {a.shape} and {b.shape}")
     y = _product(layer, a, b, list(zip(*over, strict=True)), free)

@@ -48,6 +48,9 @@ def cell_layer(layer: Layer) -> Value:
     if direction != 1 and axis is None:
         raise Unsupported("a step of a loop has no other `direction`")
     initial = _initial_state(layer, cell, out)
+    is_learned = any(isinstance(value, str) for value in initial.values())
+    if is_learned and set(beside_features(x)) - {BATCH, axis}:
+        raise Mismatch(f"its `initial_state` lacks the further axes of {x.shape}")
     if any(initial.values()) or layer.site.path in layer.walk.knowledge.opened:
         text = _written_out(layer, cell, x, axis, out, direction, initial)
     else:

@@ -257,9 +257,10 @@ def with_declared(layer: Layer, y: Value, old: Axis, size: int) -> Value:
 @translates("tile")
 def tile(layer: Layer) -> Value:
     x = layer.input()
-    wanted = {
-        find_axis(x, axis): times for axis, times in layer.get("multiples").items()
-    }
+    wanted: dict[Axis, int] = {}
+    for description, times in layer.get("multiples").items():
+        axis = find_axis(x, description)
+        wanted[axis] = wanted.get(axis, 1) * times
     for axis, times in wanted.items():
         if times > 1:
             copies = layer.new_axis(times, x.axes, "copies")

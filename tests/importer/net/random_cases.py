@@ -3,9 +3,10 @@
 import random
 from dataclasses import replace
 
-from tests.importer import recipes
 from tests.importer.case import Case, layer
-from tests.importer.recipes import LAYERS, LOSSES, Recipe
+from tests.importer.net import recipes, values
+from tests.importer.net.recipes import LAYERS, LOSSES
+from tests.importer.net.values import Recipe
 
 LAYOUTS = [
     *[{"dim": 4}] * 3,
@@ -53,8 +54,8 @@ class Draw:
         """Random masks cannot be compared."""
         return 0.0 if self.is_training else 0.25
 
-    def pick(self, values):
-        return self.rng.choice(values)
+    def pick(self, choices):
+        return self.rng.choice(choices)
 
     def chance(self, probability):
         return self.rng.random() < probability
@@ -67,11 +68,11 @@ class Draw:
     def options(self, recipe, probability=0.3):
         """An option that is not needed may also be None, which is not always absent."""
         options = {}
-        for name, values in recipe.options.items():
-            is_rare = name in recipes.DROPOUT.options and recipe is not recipes.DROPOUT
+        for name, choices in recipe.options.items():
+            is_rare = name in values.DROPOUT.options and recipe is not values.DROPOUT
             if name in recipe.needed or self.chance(probability / (1 + 4 * is_rare)):
                 is_none = name not in recipe.needed and self.chance(0.08)
-                options[name] = None if is_none else self.value(self.pick(values))
+                options[name] = None if is_none else self.value(self.pick(choices))
         return options
 
     def source(self):
@@ -86,7 +87,7 @@ class Draw:
 
     def definition(self, class_name, recipe=None):
         options = self.options(recipe or LAYERS[class_name])
-        return {"class": class_name, **self.options(recipes.COMMON, 0.03), **options}
+        return {"class": class_name, **self.options(values.COMMON, 0.03), **options}
 
     def helper(self, class_name, **fixed):
         return self.add(self.definition(class_name) | fixed)
@@ -100,7 +101,7 @@ class Draw:
         return self.add(layer(class_name, **options))
 
     def cell(self):
-        cells = recipes.CELLS | (recipes.NATIVE_CELLS if self.is_native else {})
+        cells = values.CELLS | (values.NATIVE_CELLS if self.is_native else {})
         self._unit = self.pick(list(cells.items()))
         return self._unit[0]
 
@@ -135,7 +136,7 @@ class Draw:
         if self.chance(0.5):
             inside.sources = ["data:source", "joined"]
         found = inside.helper(self.subject or self._plain_class())
-        initial = self.pick(recipes.COMMON.options["initial_output"])
+        initial = self.pick(values.COMMON.options["initial_output"])
         state = layer(
             "linear", self.pick([found, "joined"]), n_out=4, activation="tanh"
         )
@@ -150,7 +151,7 @@ class Draw:
     def scored(self, loss):
         target = "labels" if loss == "ctc" else self.pick(["classes", "wanted"])
         x = self.source()
-        dense = layer("linear", x, n_out=4, activation=self.pick(recipes.ACTIVATION))
+        dense = layer("linear", x, n_out=4, activation=self.pick(values.ACTIVATION))
         if self.chance(0.4):
             last = self.pick(["copy", "activation", "eval", "swap_axes"])
             self.sources = [self.add(dense)]

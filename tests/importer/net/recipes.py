@@ -1,289 +1,42 @@
-"""For each class that the importer takes, the values that a random net gives its options.
+"""For each class and loss that the importer takes, the values of its options."""
 
-Values are drawn blindly. Those that RETURNN or the importer refuses are drawn again, so
-nothing here knows about axes. A value may be a function of the `Draw`.
-"""
-
-from tests.importer.case import layer
-
-AXES = ["T", "T", "F", "F", 1, 2, -1, -2, "s:0", "s:-1", "static:0", "dim:3", "dim:4"]
-SOME_AXES = [
-    *AXES,
-    *"static spatial except_batch except_time spatial_except_time dynamic TF".split(),
-    *(["F", "T"], ["T", "static:0"], ["dim:4", "dim:3"], ["dim:3", "dim:4"]),
-]
-FLAG = [True, False]
-SIZE = [1, 3, 4, 4, 6]
-INIT = ["glorot_normal", "random_normal_initializer(stddev=0.1)", 0.5]
-ACTIVATION = [None, "relu", "tanh", "sigmoid", "exp", "softmax", "log_softmax", "gelu"]
-KINDS = """add sub mul truediv floordiv mod average maximum minimum squared_difference
-logical_and logical_or""".split()
-COMPARISONS = "equal not_equal less less_equal greater greater_equal logical_or".split()
-REDUCTIONS = "sum mean avg max min logsumexp any all argmax argmin".split()
-# What the functions of `FORMULAS` are called with, in the place of `{}`.
-FUNCTIONS = """tf.abs tf.math.ceil tf.cos tf.nn.elu tf.exp tf.floor gelu tf.nn.gelu
-tf.math.log_sigmoid tf.nn.relu tf.nn.relu6 tf.round tf.nn.selu tf.sigmoid tf.sign tf.sin
-tf.nn.softplus tf.nn.softsign tf.square tf.stop_gradient tf.nn.swish tf.nn.silu tf.tanh
-tf.negative tf.math.expm1 tf.identity tf.convert_to_tensor tf.zeros_like tf.ones_like
-tf.nn.leaky_relu tf.nn.softmax tf.nn.log_softmax safe_log safe_exp""".split()
-ACTIVATIONS = """mish gelu2 gelu3 neg identity 2*sigmoid -relu 1-tanh relu+tanh
-softmax log_softmax safe_log leaky_relu swish square""".split()
-FORMULAS = [
-    *(
-        f"tf.math.{f}(tf.abs(X) + 0.5)"
-        for f in "log log1p sqrt rsqrt reciprocal".split()
-    ),
-    *(
-        f"tf.math.{f}(X, Y)"
-        for f in "add subtract multiply maximum minimum squared_difference".split()
-    ),
-    *(
-        f"tf.math.{f}(X, tf.abs(Y) + 0.5)"
-        for f in "divide truediv floordiv mod floormod".split()
-    ),
-    *(
-        f"where_bc(tf.math.{f}(X, Y), X, 0.5)"
-        for f in "equal not_equal less less_equal greater greater_equal".split()
-    ),
-    *(
-        f"X + tf.reduce_{f}(Y, axis=AXIS, keepdims=True)"
-        for f in "sum mean max min logsumexp".split()
-    ),
-    *(
-        f"X * tf.cast(tf.reduce_{f}(Y > 0, axis=AXIS, keepdims=True), tf.float32)"
-        for f in ("any", "all")
-    ),
-    *(f"tf.nn.{f}(X, axis=AXIS)" for f in "softmax log_softmax l2_normalize".split()),
-    "tf.pow(tf.abs(X) + 0.5, Y) - X ** 2",
-    "-(X - Y) / -2 - X // 0.7 + Y % 0.7",
-    "tf.add_n([X, X * w]) + tf.constant(2.0) * numpy.pi",
-    "tf.where(tf.logical_and(X > 0, tf.logical_not(X > 1)), X, -X)",
-    "where_bc(tf.logical_or(X > 1, ~(Y > 0) & (X < 0)), 1.0, Y)",
-    "tf_compat.v1.to_float(tf_compat.v1.to_int32(3 * X))",
-    "tf.cast(tf_compat.v1.div(tf.cast(5 * X, 'int32'), 2), 'float32')",
-    "tf.clip_by_value(X, -0.3, 0.4)",
-    "tf.clip_by_value(X, -tf.abs(X) / 2, 0.4)",
-    "clip_by_value_with_identity_grad(X, -0.3, 0.4)",
-    "safe_log(X, eps=0.3)",
-    "safe_log(X, 0.3, use_fake_grad=False)",
-    "safe_exp(X, eps=0.5)",
-    "tf.nn.leaky_relu(X, alpha=0.4) + tf.nn.gelu(Y, approximate=True)",
-]
-
-
-def formula(draw):
-    def term():
-        text = draw.pick(["source(0)", "source(0)", "source(1)"])
-        if draw.chance(0.15):
-            option = draw.pick(["auto_convert=False", "enforce_batch_major=True"])
-            text = f"{text[:-1]}, {option})"
-        return f"{draw.pick(FUNCTIONS)}({text})" if draw.chance(0.4) else text
-
-    text = draw.pick([*FORMULAS, *["X", "X * Y"] * 6])
-    text = text.replace("AXIS", str(draw.pick([1, 2, -1, -2])))
-    return text.replace("X", term()).replace("Y", term())
-
-
-def source(draw):
-    return draw.source()
-
-
-def sources(*counts):
-    return [lambda draw, n=n: [draw.source() for _ in range(n)] for n in counts]
-
-
-def made(class_name, **fixed):
-    """The name of a further layer, with these options and random others."""
-    return lambda draw: draw.helper(class_name, **fixed)
-
-
-def exactly(class_name, given=source, **options):
-    """The name of a further layer, with these options alone."""
-    return lambda draw: draw.add(layer(class_name, draw.value(given), **options))
-
-
-def labels(draw):
-    return draw.outer("data:classes")
-
-
-def position(draw):
-    """Whole numbers from 0 to 2, with the batch axis and maybe others."""
-    x = draw.source()
-    if draw.chance(0.7):
-        x = draw.add(layer("reduce", x, mode="mean", axes="spatial"))
-    x = draw.add(layer("linear", x, n_out=3, activation=None))
-    x = draw.add(layer("reduce", x, mode="argmax", axes="F"))
-    return draw.add(layer("reinterpret_data", x, set_sparse=False))
-
-
-def constant(*values):
-    return [exactly("constant", [], value=value) for value in values]
-
-
-condition = exactly("compare", kind="greater", value=0.1)
-narrow = exactly("linear", n_out=4, activation=None)
-weights = exactly("softmax_over_spatial", made("linear", activation=None))
-
-
-class Recipe:
-    """Options whose names end in `_` are always given, and the others at times."""
-
-    def __init__(self, *bases, **options):
-        self.options = {k: x for base in bases for k, x in base.options.items()}
-        self.needed = {name for base in bases for name in base.needed}
-        self.options |= {name.rstrip("_"): x for name, x in options.items()}
-        self.needed |= {name[:-1] for name in options if name.endswith("_")}
-
-
-BATCH_NORM = Recipe(
-    update_sample_only_in_training_=[True],
-    masked_time_=[True, True, False],
-    delay_sample_update=FLAG,
-    force_sample=FLAG,
-    use_std=FLAG,
-    use_shift=FLAG,
-    momentum=[0.1, 0.7],
-    epsilon=[1e-5, 0.2],
-    param_version=[0, 1, 2],
-)
-OUT_TYPE = Recipe(
-    dim=SIZE,
-    shape=[[None, 4], [4, None], [None, 3, 4], [None, 4, 3], [None], [4]],
-    sparse=FLAG,
-    batch_dim_axis=[0, 1],
-    time_dim_axis=[0, 1, 2, None],
-    feature_dim_axis=[1, 2, -1],
-)
-# Every layer may have these, but few are given one.
-COMMON = Recipe(
-    batch_norm=[BATCH_NORM],
-    out_type=[OUT_TYPE],
-    n_out=SIZE,
-    L2=[0.1],
-    trainable=FLAG,
-    name_scope=["elsewhere", ""],
-    reuse_params=[source],
-    size_target=["classes"],
-    initial_output=[0, 1, 0.5, "zeros", "ones", "var"],
-)
-NO_SOURCE = Recipe(from_=[[]])
-ONE = Recipe(from_=[source])
-# Dropout is off in the comparison, so these must not change a result.
-DROPOUT = Recipe(
-    dropout=[0.0, lambda draw: draw.rate],
-    dropout_noise_shape=[{"*": None}, {"T": 1}],
-    dropout_axis=["F", "T"],
-    dropout_on_forward=[False],
-)
-JOINED = Recipe(DROPOUT, from_=[source, source, source, *sources(2)])
-WEIGHTED = Recipe(L2=[0.0, 0.1], trainable=[True, True, False])
-DENSE = Recipe(
-    JOINED,
-    WEIGHTED,
-    n_out_=SIZE,
-    activation_=ACTIVATION,
-    with_bias=FLAG,
-    forward_weights_init=INIT,
-    bias_init=INIT,
-)
-SHARING = [
-    source,
-    Recipe(reuse_layer_=[source], auto_create_missing=FLAG),
-    Recipe(map_=[Recipe(W_=[source, Recipe(reuse_layer_=[source])], b_=[None])]),
-]
-LINEAR = Recipe(
+from tests.importer.net.formulas import formula
+from tests.importer.net.values import (
+    ACTIVATION,
+    ACTIVATIONS,
+    AXES,
+    AXIS_OR_AXES,
+    BATCH_NORM,
+    COMBINE,
+    COMMON_ATTENTION,
+    COMPARISONS,
     DENSE,
-    from_=[source, source, source, labels, *sources(2)],
-    use_transposed_weights=FLAG,
-    reuse_params=SHARING,
-    target=["classes", "wanted"],
-)
-WINDOWED = Recipe(
-    in_spatial_dims=[["T"], ["dim:3"], ["T", "dim:3"], ["dim:3", "T"]],
-    strides=[1, 2, 3, [2], [2, 1], [1, 2]],
-    use_time_mask=FLAG,
-)
-WINDOWS = [[1], [2], [3], [4], [5], [3, 2], [2, 3], [1, 3]]
-PADDING = ["same", "SAME", "valid", "same_static", "same_static", 1, [2], [1, 0]]
-WINDOW_MASK = Recipe(
-    axis=AXES,
-    start=[position, *constant(1)],
-    window_start=[position, 1, *constant(0, 2)],
-    window_size=[2, 3, *constant(2)],
-)
-COMBINE = Recipe(
-    WEIGHTED,
-    from_=sources(1, 2, 2, 3),
-    with_bias=FLAG,
-    activation=ACTIVATION,
-)
-EVAL = Recipe(COMBINE, from_=sources(1, 2), eval_=[formula], eval_locals_=[{"w": 0.3}])
-AXIS_OR_AXES = Recipe(JOINED, axis=AXES, axes=SOME_AXES)
-COMMON_ATTENTION = Recipe(
+    EVAL,
+    FLAG,
+    INIT,
     JOINED,
-    from_=[narrow],
-    base_=[lambda draw: draw.outer("data")],
-    base_ctx_=[lambda draw: draw.outer_layer("linear", n_out=4, activation=None)],
-    energy_factor=[0.5],
-)
-RELATIVE = Recipe(
-    ONE, WEIGHTED, n_out_=[2], clipping=[1, 3], fixed=FLAG, forward_weights_init=INIT
-)
-
-ACTIVATED = Recipe(activation=["tanh", "relu"])
-NATIVE = Recipe(rec_weight_dropout=[0.0], forget_bias=[0.0])
-STANDARD = Recipe(
-    ACTIVATED,
-    forget_bias=[0.0, 0.5],
-    num_proj=[3],
-    proj_clip=[0.2],
-    cell_clip=[0.3],
-    use_peepholes=FLAG,
-)
-# The `unit_opts` of each cell.
-CELLS = {
-    "basiclstm": Recipe(ACTIVATED, forget_bias=[0.0, 0.5]),
-    "standardlstm": STANDARD,
-    "gru": ACTIVATED,
-    "basicrnn": ACTIVATED,
-    "zoneoutlstm": Recipe(
-        zoneout_factor_cell=[lambda draw: draw.rate],
-        zoneout_factor_output=[0.0, lambda draw: draw.rate],
-        use_zoneout_output=FLAG,
-    ),
-    "layernormvariantslstm": Recipe(
-        ACTIVATED,
-        **dict.fromkeys("global_norm global_norm_joined per_gate_norm".split(), FLAG),
-        **dict.fromkeys("cell_norm cell_norm_in_output hidden_norm".split(), FLAG),
-        with_concat=FLAG,
-        forget_bias=[0.0, 0.5],
-        variance_epsilon=[0.1],
-        dropout=[lambda draw: draw.rate],
-        dropout_h=[lambda draw: draw.rate],
-    ),
-}
-NATIVE_CELLS = {
-    **dict.fromkeys("lstm lstmp nativelstm nativelstm2 vanillalstm".split(), NATIVE),
-    "nativelstmlowmem": Recipe(),
-    "lstmblock": Recipe(forget_bias=[0.0, 0.5]),
-}
-CELL = Recipe(
-    JOINED,
+    KINDS,
+    LINEAR,
+    NO_SOURCE,
+    ONE,
+    PADDING,
+    RECURRENT,
+    REDUCTIONS,
+    RELATIVE,
+    SOME_AXES,
     WEIGHTED,
-    unit_=[lambda draw: draw.cell()],
-    unit_opts_=[lambda draw: draw.cell_options()],
-    n_out_=[3, 4],
-    initial_state=["zeros", "ones", "var", 0, 1, {"c": "var", "h": 0}, [1, 0]],
-)
-RECURRENT = Recipe(
-    CELL,
-    direction=[1, -1],
-    axis=["T", "dim:3"],
-    sampling=[1],
-    input_projection=[True],
-    forward_weights_init=INIT,
-    recurrent_weights_init=INIT,
-    bias_init=INIT,
+    WINDOW_MASK,
+    WINDOWED,
+    WINDOWS,
+    Recipe,
+    condition,
+    exactly,
+    labels,
+    made,
+    position,
+    source,
+    sources,
+    weights,
 )
 
 LAYERS = {
