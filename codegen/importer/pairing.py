@@ -34,7 +34,11 @@ _BINDINGS = {
 
 def arrange(x: Value, axes: Sequence[Axis]) -> Value:
     """`x` with its axes in this order."""
-    wanted = x.but(axes=tuple(axes))
+    old_kinds, new_kinds = (
+        [axis.is_static for axis in order if axis != BATCH] for order in (x.axes, axes)
+    )
+    is_reshuffled = x.is_reshuffled or old_kinds != new_kinds
+    wanted = x.but(axes=tuple(axes), is_reshuffled=is_reshuffled)
     changed = [
         new
         for old, new in zip(
@@ -45,6 +49,14 @@ def arrange(x: Value, axes: Sequence[Axis]) -> Value:
         if old != new
     ]
     return wanted.apply("transpose", axes=x.select_all(changed)) if changed else wanted
+
+
+def in_place(x: Value, axis: Axis) -> Value:
+    """`x` ready for a class that puts static dims where `axis` is."""
+    if not (x.is_reshuffled and axis.is_dynamic and x.static_axes):
+        return x
+    order = x.select_all(other for other in x.axes if other != BATCH)
+    return x.apply("transpose", axes=order).but(is_reshuffled=False)
 
 
 def moved(x: Value, axes: Sequence[Axis]) -> Value:
@@ -174,9 +186,7 @@ class Pairing:
         """The values joined along these axes, or their features."""
         if len(values) == 1:
             return values[0]
-        if not axes:
-            values = [feature_last(x) for x in values]
-            axes = [x.feature for x in values]
+        axes = axes or [x.feature for x in values]
         parts, common = self.align(values, any_time=True, own=axes)
         widest = self._complete(parts, common)
         place = next(index for index, x in enumerate(parts) if x is widest)
@@ -185,7 +195,8 @@ class Pairing:
         are_features = all(x.unless_feature(a) is None for x, a in pairs)
         text = call("concat", *parts, axis=None if are_features else chosen)
         joined = widest.then(text).swap(axes[place], _sum_of(axes))
-        last = [_sum_of(axes)] * are_features
+        # Axes that it has gained stand before a last one.
+        last = [_sum_of(axes)] * (values[place].axes[-1] == axes[place])
         return arrange(joined, [a for a in joined.axes if a not in last] + last)
 
     def _complete(self, operands: list[Value], common: list[Axis]) -> Value:

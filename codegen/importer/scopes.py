@@ -125,7 +125,10 @@ class Site:
     def decay(self) -> float:
         """Its `L2`, and that of each loop or subnetwork that it is in."""
         owner = self.scope.owner
-        return float(self.options.number("L2", 0)) + (owner.decay if owner else 0)
+        own = float(self.options.number("L2", 0))
+        if self.definition.get("class") == "masked_computation":
+            own = 0  # RETURNN asks only its `unit`
+        return own + (owner.decay if owner else 0)
 
     @property
     def is_frozen(self) -> bool:

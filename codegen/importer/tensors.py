@@ -106,6 +106,8 @@ class Value:
     Attributes:
         sparse: The axis that its elements index.
         marked: The feature axis, if it is not the last static one.
+        is_reshuffled: Whether the spec's tensor may have its dynamic dims at other
+            places among the static ones.
     """
 
     text: str
@@ -116,6 +118,7 @@ class Value:
     marked: Axis | None = None
     before: Before | None = None
     binding: int = ATOM
+    is_reshuffled: bool = False
 
     def __str__(self) -> str:
         return self.text

@@ -29,6 +29,7 @@ from codegen.importer.tensors import BATCH, Axis, Value
 T = TypeVar("T")
 # A `key_shift` names a layer, but one that is translated as a part of its reader.
 _NO_INPUTS = ("class", "key_shift")
+_OF_EACH_STEP = ("#frame", "rec_unstack", ":i", "choice")
 
 
 @dataclass
@@ -91,6 +92,8 @@ class Walk:
         self._scopes: dict[Site, Scope] = {}
         self._read: list[Site] = []
         self._sources: dict[Site, list[Site]] = {}
+        self._reading_states: set[Site] = set()
+        self._has_read_state = False
         for key in sorted(keys, key=lambda key: key != self.main_input):
             data, is_main = source["extern_data"][key], key == self.main_input
             try:
@@ -116,6 +119,18 @@ class Walk:
             self._build(waiting[0])
         # A state is built after those that read it, so its problems come separately.
         return result, self._problems_of(list(post_order(read, self._with_states)))
+
+    def varies(self, site: Site) -> bool:
+        """Whether a layer of a loop follows from a frame, the step or a state."""
+        inside = [
+            source
+            for source in post_order([site], self._sources.__getitem__)
+            if source.scope.loop is site.scope.loop
+        ]
+        return any(
+            x in self._reading_states or x.definition.get("class") in _OF_EACH_STEP
+            for x in inside
+        )
 
     def _with_states(self, site: Site) -> list[Site]:
         """The layers that it reads, and the states of its loop."""
@@ -203,7 +218,7 @@ class Walk:
         if site.scope.loop is None:
             raise Unsupported(f"`prev:{site.name}` stands outside any loop")
         known = self.knowledge.states.get(site.path) or self._guess(site)
-        self.states[site] = known.then("")
+        self.states[site], self._has_read_state = known.then(""), True
         batch = [BATCH] * (BATCH not in known.axes)
         known = known.but(axes=(*batch, *known.axes))
         return known.then(f"prev:{reference(site.spec_path)}")
@@ -225,7 +240,7 @@ class Walk:
     def _build(self, first: Site) -> None:
         stack = {first: None}
         while stack:
-            site, self._read = next(reversed(stack)), []
+            site, self._read, self._has_read_state = next(reversed(stack)), [], False
             try:
                 self._translate(site)
                 stack.popitem()
@@ -261,6 +276,8 @@ class Walk:
 
     def _note_sources(self, site: Site) -> None:
         self._sources[site] = list(self._read)
+        if self._has_read_state:
+            self._reading_states.add(site)
         self.spoilt[site] = self._problems_of(self._read)
 
     def _visit_inputs(self, site: Site) -> None:

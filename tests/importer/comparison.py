@@ -68,7 +68,8 @@ def arrays(reference, prefix):
 
 def converted(imported, checkpoint):
     found = convert_checkpoint(imported, checkpoint)
-    assert not found.warnings, "every variable has its place"
+    unused = [x for x in found.warnings if not x.message.endswith("/dummy`")]
+    assert not unused, "every variable has its place, but that of a meta loss"
     return found.weights
 
 
@@ -106,7 +107,12 @@ def check_output(outputs, reference, path, row):
     name = path.replace("/", "_")
     got = np.asarray(outputs[name])
     if f"all:{path}:{row}" in reference:
-        return assert_close(got, reference[f"all:{path}:{row}"], path)
+        want = reference[f"all:{path}:{row}"]
+        if f"{name}_lens" in outputs:  # our sequences always have a batch
+            got = got[row, : outputs[f"{name}_lens"][row]]
+        elif got.ndim > want.ndim:  # and so have our states
+            got = got[row]
+        return assert_close(got, want, path)
     got, want = got[row], reference[f"row:{path}:{row}"][0]
     lengths = [int(x[row]) for key, x in outputs.items() if key == f"{name}_lens"]
     if f"length:{path}:{row}" in reference:

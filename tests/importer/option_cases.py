@@ -82,5 +82,20 @@ CASES = {
     "batch_norm_after_a_loop": Case(
         {"output": loop({"output": linear("data:source")}, "data", batch_norm=NORM)}
     ),
+    "features_before_another_axis": Case(
+        {
+            "_grid": layer("split_dims", axis="F", dims=(2, 3)),
+            "_first": layer("reinterpret_data", "_grid", set_axes={"F": "dim:2"}),
+            "joined": layer("copy", ["_first", "_first"]),
+        }
+    ),
+    "features_become_an_axis_behind_the_time": Case(
+        {
+            "convolved": conv(size=(1, 3), input_add_feature_dim=True),
+            "_start": layer("constant", [], value=1, with_batch_dim=True),
+            "cut": layer("slice_nd", "convolved", start="_start", size=3),
+        },
+        CHANNELS_FIRST,
+    ),
     "axis_named_twice": Case({"output": layer("tile", multiples={"F": 2, "dim:6": 3})}),
 }

@@ -155,6 +155,11 @@ def record(case, folder):
             for path in case.outputs:
                 for length in values.get(f"length:{path}", ()):
                     assert length <= values[f"row:{path}"].shape[1], "a false length"
+                    layer = case.network.get(path, {})
+                    if "loss" in layer and layer.get("target") in case.framewise:
+                        assert (
+                            length == case.frames[row]
+                        ), "the target has no such length"
         # As checkpoints, so that they are converted as the weights are.
         found["gradient:"], *slopes = slopes
         save(network, session, folder / "gradients", slopes)

@@ -61,13 +61,19 @@ def _with_channels(layer: Layer, x: Value) -> Value:
         one, feature = layer.new_axis(1, x.axes, "one"), x.feature
         x = feature_last(expand(x, one).but(marked=feature))
     if size := layer.get("input_split_feature_dim", None):
-        channel = layer.new_axis(size, x.axes, "channel")
+        x, channel = _feature_at_end(x), layer.new_axis(size, x.axes, "channel")
         rest = layer.new_axis(x.feature.static_size // size, (*x.axes, channel), "bins")
         axis, dims = x.unless_feature(x.feature), [rest.name, channel.name]
         x = x.apply("split_dims", axis=axis, dims=dims).swap(x.feature, rest, channel)
     if layer.get("input_add_feature_dim", False):
+        x = _feature_at_end(x)
         x = expand(x, layer.new_axis(1, x.axes, "channel")).but(marked=None)
     return x
+
+
+def _feature_at_end(x: Value) -> Value:
+    """What becomes of the features is the last spatial axis, even behind the time."""
+    return arrange(x, sorted(x.axes, key=lambda axis: axis == x.feature))
 
 
 @translates("pool")

@@ -8,7 +8,7 @@ from codegen.importer.axes import find_axis
 from codegen.importer.classes.elementwise import layer_or_number
 from codegen.importer.inputs import cast_to
 from codegen.importer.layer import Layer, translates
-from codegen.importer.pairing import arrange, expand, partners
+from codegen.importer.pairing import arrange, expand, in_place, partners
 from codegen.importer.problems import Unsupported
 from codegen.importer.tensors import BATCH, Axis, Value, call, number
 
@@ -113,12 +113,14 @@ def _gathered(
 ) -> Value:
     """With `pairs`, axes that both have stay one axis. The batch always does."""
     rest = [a for a in x.axes if a != axis]
-    found = partners(position.axes, rest) if pairs else {}
+    found = partners([a for a in position.axes if a != axis], rest) if pairs else {}
     for old, new in found.items():
         position = layer.pairing.rename(position, old, new, x)
     shared = [a for a in x.axes if a != axis and a in position.axes]
     added = [a for a in position.axes if a not in shared]
-    y = x.apply("gather", position=_whole(position), axis=x.select(axis))
+    y = in_place(x, axis).apply(
+        "gather", position=_whole(position), axis=x.select(axis)
+    )
     place = x.axes.index(axis)
     y = y.with_axes((*x.axes[:place], *added, *x.axes[place + 1 :]))
     y = arrange(y, [*shared, *(a for a in y.axes if a not in shared)])

@@ -170,7 +170,13 @@ def network_layer(layer: Layer) -> Value:
     layer.lose("bias_init", "load_on_init")
     walk, path = layer.walk, layer.site.spec_path
     scope = walk.open(layer.site)
-    y = walk.outside(walk.read("output", scope), scope, layer.site.scope)
+    result = walk.read("output", scope)
+    if scope.axis and result.time and not walk.varies(Site(scope, "output")):
+        layer.warn(
+            "its `output` is a sequence that is the same at each step: we stack it, but "
+            "RETURNN may take its time axis for that of the loop"
+        )
+    y = walk.outside(result, scope, layer.site.scope)
     layer.entries[path] = walk.entries[path]
     if scope.axis == _STEPS and not layer.get("include_eos", False):
         layer.warn(

@@ -9,7 +9,7 @@ from typing import Any
 from codegen.importer.axes import INTEGER, find_axes, find_axis
 from codegen.importer.dim_names import HEADS, stem_of
 from codegen.importer.layer import Layer, translates
-from codegen.importer.pairing import arrange, expand, insert, moved, squeeze
+from codegen.importer.pairing import arrange, expand, in_place, insert, moved, squeeze
 from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.tensors import BATCH, NO_FEATURE, Axis, Value, call
 
@@ -84,7 +84,8 @@ def split_dims(layer: Layer) -> Value:
         feature = x.optional_feature
         return expand(x, parts[1]).but(marked=parts[1] if axis == feature else feature)
     dims = [-1 if part.is_dynamic else part.name for part in parts]
-    y = x.apply("split_dims", axis=x.unless_feature(axis), dims=dims).swap(axis, *parts)
+    y = in_place(x, axis).apply("split_dims", axis=x.unless_feature(axis), dims=dims)
+    y = y.swap(axis, *parts)
     return y if axis == x.optional_feature else y.but(marked=x.optional_feature)
 
 
@@ -218,6 +219,8 @@ def stack(layer: Layer) -> Value:
     sources, axes = layer.pairing.align(layer.sources())
     if not sources:
         raise Unsupported("it has no input")
+    if all(len(source.axes) < len(axes) for source in sources):
+        raise Unsupported("none of its sources has all axes of the others")
     one, x = layer.new_axis(1, axes, "one"), Value("", tuple(axes)).with_axes(axes)
     y = layer.pairing.concat(
         [expand(part, one) for part in sources], [one] * len(sources)

@@ -8,7 +8,7 @@ from codegen.importer.axes import find_axes, find_axis
 from codegen.importer.classes.reshaping import merged, with_batch_at, with_declared
 from codegen.importer.functions import REDUCTIONS, reduced
 from codegen.importer.layer import Layer, translates
-from codegen.importer.pairing import arrange, expand, moved
+from codegen.importer.pairing import arrange, expand, in_place, moved
 from codegen.importer.problems import Mismatch, Unsupported
 from codegen.importer.tensors import BATCH, Axis, Value, number, unless
 
@@ -169,7 +169,7 @@ def window(layer: Layer) -> Value:
         ((size - 1) // 2, size // 2): "same",
         (0, 0): None,
     }
-    y = x.apply(
+    y = in_place(x, axis).apply(
         "window",
         axis=x.unless_sequence(axis),
         size=frames.name,
