@@ -93,6 +93,11 @@ def extract(
         list(copies.values()), results, [r for r in regions.values() if r], is_search
     )
     program.effects = ordered_effects(program.nodes)
+    for twin in program.nodes:
+        # It stays a number, whatever steps or beam its input gains.
+        if twin.class_name == "length" and twin.type.constant is not None:
+            program.idle += twin.inputs
+            twin.inputs = []
     if program.effects or not earlier.keys().isdisjoint(copies):
         _follow_the_text(program, copies, values)
     program.nodes = in_running_order(program.nodes)
@@ -107,9 +112,6 @@ def _follow_the_text(
         sources = {copies.get(source) for source in length_sources(node)}
         program.idle += [need for need in twin.needs if need not in sources]
         twin.needs = [need for need in twin.needs if need in sources]
-        if twin.class_name == "length" and twin.type.constant is not None:
-            program.idle += twin.inputs
-            twin.inputs = []
     program.nodes = [
         copies[n] for n in dict.fromkeys([*values, *copies]) if n in copies
     ]

@@ -97,3 +97,19 @@ print(codegen.load({str(spec)!r}).hash, len(snapshot(mapping, {{}}, "tensorflow"
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed.split() == [codegen.load(spec).hash, "True"]
+
+
+def test_a_static_length_stays_a_number_in_a_loop():
+    spec = """
+    dims: {time: dynamic, feature: 3}
+    inputs: {x: {shape: [batch, time, feature]}}
+    network:
+      output:
+        class: rec
+        axis: time
+        network:
+          frame: rec_unstack(x)
+          output: frame * length(frame, axis=feature)
+    """
+    batch = {"x": np.ones([1, 2, 3], np.float32), "x_lens": np.int32([2])}
+    assert (check_modes(spec, batch, ["graph"])["output"] == 3).all()

@@ -221,7 +221,7 @@ def stack(layer: Layer) -> Value:
         raise Unsupported("it has no input")
     if all(len(source.axes) < len(axes) for source in sources):
         raise Unsupported("none of its sources has all axes of the others")
-    one, x = layer.new_axis(1, axes, "one"), Value("", tuple(axes)).with_axes(axes)
+    one, x = layer.new_axis(1, axes, "one"), max(sources, key=lambda x: len(x.axes))
     y = layer.pairing.concat(
         [expand(part, one) for part in sources], [one] * len(sources)
     )
