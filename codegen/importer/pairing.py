@@ -34,6 +34,8 @@ _BINDINGS = {
 
 def arrange(x: Value, axes: Sequence[Axis]) -> Value:
     """`x` with its axes in this order."""
+    if len(set(x.axes)) < len(x.axes):
+        raise Mismatch(f"{x.shape} would have one axis twice")
     old_kinds, new_kinds = (
         [axis.is_static for axis in order if axis != BATCH] for order in (x.axes, axes)
     )

@@ -57,6 +57,8 @@ def random_batch(case, network, rng):
         shape = [size or max(lens) for size in data.shape]
         shape.insert(data.batch_dim_axis, len(lens))
         x = rng.integers(1, data.dim, shape) if data.sparse else rng.normal(size=shape)
+        if key == "wanted":  # the gradient of TensorFlow's cross entropy relies on it
+            x += (1 - x.sum(-1, keepdims=True)) / x.shape[-1]
         batch[key] = x.astype(data.dtype)
         if None in data.shape:
             batch[f"{key}_lens"] = np.array(lens, np.int32)
@@ -130,7 +132,8 @@ def save(network, session, path, values):
 
 
 def random_weight(variable, rng):
-    value = rng.normal(0, 0.5, variable.shape)
+    # A meta loss has a variable `dummy`, which stays zero.
+    value = rng.normal(0, 0.5, variable.shape) * ("/dummy" not in variable.name)
     return 0.5 + abs(value) if "variance" in variable.name else value
 
 

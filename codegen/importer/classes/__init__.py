@@ -36,9 +36,7 @@ def translate(layer: Layer) -> Value:
     if options := layer.get("batch_norm", False):
         given = layer.options.inner("batch_norm") if isinstance(options, dict) else None
         x = normalization.normalized_by_batch(layer, x, given)
-    if (target := layer.get("size_target", None)) and x.time and name != "rec":
-        y = layer.target(target)
-        x = layer.pairing.rename(x, x.time, y.time_axis, y)
+    layer.pass_over("size_target", because="only a loop takes its lengths from that")
     layer.initial = loops.initial_output(layer, x)
     check_read(layer)
     return x

@@ -44,7 +44,7 @@ def merge_dims(layer: Layer) -> Value:
     if len(axes) < 2:
         return x
     y, axis = merged(x, axes)
-    if x.optional_feature not in axes or axis.is_dynamic:
+    if x.optional_feature not in axes or not y.static_axes:
         return y.but(marked=x.optional_feature)
     kept = [a for a in x.axes if a == x.feature or a not in axes]
     return arrange(y, [axis if a == x.feature else a for a in kept]).but(marked=axis)
