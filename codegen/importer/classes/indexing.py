@@ -142,6 +142,8 @@ def gather(layer: Layer) -> Value:
 @translates("gather_nd")
 def gather_nd(layer: Layer) -> Value:
     x, position = layer.input().batch_major(), layer.read(layer.get("position"))
+    if set(x.axes[2:]) & set(position.axes):
+        raise Unsupported("its result would have an axis of `position` twice")
     return _gathered(layer, x, find_axis(x, 1), position.batch_major(), pairs=False)
 
 
