@@ -12,6 +12,7 @@ CHANNELS_FIRST = {
 
 def native_ctc(**ctc_opts):
     options = {"use_native": True, "output_in_log_space": True, "ctc_opts": ctc_opts}
+    options["beam_width"] = 1
     return linear(n_out=VOCAB + 1, loss="ctc", target="classes", loss_opts=options)
 
 

@@ -16,6 +16,7 @@ from codegen.importer.tensors import Axis, Value, number, unless
 from codegen.importer.variables import Array, Variables, renamed
 
 _FIRST_VERSION_WITH_USUAL_BATCH_NORM = 12
+_BATCH_NORM_SCOPES = ("batch_norm/", "rec/batch_norm/")  # the second is a `rec` layer's
 
 
 @translates("layer_norm")
@@ -129,7 +130,7 @@ def normalized_by_batch(layer: Layer, x: Value, given: Options | None) -> Value:
 
     def convert(found: Variables) -> dict[str, Array]:
         # What stands between the scope and these endings depends on the version.
-        names = [name for name in found if name.startswith("batch_norm/")]
+        names = [name for name in found if name.startswith(_BATCH_NORM_SCOPES)]
         full = {
             end: name for name in names for end in theirs.values() if name.endswith(end)
         }
