@@ -35,23 +35,24 @@ test-generator:
 	$(GENERATOR)/bin/python -m pytest -n 2
 
 test-slow: $(INSTALLED)
-	$(BIN)/python -m pytest -n 2 -m slow --ignore tests/test_whisper.py --ignore tests/returnn_target
+	$(BIN)/python -m pytest -n 2 -m slow --ignore tests/project/test_whisper.py --ignore tests/returnn/target
 
 test-nets: $(INSTALLED)
 	NETGEN_NET_SCALE=$(SCALE) NETGEN_NET_SEED=$(SEED) $(BIN)/python -m pytest -n 2 -m net
 
 # The first run compiles RETURNN's native ops, for minutes, with g++.
 test-returnn: $(INSTALLED)
-	$(BIN)/python -m pytest -m slow tests/returnn_target
+	$(BIN)/python -m pytest -m slow tests/returnn/target
 
 # Needs the program espeak-ng, and downloads openai/whisper-tiny.
 test-whisper: $(WHISPER_INSTALLED)
-	$(BIN)/python -m pytest -m slow tests/test_whisper.py
+	$(BIN)/python -m pytest -m slow tests/project/test_whisper.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/black --check .
 	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-cache
 
 bench: $(INSTALLED)
 	@set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done

@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
+from codegen.building import build_graph
+from codegen.checks.usage import usage_warnings
 from codegen.diagnostics import Diagnostic
-from codegen.graph import Graph, build_graph, usage_warnings
-from codegen.hashing import CanonicalForm, canonical_form
+from codegen.ir.hashing import CanonicalForm, canonical_form
+from codegen.ir.nodes import Graph
 from codegen.spec import parse_spec, read_spec
 from codegen.targets import render
 

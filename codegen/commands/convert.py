@@ -28,13 +28,13 @@ def _run(arguments: Namespace) -> Status:
         raise CommandError(
             "one of FROM and TO must be a .npz file, and the other a checkpoint"
         )
-    from codegen.targets.returnn import search_only_weights, variables_of
+    from codegen.returnn.target import search_only_weights, variables_of
 
     graph = load_spec(arguments.spec, arguments.overrides)._graph
     variables = variables_of(graph)
     require_tensorflow("`convert`")
+    from codegen.returnn.target import checkpoints
     from codegen.running.arrays import RunError, as_npz, read_arrays
-    from codegen.targets.returnn import checkpoints
 
     try:
         if source.suffix == ".npz":

@@ -7,7 +7,7 @@ from codegen.commands.command import Command, Status
 from codegen.commands.loading import add_spec_arguments, load_spec
 from codegen.commands.output import write_stdout
 from codegen.dims import Dim
-from codegen.graph.dim_listing import list_dims
+from codegen.ir.dim_listing import list_dims
 
 
 def _add_arguments(parser: ArgumentParser) -> None:

@@ -18,7 +18,7 @@ from codegen.commands.frameworks import require_tensorflow
 from codegen.commands.output import report, write_files, write_stdout
 
 if TYPE_CHECKING:
-    from codegen.importer.translation import Imported
+    from codegen.returnn.importer.translation import Imported
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
@@ -56,8 +56,8 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(arguments: Namespace) -> Status:
-    from codegen.importer.sources import is_config
-    from codegen.importer.translation import import_network
+    from codegen.returnn.importer.reading.sources import is_config
+    from codegen.returnn.importer.translation import import_network
 
     if bool(arguments.checkpoint) != bool(arguments.weights):
         raise CommandError("give both --checkpoint and --weights, or neither")
@@ -91,7 +91,7 @@ def _run(arguments: Namespace) -> Status:
 
 def _weights(imported: Imported, prefix: str) -> bytes:
     require_tensorflow("--checkpoint")
-    from codegen.importer.checkpoints import convert_checkpoint
+    from codegen.returnn.importer.checkpoints import convert_checkpoint
     from codegen.running.arrays import as_npz
 
     converted = convert_checkpoint(imported, prefix)

@@ -47,7 +47,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(arguments: Namespace) -> Status:
-    from codegen.graph.searches import called_outputs
+    from codegen.ir.interface import called_outputs
 
     network = load_spec(arguments.spec, arguments.overrides)
     graph, beam_size = network._graph, arguments.beam_size

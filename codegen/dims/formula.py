@@ -7,12 +7,12 @@ halving `time` twice is quartering it. Everything here is a sorted tuple.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from codegen.dims.rounding import Rounding, inner_first, is_never_negative, roundings_of
+from codegen.dims.rounding import Rounding, inner_first, is_never_negative
 from codegen.dims.rounding import leaves as leaves
 
 # ("size", path, number), ("length", path), or a `Rounding`
@@ -20,8 +20,6 @@ Atom = tuple[Any, ...]
 Monomial = tuple[tuple[Atom, int], ...]
 Coefficient = int | Fraction
 Formula = tuple[tuple[Monomial, Coefficient], ...]
-# In one expression of generated code. Python takes only 200 levels of brackets.
-READABLE_ROUNDINGS = 12
 
 
 def number(value: Coefficient) -> Formula:
@@ -155,42 +153,45 @@ def _with_values(formula: Formula, values: dict[Atom, Formula]) -> Formula:
 
 
 def to_text(
-    formula: Formula,
-    name: Callable[[Atom], str] = lambda atom: atom[1],
-    shorten: Callable[[str], str] = str,
+    formula: Formula, name: Callable[[Atom], str] = lambda atom: atom[1]
 ) -> str:
-    """The formula as a Python expression, with `name` giving the text of each leaf.
-
-    `shorten` may give a name for the text of a rounding that holds many others.
-    """
+    """The formula as text, with `name` giving that of each leaf. Hashes hold this text."""
     texts: dict[Atom, str] = {leaf: name(leaf) for leaf in leaves(formula)}
-    sizes: dict[Atom, int] = {}  # the roundings in each of those texts
     for atom in inner_first(formula):
         if atom[0] == "floor":
             texts[atom] = f"{_factor_text(atom[1], texts)} // {atom[2]}"
         else:
             texts[atom] = f"max({_text(atom[1], texts)}, 0)"
-        sizes[atom] = 1 + sum(sizes[inner] for inner in roundings_of(atom[1]))
-        if sizes[atom] > READABLE_ROUNDINGS:
-            texts[atom], sizes[atom] = shorten(texts[atom]), 0
     return _text(formula, texts)
 
 
-def _text(formula: Formula, texts: dict[Atom, str]) -> str:
+def as_fraction(formula: Formula) -> tuple[Formula, Formula] | None:
+    """A numerator and a denominator, if the formula has fractions or negative powers."""
     below: dict[Atom, int] = {}
     for monomial, _ in formula:
         for atom, power in monomial:
             if power < 0:
                 below[atom] = max(below.get(atom, 0), -power)
     scale = math.lcm(*(coefficient.denominator for _, coefficient in formula))
-    if below or scale != 1:
-        denominator: Formula = ((tuple(sorted(below.items())), scale),)
-        above = _factor_text(multiply(formula, denominator), texts)
-        under = _text(denominator, texts)
+    if not below and scale == 1:
+        return None
+    denominator: Formula = ((tuple(sorted(below.items())), scale),)
+    return multiply(formula, denominator), denominator
+
+
+def written_terms(formula: Formula) -> Iterator[tuple[int, list[Atom]]]:
+    """The coefficient and the factors of each term, with those to subtract last."""
+    for monomial, coefficient in sorted(formula, key=lambda t: (t[1] < 0, not t[0])):
+        yield int(coefficient), [atom for atom, n in monomial for _ in range(n)]
+
+
+def _text(formula: Formula, texts: dict[Atom, str]) -> str:
+    if fraction := as_fraction(formula):
+        above, under = _factor_text(fraction[0], texts), _text(fraction[1], texts)
         return f"{above} // ({under})" if " " in under else f"{above} // {under}"
     text = ""
-    for monomial, coefficient in sorted(formula, key=lambda t: (t[1] < 0, not t[0])):
-        factors = [texts[atom] for atom, n in monomial for _ in range(n)]
+    for coefficient, atoms in written_terms(formula):
+        factors = [texts[atom] for atom in atoms]
         if abs(coefficient) != 1 or not factors:
             factors.insert(0, str(abs(coefficient)))
         if len(factors) > 1 or (coefficient < 0 and not text):

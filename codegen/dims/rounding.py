@@ -9,6 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+# In one expression of generated code. Python takes only 200 levels of brackets.
+READABLE_ROUNDINGS = 12
+
 
 class Rounding(tuple[Any, ...]):
     """`("floor", formula, divisor)` or `("clamp", formula)`. It sorts as that tuple.

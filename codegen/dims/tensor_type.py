@@ -9,8 +9,10 @@ from codegen.diagnostics import Mistake
 from codegen.dims.dim import UNKNOWN, Dim
 
 Number = bool | int | float
+# The one float dtype of a spec. A target may compute in another precision.
+FLOAT = "float32"
 # In the order of promotion. "?" is the dtype of a loop's state until it is known.
-DTYPES = ("?", "bool", "int32", "int64", "float32")
+DTYPES = ("?", "bool", "int32", "int64", FLOAT)
 # Each holds the numbers from minus this to just below it.
 INTEGER_ENDS = {"int32": 2**31, "int64": 2**63}
 _KIND_ORDER = {"batch": 0, "beam": 1, "dynamic": 2, "static": 3}
@@ -18,15 +20,17 @@ _KIND_ORDER = {"batch": 0, "beam": 1, "dynamic": 2, "static": 3}
 
 class TensorType(NamedTuple):
     dims: tuple[Dim, ...]
-    dtype: str = "float32"
+    dtype: str = FLOAT
     sparse: Dim | None = None  # the dim that its values index
     constant: Number | None = None  # the value, if it is a number known in advance
 
     def __str__(self) -> str:
         dims = ", ".join(dim.describe() for dim in self.dims)
-        return (
-            f"[{dims}]" if self.dtype in ("float32", "?") else f"{self.dtype} [{dims}]"
-        )
+        return f"[{dims}]" if self.dtype in (FLOAT, "?") else f"{self.dtype} [{dims}]"
+
+    @property
+    def is_float(self) -> bool:
+        return is_float(self.dtype)
 
     @property
     def batch(self) -> Dim | None:
@@ -69,6 +73,17 @@ class TensorType(NamedTuple):
 UNKNOWN_TYPE = TensorType((UNKNOWN,), "?")
 
 
+def is_float(dtype: str) -> bool:
+    return dtype == FLOAT
+
+
+def as_number(value: Number, dtype: str) -> Number:
+    """The Python number that stands for a value in a dtype."""
+    if dtype == "bool":
+        return bool(value)
+    return float(value) if is_float(dtype) else int(value)
+
+
 def layout(dims: Iterable[Dim]) -> tuple[Dim, ...]:
     return tuple(sorted(dims, key=lambda dim: _KIND_ORDER[dim.kind]))
 
@@ -77,7 +92,7 @@ def constant_type(value: Number) -> TensorType:
     if isinstance(value, bool):
         return TensorType((), "bool", None, value)
     if isinstance(value, float):
-        return TensorType((), "float32", None, value + 0.0)  # the hash has no -0.0
+        return TensorType((), FLOAT, None, value + 0.0)  # the hash has no -0.0
     return TensorType((), "int64" if abs(value) >= 2**31 else "int32", None, value)
 
 

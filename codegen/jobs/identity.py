@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from codegen.building import build_graph
 from codegen.diagnostics import SpecError
 from codegen.dims.pending import Pending
-from codegen.graph import build_graph
-from codegen.graph.sweep import Sweep
-from codegen.hashing import canonical_form
+from codegen.ir.hashing import canonical_form
+from codegen.jobs.sweep import Sweep
 from codegen.spec import parse_spec, read_spec
 from codegen.spec.flattening import (
     Tree,

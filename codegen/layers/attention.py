@@ -23,6 +23,7 @@ from codegen.layers.kinds import (
 from codegen.layers.positions import BASE, axis_and_feature
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
+from codegen.layers.traits import EVERYWHERE, PAST, AxisUse, Options, Reaches
 
 _SHARED_OPTIONS = {
     "heads": Option(NEW_DIM, "The number of heads."),
@@ -77,7 +78,18 @@ def _has_dropout(options: Mapping[str, Any]) -> bool:
     return bool(options["dropout"])
 
 
-@layer("self_attention", _SELF_OPTIONS, has_weights=True, draws=_has_dropout)
+def _reach(options: Options) -> Reaches:
+    return {options["axis"]: PAST if options["causal"] else EVERYWHERE}
+
+
+@layer(
+    "self_attention",
+    _SELF_OPTIONS,
+    has_weights=True,
+    draws=_has_dropout,
+    axes=AxisUse(folds_others=True),
+    reach=_reach,
+)
 def self_attention(rule: Rule) -> TensorType:
     """`output(softmax(scores / sqrt(head_dim)) @ value(x))`, for each head.
 
@@ -123,6 +135,7 @@ def self_attention(rule: Rule) -> TensorType:
     has_weights=True,
     draws=_has_dropout,
     broadcasts=("memory",),
+    axes=AxisUse(pairs=True),
 )
 def cross_attention(rule: Rule) -> TensorType:
     """`output(softmax(query(x) . key(memory) / sqrt(head_dim)) @ value(memory))`.

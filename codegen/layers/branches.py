@@ -11,7 +11,7 @@ from codegen.layers.rule import Rule
 _ROW_CONDITION = Option(TENSOR, "A bool for each row, `[batch]`.")
 
 
-@layer("if_else", {"cond": _ROW_CONDITION}, arity=0)
+@layer("if_else", {"cond": _ROW_CONDITION}, arity=0, opens="rows")
 def if_else(rule: Rule) -> TensorType:
     """Each row goes through the network `then` or the network `else`, never both.
 
@@ -38,6 +38,7 @@ def if_else(rule: Rule) -> TensorType:
         ),
     },
     arity=0,
+    opens="rows",
 )
 def only_if(rule: Rule) -> TensorType:
     """The true rows go through the network `then`.
@@ -48,7 +49,12 @@ def only_if(rule: Rule) -> TensorType:
     return if_else.rule(rule)
 
 
-@layer("cond", {"cond": Option(TENSOR, "One bool for the whole batch.")}, arity=0)
+@layer(
+    "cond",
+    {"cond": Option(TENSOR, "One bool for the whole batch.")},
+    arity=0,
+    opens="cond",
+)
 def cond(rule: Rule) -> TensorType:
     """Runs the network `then` or the network `else`, for the whole batch."""
     if _condition(rule).dims:

@@ -10,8 +10,15 @@ from codegen.layers.dense import BIAS, OUT_DIM
 from codegen.layers.elementwise import ACTIVATION
 from codegen.layers.initializers import BIAS_INIT, WEIGHT_INIT
 from codegen.layers.kinds import PADDING, POSITIVE, ListOf
-from codegen.layers.pooling import WINDOW_OPTIONS, for_each_axis, slide, window_axes
+from codegen.layers.pooling import (
+    WINDOW_OPTIONS,
+    for_each_axis,
+    slide,
+    window_axes,
+    windows_reach,
+)
 from codegen.layers.rule import Rule
+from codegen.layers.traits import AxisUse
 
 _OPTIONS = {
     "out_dim": OUT_DIM,
@@ -37,6 +44,8 @@ _OPTIONS = {
         ),
     },
     has_weights=True,
+    axes=AxisUse(folds_others=True),
+    reach=windows_reach,
 )
 def conv(rule: Rule) -> TensorType:
     """A convolution along one or two axes, with zeros around each sequence.
@@ -77,6 +86,7 @@ def conv(rule: Rule) -> TensorType:
         ),
     },
     has_weights=True,
+    axes=AxisUse(folds_others=True),
 )
 def transposed_conv(rule: Rule) -> TensorType:
     """Upsampling along one or two axes: each frame adds a window to the result.

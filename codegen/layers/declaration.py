@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from codegen.dims import TensorType
 from codegen.layers.kinds import TENSOR, Kind
 from codegen.layers.rule import Rule
+from codegen.layers.traits import AxisUse, Options, Reaches
 
 REQUIRED: Any = object()
 ShapeRule = Callable[[Rule], TensorType]
+RegionKind = Literal["loop", "rows", "cond"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ class LayerClass:
         positional: The options that a call of a class without inputs takes by position.
         has_weights: Such a class is no function, since its weights need a path.
         draws: Whether a layer with these settled options draws random numbers.
+        elementwise: Each element of the result follows from those at its place.
+        reduces: It combines the elements along its `axis` by a formula without weights.
+        has_poles: Some finite inputs give it, or its gradient, an infinite value.
+        reach: For settled options, how far it looks along the axes that they name.
+            Without this it is taken to see all of those axes.
+        reads_index: In a loop it reads the step's index, and keeps no state.
+        opens: The kind of region that its inner layers run in.
         fold: Computes the result from inputs that are all numbers.
         broadcasts: The tensor options ("from" for the inputs) that may lack the dim
             of a loop's steps or of a beam while the others have it.
@@ -54,6 +63,13 @@ class LayerClass:
     positional: tuple[str, ...] = ()
     has_weights: bool = False
     draws: Callable[[Mapping[str, Any]], bool] | None = None
+    elementwise: bool = False
+    reduces: bool = False
+    has_poles: bool = False
+    reach: Callable[[Options], Reaches] | None = None
+    axes: AxisUse = AxisUse()
+    reads_index: bool = False
+    opens: RegionKind | None = None
     fold: Callable[..., Any] | None = None
     broadcasts: tuple[str, ...] = ()
     mixes_rows: bool = False

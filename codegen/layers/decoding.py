@@ -6,8 +6,9 @@ from codegen.diagnostics import Mistake
 from codegen.dims import TensorType
 from codegen.dims.dim import dynamic_dim
 from codegen.layers.declaration import layer
+from codegen.layers.facts import MadeDim
 from codegen.layers.losses import BLANK, settle_blank
-from codegen.layers.rule import MadeDim, Rule
+from codegen.layers.rule import Rule
 
 
 @layer("ctc_greedy_decode", {"blank": BLANK})

@@ -9,6 +9,7 @@ from codegen.layers.elementwise import ACTIVATION
 from codegen.layers.initializers import BIAS_INIT, WEIGHT_INIT
 from codegen.layers.kinds import AXIS, BOOLEAN, NEW_DIM, RATE, ListOf
 from codegen.layers.rule import Rule
+from codegen.layers.traits import AxisUse
 
 OUT_DIM = Option(NEW_DIM, "The feature dim of the result.")
 BIAS = Option(BOOLEAN, "Whether there is a `bias`.", True)
@@ -60,6 +61,7 @@ def embedding(rule: Rule) -> TensorType:
         ),
     },
     draws=lambda options: True,
+    axes=AxisUse(alike="shared_axes"),
 )
 def dropout(rule: Rule) -> TensorType:
     """In training, zeroes random elements and divides the others by `1 - rate`."""

@@ -10,19 +10,20 @@ from typing import Any
 from codegen.diagnostics import Mistake
 from codegen.dims import TensorType
 from codegen.dims.pending import recording
-from codegen.dims.tensor_type import INTEGER_ENDS
+from codegen.dims.tensor_type import FLOAT, INTEGER_ENDS
 from codegen.layers.declaration import LayerClass, Option, ShapeRule, declare, layer
 from codegen.layers.kinds import REAL, Keyword
 from codegen.layers.rule import Rule
+from codegen.layers.traits import AxisUse
 
 
-@layer("copy")
+@layer("copy", elementwise=True, axes=AxisUse(takes_any_rank=True))
 def copy(rule: Rule) -> TensorType:
     """Its input. With a list in `from`, their concatenation."""
     return rule.inputs[0]
 
 
-@layer("stop_gradient")
+@layer("stop_gradient", elementwise=True, axes=AxisUse(takes_any_rank=True))
 def stop_gradient(rule: Rule) -> TensorType:
     """Its input, but no gradient flows back through it."""
     return rule.inputs[0]
@@ -33,7 +34,7 @@ def _arithmetic(rule: Rule) -> TensorType:
 
 
 def _division(rule: Rule) -> TensorType:
-    return TensorType(rule.broadcast(), rule.promote(least="float32"))
+    return TensorType(rule.broadcast(), rule.promote(least=FLOAT))
 
 
 def _power(rule: Rule) -> TensorType:
@@ -96,6 +97,7 @@ _OPERATORS: dict[str, tuple[str, ShapeRule, Callable[..., Any]]] = {
     "logical_and": ("and", _logic, lambda a, b: bool(a and b)),
     "logical_or": ("or", _logic, lambda a, b: bool(a or b)),
 }
+_WITH_POLES = "divide floor_divide modulo power exp log log1p sqrt rsqrt".split()
 # By symbol and number of operands.
 OPERATORS: dict[tuple[str, int], LayerClass] = {}
 
@@ -103,6 +105,7 @@ OPERATORS: dict[tuple[str, int], LayerClass] = {}
 def _declare(name: str, rule: ShapeRule, doc: str, **traits: Any) -> LayerClass:
     if traits.get("fold"):
         traits["fold"] = recording(name, traits["fold"])
+    traits |= {"elementwise": True, "has_poles": name in _WITH_POLES}
     return declare(LayerClass(name, rule, doc, broadcasts=("from",), **traits))
 
 
@@ -159,7 +162,11 @@ SYNONYMS = {
 }
 
 
-@layer("leaky_relu", {"slope": Option(REAL, "The slope below zero.", 0.01)})
+@layer(
+    "leaky_relu",
+    {"slope": Option(REAL, "The slope below zero.", 0.01)},
+    elementwise=True,
+)
 def leaky_relu(rule: Rule) -> TensorType:
     """`x` if it is positive, else `slope * x`."""
     return rule.floats()
@@ -171,6 +178,7 @@ def leaky_relu(rule: Rule) -> TensorType:
         "min": Option(REAL, "The lower bound.", -math.inf),
         "max": Option(REAL, "The upper bound.", math.inf),
     },
+    elementwise=True,
 )
 def clip(rule: Rule) -> TensorType:
     """`x`, limited to the range from `min` to `max`."""
@@ -178,7 +186,7 @@ def clip(rule: Rule) -> TensorType:
     if low > high:
         raise Mistake(f"`min` ({low}) is above `max` ({high})", option="min")
     is_whole = all(math.isinf(bound) or bound.is_integer() for bound in (low, high))
-    dtype = rule.promote(least="int32" if is_whole else "float32")
+    dtype = rule.promote(least="int32" if is_whole else FLOAT)
     end = INTEGER_ENDS.get(dtype, math.inf)
     for option, bound, is_past in ("min", low, low >= end), ("max", high, high <= -end):
         if is_past and not math.isinf(bound):

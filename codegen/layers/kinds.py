@@ -10,6 +10,7 @@ from typing import Any
 from codegen.diagnostics import Mistake, did_you_mean, quoted_list
 from codegen.dims import Dim
 from codegen.dims.pending import Pending
+from codegen.dims.tensor_type import FLOAT
 
 
 @dataclass(frozen=True)
@@ -262,4 +263,4 @@ NEW_DIM = NewDim()
 AXIS = Axis()
 AXES = ListOf(AXIS)
 PADDING = Padding()
-DTYPE = Keyword("float32", "int32", "int64", "bool")
+DTYPE = Keyword(FLOAT, "int32", "int64", "bool")

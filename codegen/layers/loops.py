@@ -5,7 +5,9 @@ from __future__ import annotations
 from codegen.diagnostics import Mistake, quoted_list
 from codegen.dims import BATCH, UNKNOWN, Dim, TensorType
 from codegen.dims.dim import dynamic_dim
+from codegen.dims.tensor_type import FLOAT
 from codegen.layers.declaration import Option, layer
+from codegen.layers.facts import MadeDim
 from codegen.layers.kinds import (
     AXIS,
     DIRECTION,
@@ -16,7 +18,7 @@ from codegen.layers.kinds import (
     TENSOR,
     ListOf,
 )
-from codegen.layers.rule import MadeDim, Rule
+from codegen.layers.rule import Rule
 from codegen.layers.sources import in_dtype
 
 
@@ -33,6 +35,7 @@ from codegen.layers.sources import in_dtype
         ),
     },
     arity=0,
+    opens="loop",
 )
 def rec(rule: Rule) -> TensorType:
     """A loop: the layers under `network` run once for each step.
@@ -93,6 +96,7 @@ def _loop_of(rule: Rule, name: str) -> Dim:
         "axis": Option(AXIS, "The axis to read. Default: the loop's.", None),
         "fill": Option(REAL, "The value past the end of a shorter axis.", None),
     },
+    reads_index=True,
 )
 def rec_unstack(rule: Rule) -> TensorType:
     """`x[i]` at step `i`. It never changes the number of steps.
@@ -125,7 +129,7 @@ def rec_unstack(rule: Rule) -> TensorType:
 
 
 def _check_fill(fill: float, x: TensorType) -> None:
-    if x.dtype in ("float32", "?"):
+    if x.dtype in (FLOAT, "?"):
         return
     if not fill.is_integer() or (x.dtype == "bool" and fill not in (0, 1)):
         raise Mistake(f"`fill` is {fill:g}, but the input is {x.dtype}", option="fill")
@@ -135,7 +139,7 @@ def _check_fill(fill: float, x: TensorType) -> None:
         raise Mistake(message, option="fill")
 
 
-@layer("step_index", arity=0)
+@layer("step_index", arity=0, reads_index=True)
 def step_index(rule: Rule) -> TensorType:
     """The index `i` of the innermost loop's step: an int32 scalar."""
     _loop_of(rule, "step_index")
@@ -153,6 +157,7 @@ def step_index(rule: Rule) -> TensorType:
             NON_NEGATIVE, "Search divides scores by the length to this power.", 0.0
         ),
     },
+    reads_index=True,
 )
 def choice(rule: Rule) -> TensorType:
     """The target's label at this step, or in search the beam's choice.

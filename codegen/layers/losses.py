@@ -17,6 +17,7 @@ from codegen.layers.kinds import (
     ListOf,
 )
 from codegen.layers.rule import Rule
+from codegen.layers.traits import AxisUse
 
 _SCALAR = TensorType(())
 _SCALE = Option(REAL, "A factor on `total`.", 1.0)
@@ -33,14 +34,18 @@ _ALIGNMENT_OPTIONS = {
 }
 
 
-@layer("loss", _ELEMENT_OPTIONS)
+@layer("loss", _ELEMENT_OPTIONS, axes=AxisUse(sums_all=True))
 def loss(rule: Rule) -> TensorType:
     """Any expression: `total` sums its elements outside the padding, `count` counts them."""
     _settle_mask(rule, rule.floats().dims)
     return _SCALAR
 
 
-@layer("mse", {"target": Option(TENSOR, "The wanted values."), **_ELEMENT_OPTIONS})
+@layer(
+    "mse",
+    {"target": Option(TENSOR, "The wanted values."), **_ELEMENT_OPTIONS},
+    axes=AxisUse(sums_all=True),
+)
 def mse(rule: Rule) -> TensorType:
     """The sum of `(x - target) ** 2`, counted in elements."""
     x, slot = rule.floats(), rule.slots["target"]
@@ -57,6 +62,7 @@ def mse(rule: Rule) -> TensorType:
         "smoothing": Option(RATE, "The share that is spread over all classes.", 0.0),
         **_ELEMENT_OPTIONS,
     },
+    axes=AxisUse(reads_features=True, sums_all=True),
 )
 def cross_entropy(rule: Rule) -> TensorType:
     """The sum of `-q * log_softmax(x)` over the feature dim, counted in positions.
@@ -67,7 +73,7 @@ def cross_entropy(rule: Rule) -> TensorType:
     x, target = rule.floats(), rule.inputs[rule.slots["target"]]
     classes = rule.feature(x)
     positions = x.replace(classes).dims
-    if target.dtype == "float32":
+    if target.is_float:
         if classes not in _fit(rule, "target", x.dims).dims:
             raise Mistake(
                 f"the target {target} holds no labels, and no probabilities over "

@@ -9,6 +9,7 @@ from codegen.layers.dense import BIAS
 from codegen.layers.kinds import AXIS, BOOLEAN, POSITIVE, REAL, ListOf, Real
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import FEATURE_AXIS
+from codegen.layers.traits import AxisUse
 
 _OPTIONS = {
     "axis": FEATURE_AXIS,
@@ -53,6 +54,7 @@ def rms_norm(rule: Rule) -> TensorType:
         **_OPTIONS,
     },
     has_weights=True,
+    axes=AxisUse(alike="axes"),
 )
 def group_norm(rule: Rule) -> TensorType:
     """Like `layer_norm`, but over each group of features and the real frames of `axes`.

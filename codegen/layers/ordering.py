@@ -9,6 +9,7 @@ from codegen.layers.kinds import BOOLEAN, TENSOR
 from codegen.layers.rule import Rule
 from codegen.layers.selection import require_integers
 from codegen.layers.sequence import SEQUENCE_AXIS
+from codegen.layers.traits import FUTURE, PAST, Options, Reaches
 
 
 @layer(
@@ -42,6 +43,10 @@ def reverse_sequence(rule: Rule) -> TensorType:
     return x if x.batch else x.with_dims((*lengths.dims, *x.dims))
 
 
+def _reach(options: Options) -> Reaches:
+    return {options["axis"]: FUTURE if options["reverse"] else PAST}
+
+
 @layer(
     "cumsum",
     {
@@ -49,6 +54,7 @@ def reverse_sequence(rule: Rule) -> TensorType:
         "reverse": Option(BOOLEAN, "Sums from each sequence's own end.", False),
         "exclusive": Option(BOOLEAN, "Leaves out the element itself.", False),
     },
+    reach=_reach,
 )
 def cumsum(rule: Rule) -> TensorType:
     """`y[t] = x[0] + ... + x[t]`. In a loop, it can sum over the steps so far."""

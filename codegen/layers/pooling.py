@@ -11,6 +11,7 @@ from codegen.layers.declaration import Option, layer
 from codegen.layers.kinds import AXES, PADDING, POSITIVE, Keyword, ListOf
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
+from codegen.layers.traits import Options, Reaches, window_reach
 
 WINDOW_OPTIONS = {
     "size": Option(ListOf(POSITIVE), "The size of the window on each axis."),
@@ -80,6 +81,18 @@ def slide(rule: Rule, x: TensorType, extents: tuple[int, ...]) -> TensorType:
     return x
 
 
+def windows_reach(options: Options) -> Reaches:
+    sizes, gaps = options["size"], options.get("dilation")
+    return {
+        axis: window_reach(
+            (sizes[i] - 1) * (gaps[i] if gaps else 1) + 1,
+            options["padding"][i],
+            options["stride"][i],
+        )
+        for i, axis in enumerate(options["axes"])
+    }
+
+
 @layer(
     "pool",
     {
@@ -90,6 +103,7 @@ def slide(rule: Rule, x: TensorType, extents: tuple[int, ...]) -> TensorType:
         "stride": Option(ListOf(POSITIVE), "The step. Default: `size`.", None),
         **WINDOW_OPTIONS,
     },
+    reach=windows_reach,
 )
 def pool(rule: Rule) -> TensorType:
     """The maximum or the average of each window.

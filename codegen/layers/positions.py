@@ -9,6 +9,7 @@ from codegen.layers.initializers import WEIGHT_INIT
 from codegen.layers.kinds import INTEGER, NATURAL, POSITIVE, Keyword, Real
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
+from codegen.layers.traits import AxisUse
 
 BASE = Real(least=1)
 
@@ -36,6 +37,7 @@ def axis_and_feature(
         "base": Option(BASE, "About the longest wavelength, over 2 pi.", 10000.0),
         "offset": Option(INTEGER, "The position of the first frame.", 0),
     },
+    axes=AxisUse(reads_features=True),
 )
 def positional_encoding(rule: Rule) -> TensorType:
     """Sinusoids of each position `p`, with the dims of `x`. They are not added to it.

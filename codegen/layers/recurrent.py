@@ -18,6 +18,7 @@ from codegen.layers.initializers import (
 from codegen.layers.kinds import BOOLEAN, DIRECTION, NEW_DIM, RATE, REAL, Keyword, Real
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
+from codegen.layers.traits import FUTURE, PAST, AxisUse, Options, Reaches
 
 _OPTIONS = {
     "out_dim": OUT_DIM,
@@ -83,7 +84,18 @@ def _is_random(options: Mapping[str, Any]) -> bool:
     return any(options[name] for name, o in LSTM_EXTENSIONS.items() if o.kind is RATE)
 
 
-@layer("lstm", _LSTM_OPTIONS, has_weights=True, draws=_is_random)
+def _reach(options: Options) -> Reaches:
+    return {options["axis"]: PAST if options["direction"] == 1 else FUTURE}
+
+
+@layer(
+    "lstm",
+    _LSTM_OPTIONS,
+    has_weights=True,
+    draws=_is_random,
+    axes=AxisUse(folds_others=True),
+    reach=_reach,
+)
 def lstm(rule: Rule) -> TensorType:
     """A long short-term memory, which starts from zeros.
 
@@ -157,6 +169,8 @@ def _check_prerequisites(rule: Rule) -> None:
         ),
     },
     has_weights=True,
+    axes=AxisUse(folds_others=True),
+    reach=_reach,
 )
 def gru(rule: Rule) -> TensorType:
     """A gated recurrent unit in the form of cuDNN and PyTorch, which starts from zeros.
@@ -176,7 +190,7 @@ def gru(rule: Rule) -> TensorType:
     return result
 
 
-@layer("rnn", _OPTIONS, has_weights=True)
+@layer("rnn", _OPTIONS, has_weights=True, axes=AxisUse(folds_others=True), reach=_reach)
 def rnn(rule: Rule) -> TensorType:
     """`h = tanh(x @ weight + h @ recurrent_weight + bias)`, which starts from zeros.
 

@@ -7,6 +7,7 @@ from codegen.dims import UNKNOWN, Dim, TensorType
 from codegen.layers.declaration import LayerClass, Option, ShapeRule, declare, layer
 from codegen.layers.kinds import AXES, AXIS, ListOf
 from codegen.layers.rule import Rule
+from codegen.layers.traits import AxisUse
 
 _DEFAULT = "Default: the feature dim, or without one, the only dynamic dim."
 INNER_AXIS = Option(AXIS, f"The axis. {_DEFAULT}", None)
@@ -54,7 +55,11 @@ _REDUCTIONS: dict[str, tuple[ShapeRule, str, str]] = {
 _OPTIONS = {"axis": Option(AXES, f"The axis, or a list of them. {_DEFAULT}", None)}
 for _name, (_rule, _what, _empty) in _REDUCTIONS.items():
     _doc = f"{_what} along `axis`, without padding. An empty sequence gives {_empty}."
-    declare(LayerClass(_name, _rule, _doc, _OPTIONS))
+    declare(
+        LayerClass(
+            _name, _rule, _doc, _OPTIONS, reduces=True, axes=AxisUse(alike="axis")
+        )
+    )
 
 
 @layer("argmax", {"axis": INNER_AXIS})
@@ -90,6 +95,7 @@ def argmin(rule: Rule) -> TensorType:
     },
     arity=2,
     broadcasts=("from",),
+    axes=AxisUse(pairs=True, alike="reduce"),
 )
 def dot(rule: Rule) -> TensorType:
     """The sum of `a * b` over the dims `reduce`, as one matrix product.

@@ -10,10 +10,12 @@ from typing import Any
 from codegen.diagnostics import Mistake, quoted_list
 from codegen.dims import UNKNOWN, Dim, TensorType, as_dim
 from codegen.layers.declaration import Option, layer
+from codegen.layers.facts import MadeDim
 from codegen.layers.kinds import AXES, AXIS, NEW_DIM, ListOf, NewDim
 from codegen.layers.reductions import INNER_AXIS, inner_axis
-from codegen.layers.rule import MadeDim, Rule
+from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
+from codegen.layers.traits import AxisUse
 
 REST = -1
 
@@ -67,6 +69,7 @@ def expand(rule: Rule) -> TensorType:
 @layer(
     "squeeze",
     {"axis": Option(AXIS, "The axis. Default: the only dim of size 1.", None)},
+    axes=AxisUse(takes_any_rank=True),
 )
 def squeeze(rule: Rule) -> TensorType:
     """`x` without a dim of size 1."""
@@ -89,7 +92,11 @@ def squeeze(rule: Rule) -> TensorType:
     return x.replace(axis)
 
 
-@layer("transpose", {"axes": Option(AXES, "The dims to reorder, in their new order.")})
+@layer(
+    "transpose",
+    {"axes": Option(AXES, "The dims to reorder, in their new order.")},
+    axes=AxisUse(takes_any_rank=True),
+)
 def transpose(rule: Rule) -> TensorType:
     """`x` with `axes` in this order, at the places that they had. Other dims stay.
 
@@ -102,7 +109,11 @@ def transpose(rule: Rule) -> TensorType:
     return x.with_dims(tuple(next(moved) if dim in axes else dim for dim in x.dims))
 
 
-@layer("merge_dims", {"axes": Option(AXES, "The dims to merge, the outermost first.")})
+@layer(
+    "merge_dims",
+    {"axes": Option(AXES, "The dims to merge, the outermost first.")},
+    axes=AxisUse(takes_any_rank=True),
+)
 def merge_dims(rule: Rule) -> TensorType:
     """`x` with the product of `axes` in the place of the earliest of them.
 
@@ -200,6 +211,7 @@ def _is_multiple(axis: Dim, part: Dim, factor: Dim) -> bool:
             None,
         ),
     },
+    axes=AxisUse(takes_any_rank=True),
 )
 def copy_dim(rule: Rule) -> TensorType:
     """`x` with another dim, of the same size or lengths, in the place of `axis`.

@@ -4,48 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import Any
 
 from codegen.diagnostics import Mistake, Position, quoted_list
 from codegen.dims import BATCH, UNKNOWN, Dim, TensorType, as_dim
-from codegen.dims.tensor_type import broadcast, constant_type, pair, promote
+from codegen.dims.tensor_type import (
+    FLOAT,
+    broadcast,
+    constant_type,
+    pair,
+    promote,
+)
+from codegen.layers.facts import Facts, MadeDim, Weight
 from codegen.layers.kinds import Word
-
-
-class Weight(NamedTuple):
-    name: str
-    dims: tuple[Dim, ...]
-    trainable: bool = True  # false for statistics, which no gradient changes
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(dim.static_size for dim in self.dims)
-
-
-class MadeDim(NamedTuple):
-    dim: Dim
-    chosen: bool  # whether an option sets it; otherwise it follows from the input
 
 
 @dataclass(slots=True)
 class Rule:
-    """The state of one application of a shape rule.
+    """One application of a shape rule, which collects the layer's `Facts`.
 
-    A rule leaves `options` settled: each axis is a dim of the input, and each default
-    that depends on the input is filled in. The hash and the targets read only those.
+    The fields that `Facts` has too mean the same, and the rule changes them in place.
 
     Attributes:
-        inputs: The types of `from`, then those of the tensor options. A rule may put
-            the same tensor there under the dims that it pairs with, or in a wider
-            dtype; targets then convert it.
         slots: The place in `inputs` of each tensor option that is given.
         key: Identifies the layer among all others.
         loop: The dim of the innermost loop around the layer.
-        stepwise: Whether the layer works along that loop, with a state.
-        pairings: Which axes of different inputs go together, by position. The hash
-            holds these, since it must not see which dims are equal by name.
-        hashed: What the hash holds for an option, in place of its value.
-        memo: What later stages have derived from these facts alone.
     """
 
     inputs: list[TensorType]
@@ -60,7 +44,17 @@ class Rule:
     weights: list[Weight] = field(default_factory=list)
     pairings: list[tuple[int, ...]] = field(default_factory=list)
     hashed: dict[str, Any] = field(default_factory=dict)
-    memo: dict[str, Any] = field(default_factory=dict, init=False)
+
+    def facts(self) -> Facts:
+        return Facts(
+            tuple(self.inputs),
+            MappingProxyType(self.options),
+            self.stepwise,
+            tuple(self.made),
+            tuple(self.weights),
+            tuple(self.pairings),
+            MappingProxyType(self.hashed),
+        )
 
     @property
     def sources(self) -> list[TensorType]:
@@ -73,15 +67,15 @@ class Rule:
     def floats(self, index: int = 0) -> TensorType:
         """An input as float32. Labels are refused: their numbers mean nothing."""
         x = self.inputs[index]
-        if x.dtype == "float32":
-            return x if x.constant is None else x.with_dtype("float32")
+        if x.is_float:
+            return x if x.constant is None else x.with_dtype(FLOAT)
         if x.sparse is not None:
             raise Mistake(
                 f"expected numbers, but the input holds indices into `{x.sparse}`",
                 hint="pass it through `embedding` or `one_hot`",
             )
-        self.inputs[index] = x._replace(dtype="float32")
-        return x.with_dtype("float32")
+        self.inputs[index] = x._replace(dtype=FLOAT)
+        return x.with_dtype(FLOAT)
 
     def broadcast(self, indices: Sequence[int] | None = None) -> tuple[Dim, ...]:
         """Pairs the dims of these inputs, or all, and gives those of the result."""
@@ -268,8 +262,12 @@ class Rule:
         self.weights.append(Weight(name, dims, trainable))
 
     def with_batch(self, x: TensorType) -> TensorType:
-        """`x` with a batch dim, which every sequence and every state has."""
-        if x.batch is not None:
-            return x
-        owner = next(iter(x.dynamic_dims), self.loop)
-        return x.with_dims((owner.batch if owner and owner.batch else BATCH, *x.dims))
+        return with_batch(x, self.loop)
+
+
+def with_batch(x: TensorType, loop: Dim | None) -> TensorType:
+    """`x` with a batch dim, which every sequence and every state has."""
+    if x.batch is not None:
+        return x
+    owner = next(iter(x.dynamic_dims), loop)
+    return x.with_dims((owner.batch if owner and owner.batch else BATCH, *x.dims))

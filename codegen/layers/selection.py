@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from codegen.diagnostics import Mistake
 from codegen.dims import Dim, TensorType
-from codegen.dims.tensor_type import may_pair
+from codegen.dims.tensor_type import is_float, may_pair
 from codegen.layers.declaration import Option, layer
 from codegen.layers.kinds import AXIS, DTYPE, INTEGER, NEW_DIM, TENSOR, ListOf
 from codegen.layers.reductions import pair_operands
 from codegen.layers.rule import Rule
+from codegen.layers.traits import AxisUse
 
 
 def require_integers(x: TensorType, what: str, option: str | None = None) -> None:
@@ -20,7 +21,7 @@ def require_integers(x: TensorType, what: str, option: str | None = None) -> Non
         )
 
 
-@layer("where", arity=3, broadcasts=("from",))
+@layer("where", arity=3, broadcasts=("from",), elementwise=True)
 def where(rule: Rule) -> TensorType:
     """`where(condition, a, b)` is `a` where the condition holds, and `b` elsewhere.
 
@@ -57,6 +58,7 @@ def _holds_labels(x: TensorType, dim: Dim) -> bool:
         ),
     },
     broadcasts=("from", "position"),
+    axes=AxisUse(pairs=True),
 )
 def gather(rule: Rule) -> TensorType:
     """`x[position]` along `axis`. A position outside the sequence gives zero.
@@ -96,7 +98,7 @@ def cast(rule: Rule) -> TensorType:
     A value that is no label of `sparse` is a run-time error, except under XLA.
     """
     x, dtype = rule.inputs[0], rule.options["dtype"]
-    if dtype != "float32":
+    if not is_float(dtype):
         rule.whole_numbers_as_integers()
     if rule.options["sparse"] is None:
         if dtype is None:

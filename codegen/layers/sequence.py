@@ -11,7 +11,7 @@ SEQUENCE_AXIS = Option(AXIS, "The axis. Default: the only dynamic dim.", None)
 FEATURE_AXIS = Option(AXIS, "The axis. Default: the feature dim.", None)
 
 
-@layer("softmax", {"axis": FEATURE_AXIS})
+@layer("softmax", {"axis": FEATURE_AXIS}, reduces=True)
 def softmax(rule: Rule) -> TensorType:
     """`exp(x) / sum(exp(x))` along `axis`, within each sequence's length."""
     x = rule.floats()
@@ -19,7 +19,7 @@ def softmax(rule: Rule) -> TensorType:
     return x
 
 
-@layer("log_softmax", {"axis": FEATURE_AXIS})
+@layer("log_softmax", {"axis": FEATURE_AXIS}, reduces=True)
 def log_softmax(rule: Rule) -> TensorType:
     """`x - log(sum(exp(x)))` along `axis`, within each sequence's length."""
     return softmax.rule(rule)

@@ -11,6 +11,7 @@ from codegen.layers.reshaping import REST, Part, with_owner
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import FEATURE_AXIS, SEQUENCE_AXIS
 from codegen.layers.sources import SCALAR, in_dtype
+from codegen.layers.traits import Options, Reaches, window_reach
 
 
 @layer(
@@ -141,6 +142,11 @@ def pad(rule: Rule) -> TensorType:
     return x.replace(axis, rule.derive(axis, axis + (left + right)))
 
 
+def _reach(options: Options) -> Reaches:
+    extent, (padding,) = options["size"].size, options["padding"]
+    return {options["axis"]: window_reach(extent, padding, options["stride"])}
+
+
 @layer(
     "window",
     {
@@ -149,6 +155,7 @@ def pad(rule: Rule) -> TensorType:
         "stride": Option(POSITIVE, "The step from one window to the next.", 1),
         "padding": Option(PADDING, "As for `pool`. It holds zeros.", ("valid",)),
     },
+    reach=_reach,
 )
 def window(rule: Rule) -> TensorType:
     """Sliding windows: `y[t, i] = x[t * stride + i - left]`, with `i` right after `t`."""

@@ -6,15 +6,21 @@ from typing import Any
 
 from codegen.diagnostics import Mistake
 from codegen.dims import UNKNOWN, Dim, TensorType, as_dim
-from codegen.dims.tensor_type import INTEGER_ENDS, Number, constant_type
+from codegen.dims.tensor_type import (
+    FLOAT,
+    INTEGER_ENDS,
+    Number,
+    constant_type,
+)
 from codegen.layers.declaration import Option, layer
 from codegen.layers.initializers import INITIALIZER, ZEROS
 from codegen.layers.kinds import DTYPE, NEW_DIM, Kind, ListOf
 from codegen.layers.reshaping import name_dims, with_owner
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
+from codegen.layers.traits import AxisUse
 
-_LIMITS = {**INTEGER_ENDS, "float32": 3.4028235e38}
+_LIMITS = {**INTEGER_ENDS, FLOAT: 3.4028235e38}
 
 
 class Scalar(Kind):
@@ -34,8 +40,8 @@ def in_dtype(value: Number, dtype: str, option: str = "value") -> Number:
     """A number as an element of a tensor, which must be able to hold it."""
     if dtype == "bool" and value in (0, 1):
         return bool(value)
-    if dtype in ("float32", "?"):
-        if abs(value) <= _LIMITS["float32"] or abs(value) == float("inf"):
+    if dtype in (FLOAT, "?"):
+        if abs(value) <= _LIMITS[FLOAT] or abs(value) == float("inf"):
             return value + 0.0  # the hash has no -0.0
     elif dtype != "bool" and -_LIMITS[dtype] <= value < _LIMITS[dtype]:
         if value == int(value):
@@ -53,7 +59,7 @@ def _lengths(dim: Dim) -> TensorType:
     return TensorType((dim.batch,), "int32")
 
 
-@layer("length", {"axis": SEQUENCE_AXIS})
+@layer("length", {"axis": SEQUENCE_AXIS}, axes=AxisUse(takes_any_rank=True))
 def length(rule: Rule) -> TensorType:
     """The length of each sequence of `x`, as int32 `[batch]`."""
     return _lengths(rule.sequence_axis(rule.inputs[0]))
@@ -91,7 +97,7 @@ def constant(rule: Rule) -> TensorType:
     """A tensor that is filled with `value`."""
     values, shape = rule.options["value"], rule.options["shape"]
     is_bool = all(isinstance(value, bool) for value in values)
-    dtype = rule.options["dtype"] or ("bool" if is_bool else "float32")
+    dtype = rule.options["dtype"] or ("bool" if is_bool else FLOAT)
     values = tuple(in_dtype(value, dtype) for value in values)
     rule.options.update(value=values, dtype=dtype)
     if shape is None:

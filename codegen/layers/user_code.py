@@ -12,6 +12,7 @@ from codegen.layers.kinds import BOOLEAN, DTYPE, TEXT, Invocation, Kind, Word, d
 from codegen.layers.reshaping import name_dims
 from codegen.layers.rule import Rule
 from codegen.layers.sources import SHAPE
+from codegen.layers.traits import AxisUse
 
 
 class Keywords(Kind):
@@ -74,6 +75,7 @@ KEYWORDS = Keywords()
     broadcasts=("from",),
     mixes_rows=True,
     is_opaque=True,
+    axes=AxisUse(takes_any_rank=True),
 )
 def python(rule: Rule) -> TensorType:
     """Calls a function with the tensors of `from`. Only the generated file imports it.

@@ -10,17 +10,17 @@ from collections import defaultdict
 
 from codegen.dims import BATCH, BEAM
 from codegen.dims.dim import dynamic_dim
-from codegen.graph.nodes import MERGE, PREV, STACK, Node, Region, internal
-from codegen.graph.order import post_order
+from codegen.ir.nodes import CHOICE, MERGE, PREV, STACK, Node, Region, internal
+from codegen.layers.loops import rec_unstack
+from codegen.ordering import post_order
 from codegen.planning.lifting import (
     BROADCAST,
     helper_node,
     lift,
+    lift_input,
     lifted,
-    own_rule,
     replace_dim,
 )
-from codegen.planning.optimize import INDEXED
 from codegen.planning.program import Program
 
 FOLLOW = internal("follow", "Its input, for the hypotheses that the choice has kept.")
@@ -68,12 +68,10 @@ def _ignore_axis(loop: Region, inside: list[Node]) -> None:
     steps = dynamic_dim(f"{loop.scope.name}.steps", axis.batch or BATCH)
     for node in (loop.control, *inside):
         is_own = (
-            node.facts.stepwise
-            and node.loop is loop
-            and node.class_name != "rec_unstack"
+            node.facts.stepwise and node.loop is loop and node.op is not rec_unstack
         )
         if is_own or node is loop.control:
-            replace_dim(own_rule(node).options, axis, steps)
+            replace_dim(node, axis, steps)
 
 
 def _lift_all(loop: Region, inside: list[Node]) -> None:
@@ -90,29 +88,22 @@ def _lift_all(loop: Region, inside: list[Node]) -> None:
     for node in inside:
         if sees_rows(node):
             continue
-        has_state = node.op is PREV or (
-            node.facts.stepwise and node.class_name not in INDEXED
-        )
         merges_rows = (
             node.op is MERGE and node.leaves is not None and node.leaves.kind == "rows"
         )
         is_needed = (
-            has_state
+            node.has_state
             or node is loop.choice
             or (merges_rows and node.type.batch == batch)
         )
         if not is_needed and with_beam.isdisjoint(node.inputs):
             continue
-        if node.op in (PREV, MERGE, STACK) or node.class_name in (
-            "if",
-            "if_else",
-            "choice",
-        ):
-            rule = own_rule(node)
+        splits_rows = node.traits.opens == "rows"
+        if splits_rows or node.op in (PREV, MERGE, STACK, CHOICE):
             for index, source in enumerate(node.inputs):
                 if source in with_beam:
-                    rule.inputs[index] = lifted(rule.inputs[index], BEAM, batch)
-            if node.class_name in ("if", "if_else"):
+                    lift_input(node, index, BEAM, batch)
+            if splits_rows:
                 continue
             node.inferred = lifted(node.type, BEAM, batch)
         else:
@@ -120,7 +111,7 @@ def _lift_all(loop: Region, inside: list[Node]) -> None:
         with_beam.add(node)
     for node in inside:
         if node.back in with_beam:
-            node.facts.inputs[1] = lifted(node.facts.inputs[1], BEAM, batch)
+            lift_input(node, 1, BEAM, batch)
 
 
 def _before_choice(loop: Region, inside: list[Node]) -> set[Node]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any
 
 from codegen.dims import Dim, TensorType
-from codegen.graph.nodes import Node, Region, internal
+from codegen.ir.nodes import Node, Region, internal
 from codegen.layers import LayerClass
-from codegen.layers.rule import Rule
+from codegen.layers.facts import Facts
 
 BROADCAST = internal("broadcast", "Its input, with the further dims of its type.")
 
@@ -29,18 +28,16 @@ def helper_node(
     node = Node(-1, source.scope, region, source.layer, source.position, source.call)
     node.op, node.inputs, node.inferred = op, [source], result
     node.is_result = source.is_result
-    node.rule = Rule([source.type], {}, options, source.name, -1, source.position)
+    node.settled = Facts((source.type,)).with_options(**options)
     return node
 
 
 def lift(node: Node, dim: Dim, batch: Dim, has_dim: set[Node]) -> None:
     """Gives `dim` to a node. An input without it is broadcast if the class needs that."""
-    assert node.op is not None
-    rule = own_rule(node)
     slot_names = {index: name for name, index in node.slots.items()}
     for index, source in enumerate(node.inputs):
         if source not in has_dim:
-            if slot_names.get(index, "from") in node.op.broadcasts:
+            if slot_names.get(index, "from") in node.traits.broadcasts:
                 continue
             result = lifted(source.type, dim, batch)
             wide = node.inputs[index] = helper_node(
@@ -48,20 +45,23 @@ def lift(node: Node, dim: Dim, batch: Dim, has_dim: set[Node]) -> None:
             )
             wide.scope, wide.layer, wide.is_result = node.scope, node.layer, False
             wide.call = ""
-        rule.inputs[index] = lifted(rule.inputs[index], dim, batch)
+        lift_input(node, index, dim, batch)
     node.inferred = lifted(node.type, dim, batch)
 
 
-def own_rule(node: Node) -> Rule:
-    """The node's facts, as a copy that the graph and other programs do not see."""
-    rule = node.rule = copy.copy(node.facts)
-    rule.inputs, rule.options = list(rule.inputs), dict(rule.options)
-    return rule
+def lift_input(node: Node, index: int, dim: Dim, batch: Dim) -> None:
+    """Has a node expect `dim` in one of its inputs."""
+    view = lifted(node.facts.inputs[index], dim, batch)
+    node.settled = node.facts.with_input(index, view)
 
 
-def replace_dim(options: dict[str, Any], old: Dim, new: Dim) -> None:
-    for name, value in options.items():
+def replace_dim(node: Node, old: Dim, new: Dim) -> None:
+    """Puts `new` in the place of `old` in a node's options."""
+
+    def replaced(value: Any) -> Any:
         if isinstance(value, tuple) and any(item == old for item in value):
-            options[name] = tuple(new if item == old else item for item in value)
-        elif value == old:
-            options[name] = new
+            return tuple(map(replaced, value))
+        return new if value == old else value
+
+    options = {name: replaced(value) for name, value in node.options.items()}
+    node.settled = node.facts.with_options(**options)

@@ -9,19 +9,13 @@ from __future__ import annotations
 from collections import Counter
 
 from codegen.dims import TensorType
-from codegen.graph.nodes import COPY, Node, internal
-from codegen.layers import CLASSES
-from codegen.planning.lifting import helper_node, own_rule
+from codegen.ir.nodes import COPY, Node, internal
+from codegen.layers.facts import Facts
+from codegen.layers.traits import HERE
+from codegen.planning.lifting import helper_node
 from codegen.planning.program import Program
 
 COUNTED = internal("counted", "Its first input where the second is true, else zero.")
-_ELEMENTWISE = {"where"} | {
-    name for name, op in CLASSES.items() if op.family == "elementwise"
-}
-_ALONG_AXES = (
-    *("softmax", "log_softmax", "reduce_logsumexp"),
-    *("reduce_sum", "reduce_mean", "reduce_max", "reduce_min"),
-)
 
 
 def mask_operands(program: Program) -> None:
@@ -51,9 +45,7 @@ def _mask_expression(loss: Node, readers: Counter[Node]) -> None:
         parts = [source for source in dict.fromkeys(node.inputs) if is_part(source)]
         waiting += parts
         for index, source in enumerate(node.inputs):
-            has_gradient = (
-                source.type.dtype == "float32" and source.type.constant is None
-            )
+            has_gradient = source.type.is_float and source.type.constant is None
             if has_gradient and source not in parts:
                 _mask_input(node, index, mask, mask_type)
 
@@ -62,19 +54,17 @@ def _keeps_places_apart(node: Node, mask: TensorType) -> bool:
     """Whether what the node gives at a masked place is all that such a place affects."""
     if node.region is not None or node.scope.kind not in ("root", "losses"):
         return False
-    if node.type.dtype != "float32" or not set(mask.dims) <= set(node.type.dims):
+    if not node.type.is_float or not set(mask.dims) <= set(node.type.dims):
         return False
-    if node.class_name in _ALONG_AXES:
-        return node.options["axis"] not in mask.dims
-    return node.class_name in _ELEMENTWISE
+    is_formula = node.traits.elementwise or node.traits.reduces
+    return is_formula and all(node.reach(dim) == HERE for dim in mask.dims)
 
 
 def _mask_input(node: Node, index: int, mask: Node, mask_type: TensorType) -> None:
-    rule = own_rule(node)
-    view = rule.inputs[index]
+    view = node.facts.inputs[index]
     result = view.with_dims(dict.fromkeys((*view.dims, *mask_type.dims)))
     counted = helper_node(node, COUNTED, None, result)
     counted.inputs, counted.is_result = [node.inputs[index], mask], False
     counted.call = "counted"
-    counted.facts.inputs[:] = [view, mask_type]
-    node.inputs[index], rule.inputs[index] = counted, result
+    counted.settled = Facts((view, mask_type))
+    node.inputs[index], node.settled = counted, node.facts.with_input(index, result)

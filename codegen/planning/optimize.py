@@ -9,20 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from codegen.graph.nodes import COPY, INDEXED, PREV, STACK, Node, Region
-from codegen.graph.order import post_order
-from codegen.layers.elementwise import OPERATORS
+from codegen.ir.nodes import COPY, PREV, STACK, Node, Region
+from codegen.ordering import post_order
 from codegen.planning.lifting import BROADCAST
 from codegen.planning.program import Program
 from codegen.planning.schedule import schedule
 from codegen.planning.vectorize import vectorize
-
-__all__ = ["INDEXED", "optimize"]
-
-_WITH_POLES = {
-    *("exp", "log", "log1p", "sqrt", "rsqrt"),
-    *(OPERATORS[symbol, 2].name for symbol in ("/", "//", "%", "**")),
-}
 
 
 def optimize(program: Program, enabled: bool = True) -> None:
@@ -87,7 +79,7 @@ def _hoist(loop: Region, inside: list[Node], everything: bool) -> list[Node]:
 def _is_invariant(node: Node, loop: Region) -> bool:
     if node.region is not loop or node.is_structure or node.varies:
         return False
-    if loop.end is not None and node.class_name in _WITH_POLES and node.type.batch:
+    if loop.end is not None and node.traits.has_poles and node.type.batch:
         return False  # only the loop knows which rows take no step, and may hit a pole
     return not any(map(loop.holds, node.inputs + node.needs))
 
@@ -101,7 +93,7 @@ def _can_anchor(node: Node, loop: Region) -> bool:
     if loop.parent is None or loop.parent.loop is None:
         return _is_shown(node)
     # An outer loop may have moved it on, and a mere name would leave the comment alone.
-    is_name = node.op in (COPY, BROADCAST) or node.class_name in INDEXED
+    is_name = node.op in (COPY, BROADCAST) or node.traits.reads_index
     return _is_shown(node) and not is_name
 
 

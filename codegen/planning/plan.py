@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from codegen.dims import TensorType
-from codegen.graph.canonical_order import Values
-from codegen.graph.nodes import PREV, Graph, Node, Region, internal
-from codegen.graph.searches import called_outputs
+from codegen.ir.canonical_order import Values
+from codegen.ir.interface import called_outputs
+from codegen.ir.nodes import Graph, Node, Region, internal
 from codegen.planning.beams import add_beam
 from codegen.planning.lifting import helper_node
 from codegen.planning.masking import mask_operands
-from codegen.planning.optimize import INDEXED, optimize
+from codegen.planning.optimize import optimize
 from codegen.planning.program import Program, extract
 
 SEARCH = internal("search", "The hypotheses that beam search finds in a loop.")
@@ -45,7 +45,7 @@ def _keep_states_by_row(program: Program) -> None:
     """A `cond` with a state in it becomes a row-wise branch that gets all rows or none."""
     stateful: set[Node] = set()
     for node in program.nodes:
-        if node.op is PREV or (node.facts.stepwise and node.class_name not in INDEXED):
+        if node.has_state:
             for region in node.region.outwards() if node.region else ():
                 if region.kind == "loop":
                     break

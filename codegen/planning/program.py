@@ -8,12 +8,13 @@ from __future__ import annotations
 import copy
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from codegen.dims import Dim
-from codegen.graph.canonical_order import Values, length_sources, ordered_effects
-from codegen.graph.nodes import Node, Region, Scope
-from codegen.graph.order import post_order, reach, regions_together
+from codegen.ir.canonical_order import Values, length_sources, ordered_effects
+from codegen.ir.nodes import CHOICE, LENGTH, Node, Region, Scope
+from codegen.ir.reachability import reach, regions_together
+from codegen.ordering import post_order
 from codegen.planning.sameness import inputs_as_copy, make_copy, stand_ins
 
 Phase = tuple[tuple[Scope, str], ...]
@@ -62,7 +63,7 @@ def extract(
     def inputs(node: Node) -> list[Node]:
         if node in earlier:
             return inputs_as_copy(node, earlier[node])
-        if node.class_name != "choice":
+        if node.op is not CHOICE:
             return node.inputs
         return [node.inputs[index] for index in _choice_inputs(node, is_search)]
 
@@ -84,7 +85,7 @@ def extract(
         twin.needs = [copies[n] for n in node.needs if n in copies and n is not control]
         twin.back = copies[node.back] if node.back else None
         twin.region, twin.leaves = region_of(node.region), region_of(node.leaves)
-        if node.class_name == "choice":
+        if node.op is CHOICE:
             _keep_inputs(twin, _choice_inputs(node, is_search))
         elif node in earlier:
             make_copy(twin)
@@ -95,7 +96,7 @@ def extract(
     program.effects = ordered_effects(program.nodes)
     for twin in program.nodes:
         # It stays a number, whatever steps or beam its input gains.
-        if twin.class_name == "length" and twin.type.constant is not None:
+        if twin.op is LENGTH and twin.type.constant is not None:
             program.idle += twin.inputs
             twin.inputs = []
     if program.effects or not earlier.keys().isdisjoint(copies):
@@ -148,7 +149,5 @@ def _choice_inputs(node: Node, is_search: bool) -> list[int]:
 
 def _keep_inputs(node: Node, kept: list[int]) -> None:
     node.slots = {name: kept.index(i) for name, i in node.slots.items() if i in kept}
-    node.rule = copy.copy(node.facts)
-    if "target" not in node.slots:
-        node.rule.options = {k: v for k, v in node.options.items() if k != "axis"}
-    node.rule.inputs, node.rule.slots = [node.rule.inputs[i] for i in kept], node.slots
+    facts = replace(node.facts, inputs=tuple(node.facts.inputs[i] for i in kept))
+    node.settled = facts if "target" in node.slots else facts.with_options(axis=None)

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from codegen.graph.canonical_order import Values
-from codegen.graph.nodes import COPY, PREV, Node, Region
-from codegen.layers.rule import Rule
+from codegen.ir.canonical_order import Values
+from codegen.ir.nodes import COPY, PREV, Node, Region
+from codegen.layers.facts import Facts
 
 
 def stand_ins(values: Values) -> dict[Node, Node]:
@@ -59,4 +59,4 @@ def make_copy(node: Node) -> None:
     """Turns a program's node, whose inputs are `inputs_as_copy`, into a mere name."""
     views = [node.type, *(source.type for source in node.inputs[1:])]
     node.op, node.slots = COPY, {}
-    node.rule = Rule(views, {}, {}, node.name, node.serial, node.position)
+    node.settled = Facts(tuple(views))

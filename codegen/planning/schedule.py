@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 
 from codegen.dims import TensorType
-from codegen.graph.nodes import COPY, Node, Region
-from codegen.graph.order import on_cycles, post_order, reversed_edges
+from codegen.ir.nodes import COPY, Node, Region
+from codegen.ordering import on_cycles, post_order, reversed_edges
 from codegen.planning.sameness import delicate_loops
 
 _MAX_RANK = 5  # back ends broadcast only so many axes

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from codegen.dims import Dim, TensorType
-from codegen.graph.nodes import STACK, Node, Region, internal
-from codegen.layers import CLASSES
+from codegen.ir.nodes import STACK, Node, Region, internal
+from codegen.layers.loops import rec_unstack
 from codegen.planning.lifting import (
     BROADCAST,
     helper_node,
     lift,
+    lift_input,
     lifted,
-    own_rule,
     replace_dim,
 )
 
@@ -56,20 +57,20 @@ class _Border:
         if node.back is not None:
             node.op, node.inputs, node.back = SHIFT, [*node.inputs, node.back], None
         node.inputs = [self._all_steps(source) for source in node.inputs]
-        rule = own_rule(node)
         if is_own:
-            rule.options["steps"], node.inferred = self.steps, self._lifted(node.type)
+            node.settled = node.facts.with_options(steps=self.steps)
+            node.inferred = self._lifted(node.type)
             if node.op is SHIFT and node.inputs[1] in self.whole:
-                rule.inputs[1] = self._lifted(rule.inputs[1])
+                lift_input(node, 1, self.steps, self.loop.batch)
         else:
-            if rule.stepwise:
-                replace_dim(rule.options, self.loop.dim, self.steps)
+            if node.facts.stepwise:
+                replace_dim(node, self.loop.dim, self.steps)
             whole = [source for source in node.inputs if source in self.whole]
             given = set(node.inputs)
             lift(node, self.steps, self.loop.batch, self.whole)
             for helper in set(node.inputs) - given if self.loop.end else ():
                 helper.needs = whole  # its size is known only once the loop has run
-        node.facts.stepwise = False
+        node.settled = replace(node.facts, stepwise=False)
 
     def keep_in(self, node: Node) -> None:
         node.inputs = [self._one_step(source) for source in node.inputs]
@@ -81,8 +82,7 @@ class _Border:
         """Has an exit read its layer directly, if that is no longer in the loop."""
         (source,) = exit_.inputs
         if source in self.whole:
-            rule = own_rule(exit_)
-            rule.inputs[0] = lifted(rule.inputs[0], self.loop.dim, self.loop.batch)
+            lift_input(exit_, 0, self.loop.dim, self.loop.batch)
         elif self.loop.holds(source) or self.loop.end is not None:
             return  # the loop has to run, if only to give the lengths
         exit_.op, exit_.leaves = BROADCAST, None
@@ -110,8 +110,9 @@ class _Border:
         if source not in self.whole:
             return source
         if source not in self.bridges:
-            step, unstack = source.type.replace(self.steps), CLASSES["rec_unstack"]
-            bridge = helper_node(source, unstack, self.loop, step, axis=self.steps)
-            bridge.scope, bridge.facts.stepwise = self.loop.scope, True
+            step = source.type.replace(self.steps)
+            bridge = helper_node(source, rec_unstack, self.loop, step, axis=self.steps)
+            bridge.scope = self.loop.scope
+            bridge.settled = replace(bridge.facts, stepwise=True)
             self.bridges[source] = bridge
         return self.bridges[source]

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from codegen.diagnostics import quoted_list
-from codegen.graph import Graph
-from codegen.graph.interface import lens_names, parameter_names
+from codegen.ir.interface import lens_names, parameter_names
+from codegen.ir.nodes import Graph
 from codegen.running.arrays import Arrays, RunError, read_arrays
 
 
@@ -19,7 +19,7 @@ def random_batch(graph: Graph, length: int) -> Arrays:
     for name, node in sorted(graph.inputs.items()):
         x = node.type
         shape = [padded.get(dim.kind) or dim.static_size for dim in x.dims]
-        if x.dtype == "float32":
+        if x.is_float:
             batch[name] = rng.normal(size=shape).astype(x.dtype)
         else:
             limit = x.sparse.static_size if x.sparse else 2

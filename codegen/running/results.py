@@ -5,9 +5,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from codegen.graph import Graph
-from codegen.graph.interface import lens_names
-from codegen.graph.searches import called_outputs
+from codegen.ir.interface import called_outputs, lens_names
+from codegen.ir.nodes import Graph
 from codegen.running.arrays import Arrays
 
 

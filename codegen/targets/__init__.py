@@ -1,14 +1,18 @@
-"""Pass 3: one package for each back end, imported only when it is asked for."""
+"""The back ends. Each is imported only when it is asked for."""
 
 from __future__ import annotations
 
 import importlib
 
 from codegen.checkout import locate_templates
-from codegen.graph import Graph
-from codegen.hashing import CanonicalForm
+from codegen.ir.hashing import CanonicalForm
+from codegen.ir.nodes import Graph
 
-TARGETS = ("tensorflow", "returnn")
+_PACKAGES = {
+    "tensorflow": "codegen.targets.tensorflow",
+    "returnn": "codegen.returnn.target",
+}
+TARGETS = tuple(_PACKAGES)
 # Those whose output `xla` changes.
 XLA_TARGETS = ("tensorflow",)
 
@@ -25,6 +29,6 @@ def render(
 ) -> str:
     check_target(target)
     locate_templates()
-    package = importlib.import_module(f"{__name__}.{target}")
+    package = importlib.import_module(_PACKAGES[target])
     source: str = package.render(graph, canonical, **settings)
     return source

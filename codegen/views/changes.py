@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from codegen.graph.nodes import Node, Path
+from codegen.ir.nodes import Node, Path
 from codegen.views.facts import Fact, Facts, general_name
 from codegen.views.layer_tree import Layer, LayerTree, without_activation
 from codegen.views.notation import Expressions, class_text

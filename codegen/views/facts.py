@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from codegen.dims import Dim
-from codegen.graph.common_options import common_option
-from codegen.graph.nodes import COPY, INPUT, MERGE, PREV, STACK, Node, Path, Scope
-from codegen.graph.weights import named_weights
+from codegen.ir.nodes import COPY, INPUT, MERGE, PREV, STACK, Node, Path, Scope
+from codegen.ir.weights import named_weights
 from codegen.layers.kinds import NewDim
+from codegen.resolve.options import common_option
 from codegen.views.layer_tree import (
     Layer,
     LayerTree,
@@ -225,6 +225,6 @@ def _settled_options(node: Node) -> list[tuple[str, Hashable]]:
                     return index, x.dims.index(value)
         return repr(value.size) if value.is_static else str(value)
 
-    options = node.options | node.facts.hashed
+    options = {**node.options, **node.facts.hashed}
     order = [*(n for n in declared if n in options), *sorted(options.keys() - declared)]
     return [(name, nameless(name, options[name])) for name in order]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from codegen.dims import BATCH, TensorType
-from codegen.graph.nodes import MERGE, Graph, Node, Path, Scope
-from codegen.graph.order import reach
-from codegen.graph.weights import parameters
+from codegen.ir.nodes import MERGE, Graph, Node, Path, Scope
+from codegen.ir.reachability import reach
+from codegen.ir.weights import parameters
 
 SECTIONS = ("inputs", "network", "outputs", "losses")
 

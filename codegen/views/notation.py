@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from codegen.dims import Dim, TensorType
-from codegen.graph.arithmetic import force
-from codegen.graph.nodes import COPY, PREV, STACK, Node, Path, Scope
+from codegen.ir.lazy import force
+from codegen.ir.nodes import COPY, PREV, STACK, Node, Path, Scope
 from codegen.layers.elementwise import OPERATORS
 from codegen.layers.initializers import INITIALIZER, SHORTHANDS, Initializer
 from codegen.layers.kinds import Word
@@ -95,7 +95,7 @@ def _is_declared(dim: Dim) -> bool:
 
 def type_text(x: TensorType) -> str:
     dims = f"[{', '.join(dim_texts(x.dims))}]"
-    return dims if x.dtype == "float32" else f"{x.dtype} {dims}"
+    return dims if x.is_float else f"{x.dtype} {dims}"
 
 
 def path_from(node: Node, reader: Scope) -> Path:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from codegen.dims import BATCH, Dim, TensorType
-from codegen.graph.nodes import COPY, MERGE, PREV, STACK, Graph, Node
+from codegen.ir.nodes import COPY, MERGE, PREV, STACK, Graph, Node
 from codegen.views.layer_tree import Layer, LayerTree, is_argument, without_activation
 from codegen.views.notation import Expressions, class_text, one_line, without_indices
 

@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from codegen.diagnostics import quoted_list
-from codegen.graph.placement import NETWORKS
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import REQUIRED, Option
 from codegen.layers.elementwise import SYNONYMS
@@ -22,7 +21,8 @@ from codegen.layers.initializers import (
     Initializer,
 )
 from codegen.layers.structure import COMMON_OPTIONS
-from codegen.targets.returnn.support import supported
+from codegen.resolve.placement import NETWORKS
+from codegen.returnn.target.layers import LOWERERS
 
 UPDATE = "python -m codegen.views.reference > docs/layers.md"
 _INTRODUCTION = """\
@@ -74,9 +74,9 @@ def _family(ops: list[LayerClass]) -> Iterator[str]:
 
 
 def _targets() -> Iterator[str]:
-    lacking = [name for name in sorted(CLASSES) if name not in supported()]
+    lacking = [name for name in sorted(CLASSES) if name not in LOWERERS.support]
     limited = [
-        n for n in sorted(CLASSES) if n in supported() and _in_returnn(CLASSES[n])
+        n for n in sorted(CLASSES) if n in LOWERERS.support and _in_returnn(CLASSES[n])
     ]
     yield "## Targets"
     yield _table(
@@ -93,7 +93,7 @@ def _targets() -> Iterator[str]:
 
 
 def _in_returnn(op: LayerClass) -> str:
-    support = supported().get(op.name)
+    support = LOWERERS.support.get(op.name)
     if support is None:
         return "refused."
     lacking = support.lacking(op)

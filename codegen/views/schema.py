@@ -6,11 +6,11 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from codegen.graph.placement import NETWORKS
 from codegen.layers import CLASSES, LayerClass, kinds
 from codegen.layers.declaration import REQUIRED, Option
 from codegen.layers.elementwise import SYNONYMS
 from codegen.layers.structure import COMMON_OPTIONS
+from codegen.resolve.placement import NETWORKS
 from codegen.spec.files import FORMAT_VERSION
 from codegen.spec.interface import DTYPES
 from codegen.spec.syntax import ModuleSpec, Spec

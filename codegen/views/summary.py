@@ -10,8 +10,8 @@ from itertools import groupby
 from typing import Any
 
 from codegen.dims import TensorType
-from codegen.graph.nodes import Graph, Node
-from codegen.graph.weights import named_weights
+from codegen.ir.nodes import Graph, Node
+from codegen.ir.weights import named_weights
 from codegen.views.layer_tree import SECTIONS, Layer, LayerTree, without_activation
 from codegen.views.notation import (
     class_text,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.support import pad_batch
+from tests.helpers.models import pad_batch
 
 # What stands in for NaN in inputs that cannot hold one. As an index it is out of range.
 GARBAGE = {"i": 10**6, "b": True}

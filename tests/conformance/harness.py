@@ -7,8 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from tests.conformance.batches import Batches
-from tests.numerics import kernel_registry
-from tests.support import MODES, build, in_mode, pad_batch, randomize_weights
+from tests.helpers.models import MODES, build, in_mode, pad_batch, randomize_weights
+from tests.targets.tensorflow.numerics import kernel_registry
 
 # The loss is sum(sin(y + PHASE)) over all outputs. It weighs each value differently
 # wherever that stands in the batch, and it sends a gradient into the padding too.

@@ -183,7 +183,7 @@ ENTRIES = [
         },
         **_ALIGNMENTS,
     ),
-    # It has no rows, so its numbers have a test of their own in tests/test_losses.py.
+    # It has no rows, so its numbers have a test of their own in tests/layers/test_losses.py.
     LossEntry(
         "weight_decay",
         layers="hidden: {class: lstm, from: x, out_dim: hidden}",

@@ -4,7 +4,7 @@ import pytest
 
 from codegen.layers import CLASSES
 from tests.conformance.entry import all_entries, all_loss_entries
-from tests.support import load_text
+from tests.helpers.models import load_text
 
 ENTRIES = all_entries() + all_loss_entries()
 

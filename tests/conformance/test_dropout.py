@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.support import MODES, build, in_mode
+from tests.helpers.models import MODES, build, in_mode
 
 SPEC = """
     dims: {time: dynamic, feature: 50}

@@ -7,7 +7,7 @@ import pytest
 
 from codegen import SpecError
 from tests.conformance.entry import all_entries, all_loss_entries
-from tests.support import load_text
+from tests.helpers.models import load_text
 
 ENTRIES = all_entries() + all_loss_entries()
 

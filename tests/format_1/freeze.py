@@ -13,8 +13,9 @@ from tests.conformance.batches import Batches
 from tests.conformance.entry import all_entries, all_loss_entries
 from tests.format_1 import stored
 from tests.format_1.stored import STORED
-from tests.support import GOLDEN, randomize_weights
-from tests.training.tiny_goldens import TINY
+from tests.helpers.models import randomize_weights
+from tests.helpers.paths import GOLDEN
+from tests.targets.tensorflow.training.tiny_goldens import TINY
 
 
 def models():

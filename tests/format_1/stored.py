@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 
 import codegen
-from codegen.graph import build_graph
+from codegen.building import build_graph
 from codegen.jobs.identity import snapshot
 from codegen.layers import CLASSES
 from codegen.layers.declaration import REQUIRED
 from codegen.layers.elementwise import SYNONYMS
 from codegen.layers.initializers import INITIALIZERS, SHORTHANDS
 from codegen.layers.structure import COMMON_OPTIONS
+from codegen.returnn.target import variables_of
 from codegen.spec import read_spec
-from codegen.targets.returnn import variables_of
-from tests.support import build
+from tests.helpers.models import build
 
 STORED = Path(__file__).with_name("stored")
 SEED, BEAM_SIZE = 7, 3

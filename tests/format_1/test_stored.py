@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from codegen.layers import CLASSES
-from tests.command_line import netgen
 from tests.format_1 import stored
 from tests.format_1.stored import STORED
+from tests.helpers.command_line import netgen
 
 SPECS = sorted(STORED.glob("*.yaml"))
 each_spec = pytest.mark.parametrize("spec", SPECS, ids=lambda path: path.stem)

@@ -7,7 +7,7 @@ from pathlib import Path
 from codegen.layers import CLASSES
 from codegen.layers.kinds import Keyword
 from tests.format_1.stored import vocabulary
-from tests.support import load_text
+from tests.helpers.models import load_text
 
 RELEASED = json.loads(Path(__file__).with_name("vocabulary.json").read_bytes())
 HEAD = "inputs: {x: {shape: [batch, 4]}}\n"

@@ -13,13 +13,14 @@ from pathlib import Path
 
 import atheris
 
+from tests.helpers.paths import ROOT
+
 with atheris.instrument_imports(include=["codegen"]):
-    import codegen.targets.returnn
+    import codegen.returnn.target
     import codegen.targets.tensorflow
     from codegen.layers import CLASSES
     from codegen.network import load_bytes
 
-ROOT = Path(__file__).parents[2]
 _SYNTAX = """
 prev: base: ** // == <= != and or not true null inf dynamic batch time 1e308 -1 0.5 0
 2147483647 size( length( dim_of( sqrt( <<: &a *a --- repeat shared from class network

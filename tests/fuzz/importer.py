@@ -17,13 +17,13 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["codegen.importer"]):
+with atheris.instrument_imports(include=["codegen.returnn.importer"]):
     from codegen import SpecError
-    from codegen.importer.layer import TRANSLATORS
-    from codegen.importer.options import _FORMS
-    from codegen.importer.translation import import_network
+    from codegen.returnn.importer.reading.option_forms import _FORMS
+    from codegen.returnn.importer.translating.layer import TRANSLATORS
+    from codegen.returnn.importer.translation import import_network
 
-from tests.importer.cases import CASES
+from tests.returnn.importer.cases import CASES
 
 SEEDS = [json.dumps(case.document) for case in CASES.values()]
 ODD = [None, True, False, 0, 1, -1, 2, 7, 10**30, 0.5, -0.5, 1e400, float("nan")]

@@ -7,7 +7,7 @@ import atheris
 
 from tests.fuzz.harness import ROOT, compile_spec, fuzz, words
 
-PATTERNS = ("golden/*.yaml", "tests/specs/*.yaml", "tests/errors/*.yaml")
+PATTERNS = ("golden/*.yaml", "tests/specs/*.yaml", "tests/checks/errors/*.yaml")
 SEEDS = [path.read_bytes() for p in PATTERNS for path in sorted(ROOT.glob(p))]
 WORDS = [word.encode() for word in words()]
 TOKEN = re.compile(rb"[\w.]+")

@@ -11,7 +11,7 @@ import yaml
 import codegen
 from codegen.jobs.identity import hash_of_produced, placeholder, snapshot
 from codegen.jobs.rendering import render_snapshot
-from tests.support import GOLDEN
+from tests.helpers.paths import GOLDEN
 
 SPEC = """\
 include: parts/sizes.yaml

@@ -9,7 +9,7 @@ import pytest
 
 import codegen
 from codegen.jobs.identity import snapshot
-from tests.support import GOLDEN
+from tests.helpers.paths import GOLDEN
 
 pytestmark = pytest.mark.skipif(
     importlib.util.find_spec("sisyphus") is None,

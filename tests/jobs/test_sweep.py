@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from codegen import SpecError
+from codegen.building import build_graph
 from codegen.dims.pending import Pending
-from codegen.graph import build_graph
-from codegen.graph.dim_listing import list_dims
-from codegen.graph.sweep import Sweep
-from codegen.hashing import canonical_form
+from codegen.ir.dim_listing import list_dims
+from codegen.ir.hashing import canonical_form
+from codegen.jobs.sweep import Sweep
 from codegen.spec import parse_spec
-from tests.support import GOLDEN
+from tests.helpers.paths import GOLDEN
 
 # A param stands in each kind of place: options, numbers, sizes, classes, indices, flags.
 EVERYWHERE = b"""

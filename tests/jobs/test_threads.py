@@ -8,7 +8,7 @@ import pytest
 
 import codegen
 from codegen.jobs.identity import snapshot
-from tests.support import GOLDEN
+from tests.helpers.paths import GOLDEN
 
 SIZES = range(100, 132)
 

@@ -1,7 +1,6 @@
 """Text from a spec stays text."""
 
 import ast
-from pathlib import Path
 
 import pytest
 import yaml
@@ -11,9 +10,9 @@ from hypothesis import strategies as st
 import codegen
 from codegen.jobs.identity import snapshot
 from codegen.jobs.rendering import render_snapshot
-from tests.support import load_text
+from tests.helpers.models import load_text
+from tests.helpers.paths import FAULTS
 
-FAULTS = Path(__file__).parent.parent / "faults"
 SPEC = """
 params: {width: 3, name: "007"}
 inputs: {x: {shape: [batch]}}

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.command_line import BAD_SPEC, SMALL_SPEC, netgen, write_spec
+from tests.helpers.command_line import BAD_SPEC, SMALL_SPEC, netgen, write_spec
 
 pty = pytest.importorskip("pty")
 COLOURS = re.compile(rb"\x1b\[[\d;]+m")

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 
 from codegen.views.diff import ModelDiff
-from tests.command_line import BAD_SPEC, GOLDEN, SMALL_SPEC, write_spec
-from tests.support import load_text
-from tests.test_hash_properties import networks, seeds, written
+from tests.helpers.command_line import BAD_SPEC, SMALL_SPEC, write_spec
+from tests.helpers.models import load_text
+from tests.helpers.paths import GOLDEN
+from tests.ir.test_hash_properties import networks, seeds, written
 
 SPEC = """\
 dims: {time: dynamic, other: dynamic, width: 4}

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.command_line import write_spec
+from tests.helpers.command_line import write_spec
 
 TEXT = r"""a "b" 'c' {d} <b>e</b> & &amp; | `f` \N \ """.strip()
 SPEC = f"""\

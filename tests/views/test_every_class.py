@@ -10,7 +10,7 @@ from codegen.views.picture import Picture
 from codegen.views.schema import spec_schema
 from codegen.views.summary import Summary
 from tests.conformance.entry import all_entries, all_loss_entries
-from tests.support import load_text
+from tests.helpers.models import load_text
 
 VALIDATOR = Draft7Validator(spec_schema())
 ENTRIES = [*all_entries(), *all_loss_entries()]

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.command_line import BAD_SPEC, NETGEN, SMALL_SPEC
+from tests.helpers.command_line import BAD_SPEC, NETGEN, SMALL_SPEC
 
 MODEL = SMALL_SPEC.replace(", hidden: 4", "") + "include: [../lib/all.yaml]\n"
 FILES = {

@@ -7,8 +7,9 @@ import pytest
 
 import codegen
 from codegen.views.picture import Picture
-from tests.command_line import GOLDEN, ROOT, SMALL_SPEC, output_of, write_spec
-from tests.support import load_text
+from tests.helpers.command_line import SMALL_SPEC, output_of, write_spec
+from tests.helpers.models import load_text
+from tests.helpers.paths import GOLDEN, ROOT
 
 TRANSFORMER = GOLDEN / "transformer.yaml"
 UPDATE = "netgen graph golden/transformer.yaml -o docs/transformer.svg"

@@ -7,8 +7,9 @@ import sys
 import pytest
 import yaml
 
-from tests.command_line import ROOT, SMALL_SPEC
-from tests.test_packaging import copy_sources
+from tests.helpers.command_line import SMALL_SPEC
+from tests.helpers.paths import ROOT
+from tests.project.test_packaging import copy_sources
 from tests.views.git_repository import Repository
 
 

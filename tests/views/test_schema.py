@@ -7,7 +7,7 @@ import yaml
 from jsonschema import Draft7Validator
 
 from codegen.views.schema import spec_schema
-from tests.command_line import GOLDEN, ROOT
+from tests.helpers.paths import GOLDEN, ROOT
 
 VALIDATOR = Draft7Validator(spec_schema())
 SPECS = sorted([*GOLDEN.glob("*.yaml"), *(ROOT / "examples").glob("*.yaml")])

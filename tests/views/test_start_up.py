@@ -1,6 +1,6 @@
 """Only the commands that show a view pay for importing it."""
 
-from tests.command_line import netgen, write_spec
+from tests.helpers.command_line import netgen, write_spec
 
 
 def test_other_commands_import_no_view(tmp_path):

@@ -6,8 +6,8 @@ import math
 import pytest
 
 from codegen.views.summary import Summary
-from tests.command_line import GOLDEN
-from tests.support import build, load_text
+from tests.helpers.models import build, load_text
+from tests.helpers.paths import GOLDEN
 
 SHARING = """
     dims: {time: dynamic, vocab: 11, width: 4}

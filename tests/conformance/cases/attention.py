@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.conformance.entry import Entry, Input
-from tests.reference import linear, softmax
+from tests.helpers.reference import linear, softmax
 
 
 def sinusoid(position, size):

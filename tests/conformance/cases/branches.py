@@ -1,13 +1,13 @@
 """Branches.
 
 The harness needs one row of output for each row of input, and a batch axis in every
-input. So `if` without `default`, and `cond` on an input, are in tests/branches/.
+input. So `if` without `default`, and `cond` on an input, are in tests/lowering/branches/.
 """
 
 import numpy as np
 
 from tests.conformance.entry import Entry
-from tests.reference import linear
+from tests.helpers.reference import linear
 
 ENTRIES = [
     Entry(

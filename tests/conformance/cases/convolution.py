@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.conformance.entry import Entry, Input
-from tests.reference_convolution import conv, transposed_conv
+from tests.helpers.reference_convolution import conv, transposed_conv
 
 ENTRIES = [
     Entry(

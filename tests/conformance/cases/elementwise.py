@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tests.conformance.entry import Entry, Input
-from tests.reference import linear, sigmoid
+from tests.helpers.reference import linear, sigmoid
 
 POSITIVE = Input(values=lambda rng, shape: rng.uniform(0.5, 2.0, shape))
 WIDE = Input(values=lambda rng, shape: rng.uniform(-8.0, 8.0, shape))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tests.conformance.entry import Entry, Input
-from tests.reference import sigmoid
+from tests.helpers.reference import sigmoid
 
 erf = np.vectorize(math.erf, otypes=[float])
 GATES = {

@@ -1,9 +1,9 @@
-"""Loops, and the layers that exist only inside them. tests/loops/ has many more forms."""
+"""Loops, and the layers that exist only inside them. tests/lowering/loops/ has many more forms."""
 
 import numpy as np
 
 from tests.conformance.entry import Entry, Input
-from tests.reference import linear
+from tests.helpers.reference import linear
 
 
 def decayed(x, y):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.conformance.entry import Entry, Input
-from tests.reference import pool
+from tests.helpers.reference import pool
 
 ENTRIES = [
     Entry(

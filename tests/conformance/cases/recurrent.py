@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.conformance.entry import Entry, Input
-from tests.reference import linear, lstm, sigmoid
+from tests.helpers.reference import linear, lstm, sigmoid
 
 
 def gru(x, w, path, direction=1, bias=True, nonlinearity=np.tanh):

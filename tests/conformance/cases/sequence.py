@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.conformance.entry import Entry, Input
-from tests.reference import last, log_softmax, softmax
+from tests.helpers.reference import last, log_softmax, softmax
 
 ENTRIES = [
     Entry(

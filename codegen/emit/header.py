@@ -1,0 +1,21 @@
+"""What the first lines of a generated file say."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import PurePath
+
+from codegen.diagnostics import printable
+from codegen.ir.nodes import Graph
+
+
+def override_flags(graph: Graph) -> list[str]:
+    """The arguments of `--set`, as a shell takes them, and each safe in a comment."""
+    flags = (shlex.quote(f"{n}={v}") for n, v in sorted(graph.spec.overrides.items()))
+    return [printable(flag) for flag in flags]
+
+
+def spec_name(graph: Graph) -> str:
+    """The file's name, safe in the first line, where Python obeys a `coding:`."""
+    name = printable(PurePath(graph.spec.position.source.name).name)
+    return name.replace("coding:", "coding :").replace("coding=", "coding =")

@@ -1,0 +1,112 @@
+"""Renders a network as one standalone module, in a dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from codegen.diagnostics import Diagnostic, Position, SpecError
+from codegen.emit.classes import ModuleBuilder
+from codegen.emit.header import override_flags, spec_name
+from codegen.ir.hashing import CanonicalForm
+from codegen.ir.interface import parameter_names
+from codegen.ir.nodes import Graph
+from codegen.lowering.context import ModelContext
+from codegen.lowering.dialect import Dialect
+from codegen.lowering.entry_points import entry_point, summary
+from codegen.planning.plan import plan
+from codegen.planning.ranks import lower_ranks
+from codegen.pycode.library import Library, mentions
+from codegen.pycode.names import AMBIGUOUS, BUILTINS, Globals, normalized
+from codegen.pycode.templating import templates_of
+from codegen.spec.collector import collector_paused
+
+# What every generated module has, besides its building blocks.
+_OWN_NAMES = frozenset({"self", "Model", "MODEL_HASH", "annotations", "training"})
+_ROWS_PARAMETERS = frozenset({"rows", "rows_lens"})
+
+
+@cache
+def library_of(target: str, hooks: frozenset[str] = frozenset()) -> Library:
+    return Library(f"codegen.templates.{target}.blocks", hooks)
+
+
+@collector_paused()
+def render_module(
+    graph: Graph, canonical: CanonicalForm, dialect: Dialect, optimize: bool, xla: bool
+) -> str:
+    if problems := list(_unfit_input_names(graph)):
+        raise SpecError(problems)
+    streams = {node.serial: number for node, number in canonical.streams.items()}
+    model = ModelContext(streams, fixed_shapes=xla, most_axes=dialect.most_axes)
+    programs = plan(graph, canonical.values, optimize)
+    for program in programs.values():
+        lower_ranks(program, dialect.most_axes)
+    methods = [entry_point(graph, dialect, model, *item) for item in programs.items()]
+    for member in model.members.values():
+        member.value = dialect.spell(member.value)
+
+    library = library_of(dialect.name, dialect.hooks)
+    own_names = _OWN_NAMES | {*dialect.aliases, *library.names}
+    if problems := list(
+        _unfit_imports(model.imports, own_names - library.modules, dialect)
+    ):
+        raise SpecError(problems)
+    packages = {name.partition(".")[0] for name in model.imports}
+    reserved = own_names | _ROWS_PARAMETERS | BUILTINS | packages
+    taken = Globals(reserved, frozenset(parameter_names(graph)))
+    module = ModuleBuilder(
+        graph, dialect, methods, model.members.values(), taken
+    ).build()
+
+    templates = templates_of(dialect.name)
+    network = templates.get_template("network.py.jinja").render(
+        module=module,
+        has_user_code=bool(model.imports),
+        summary=summary(graph, programs["__call__"]),
+    )
+    used = mentions(network)
+    used.names |= dict.fromkeys(taken.aliases)
+    used.owners |= taken.aliases.keys()
+    selection = library.select(used)
+    return templates.get_template("module.py.jinja").render(
+        spec_name=spec_name(graph),
+        overrides=override_flags(graph),
+        description=graph.spec.description,
+        imports=selection.imports,
+        aliases=sorted(taken.aliases.items()),
+        has_ambiguous_input=not AMBIGUOUS.isdisjoint(graph.inputs),
+        user_imports=sorted(model.imports),
+        model_hash=canonical.digest,
+        constants=module.constants,
+        network=network.strip("\n"),
+        blocks=selection.blocks,
+    )
+
+
+def _unfit_input_names(graph: Graph) -> Iterator[Diagnostic]:
+    """The names that Python would change, so that no caller could pass them."""
+    for name, node in graph.inputs.items():
+        if name.startswith("__") or (name == "_" and node.type.dynamic_dims):
+            hint = "in a class, Python changes names that start with `__`"
+            hint += ", as `__lens` would" * (name == "_")
+        elif normalized(name) != name:
+            hint = f"Python reads it as `{normalized(name)}`; write that"
+        else:
+            continue
+        yield Diagnostic(node.position, f"an input cannot be called `{name}`", hint)
+
+
+def _unfit_imports(
+    imports: Mapping[str, Position], own_names: frozenset[str], dialect: Dialect
+) -> Iterator[Diagnostic]:
+    """The user's packages that would replace a name of the generated code."""
+    for name, position in imports.items():
+        package = name.partition(".")[0]
+        if package not in own_names and package != "beam_size":
+            continue
+        message = f"the generated code cannot import a package called `{package}`"
+        hint = "it uses that name itself; choose another"
+        if module := dialect.aliases.get(package):
+            hint = f"write `{module}:name` for a function of {dialect.lowerers.title}"
+        yield Diagnostic(position, message, hint)

@@ -1,0 +1,87 @@
+"""The model's own methods: their signatures and their results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from codegen.dims import Dim
+from codegen.ir.interface import lens_names
+from codegen.ir.nodes import Graph
+from codegen.lowering.context import MethodContext, ModelContext
+from codegen.lowering.cursor import Cursor
+from codegen.lowering.dialect import Dialect
+from codegen.lowering.inputs import read_inputs, used_inputs
+from codegen.lowering.references import TENSOR, Variable
+from codegen.lowering.statements import Function, Return
+from codegen.lowering.walk import lower_nodes
+from codegen.planning.program import Program
+from codegen.pycode.build import attribute, call, method, subscript, tree
+from codegen.pycode.tree import Expression, Name
+
+_SEARCH_RESULTS = {"": "labels", "_lens": "lens", "_scores": "scores"}
+
+
+def entry_point(
+    graph: Graph, dialect: Dialect, model: ModelContext, name: str, program: Program
+) -> Function:
+    context = MethodContext(model, program)
+    cursor = Cursor(context.root, graph.root, ())
+    parameters = read_inputs(graph, program.nodes, cursor)
+    if program.is_search:
+        size = context.beam_size
+        cursor.assign(False, context.training)
+        cursor.assign(call("check_beam_size", size), size).is_effect = True
+    parameters.append(context.beam_size if program.is_search else context.training)
+    lower_nodes(context, dialect.lowerers)
+    if name == "losses":
+        results = {
+            key: cursor.value(node).code for key, node in program.results.items()
+        }
+    else:
+        results = _outputs(program, cursor)
+    cursor.add(Return(cursor.origin, tree(results)))
+    dialect.spell_statements(context.root.statements)
+    result_type = Name("Loss") if name == "losses" else TENSOR
+    returns = subscript(Name("dict"), Name("str"), result_type)
+    return Function(graph.root, name, context.root.statements, parameters, [], returns)
+
+
+def summary(graph: Graph, program: Program) -> str:
+    """What a call takes and gives, for a docstring."""
+    if not program.results:
+        return "A call gives nothing: all of this model is in its other methods."
+    inputs = {name: graph.inputs[name] for name in used_inputs(graph, program.nodes)}
+    outputs = {name: graph.outputs[name] for name in program.results}
+
+    def listed(tensors: Iterable[tuple[str, Iterable[Dim]]]) -> list[str]:
+        return [
+            f"{name} [{', '.join(map(str, dims))}]" for name, dims in sorted(tensors)
+        ]
+
+    takes = listed((name, node.type.dims) for name, node in inputs.items())
+    gives = listed((name, node.type.layout) for name, node in outputs.items())
+    text = f"{', '.join(takes)} -> {', '.join(gives)}"
+    if len(text) <= 78:
+        return text.strip()
+    return "\n".join([*(f"Takes {t}." for t in takes), *(f"Gives {g}." for g in gives)])
+
+
+def _outputs(program: Program, cursor: Cursor) -> dict[str, Expression]:
+    results = {}
+    for name, node in program.results.items():
+        value = cursor.value(node).as_tensor()
+        searched = node.leaves if program.is_search else None
+        rows = cursor.frame.rows_of(searched.batch if searched else node.type.batch)
+        if program.is_search:
+            for suffix, part in _SEARCH_RESULTS.items():
+                results[name + suffix] = _unpadded(attribute(value, part), rows)
+            continue
+        results[name] = _unpadded(cursor.masked(value).code, rows)
+        for dim, lens in lens_names(name, node.type).items():
+            results[lens] = _unpadded(cursor.lens(dim).code, rows)
+    return results
+
+
+def _unpadded(code: Expression, rows: Variable | None) -> Expression:
+    """Under XLA, an `if` without `default` drops its false rows only at the very end."""
+    return method(rows, "unpadded", code) if rows else code

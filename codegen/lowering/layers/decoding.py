@@ -1,0 +1,23 @@
+"""Layers that turn scores into a sequence of labels, without a search."""
+
+from __future__ import annotations
+
+from codegen.lowering.op import Code, Op, lowers
+from codegen.lowering.references import Variable
+from codegen.lowering.values import Value
+from codegen.pycode.build import call
+
+
+@lowers("ctc_greedy_decode", options="blank")
+def ctc_greedy_decode(op: Op) -> Code:
+    batch, time, _ = op.x.dims
+    dim = op.dims[1]
+    labels = op.variable(op.path, op.dims)
+    lens = Variable([(*dim.path.split("."), "lens")])
+    frames = op.all_lens(time, batch)
+    op.assign(
+        call("ctc_best_path", op.x, frames, blank=op.option("blank")), labels, lens
+    )
+    op.set_lens(dim, Value(lens, (batch,), "int32"))
+    op.set_size(dim, call("size_of", labels, 1))
+    return labels

@@ -1,0 +1,44 @@
+"""Layers that map the features at each position alone."""
+
+from __future__ import annotations
+
+from codegen.ir.nodes import Node
+from codegen.lowering.op import Code, Op, lowers
+from codegen.lowering.references import WeightsPath
+from codegen.pycode.build import call
+
+
+def _init_of(owner: Node) -> WeightsPath:
+    """The initialiser of the layer whose `weight` another one uses."""
+    return WeightsPath(owner.weights_path, owner.frozen)
+
+
+@lowers("linear", options="out_dim bias weight_init bias_init")
+def linear(op: Op, name: str = "Linear") -> Code:
+    sizes = op.size(op.x.dims[-1]), op.option("out_dim")
+    options = op.changed("bias", "weight_init", "bias_init")
+    if owner := op.node.tied:
+        block = op.block("TiedLinear", op.init, _init_of(owner), *sizes, **options)
+    else:
+        block = op.block(name, op.init, *sizes, **options)
+    return call(block, op.x)
+
+
+@lowers("embedding", options="out_dim weight_init")
+def embedding(op: Op) -> Code:
+    sizes = op.size(op.node.facts.weights[0].dims[0]), op.option("out_dim")
+    options = op.changed("weight_init")
+    if owner := op.node.tied:
+        block = op.block("TiedEmbedding", _init_of(owner), *sizes, **options)
+    else:
+        block = op.block("Embedding", op.init, *sizes, **options)
+    return call(block, op.x)
+
+
+@lowers("dropout", options="rate axes")
+def dropout(op: Op) -> Code:
+    shape = None
+    if shared := op.options.get("shared_axes"):
+        shape = [1 if dim in shared else op.size(dim) for dim in op.dims]
+    block = op.block("Dropout", op.stream(), op.option("rate"))
+    return call(block, op.x, op.training, shape=shape)

@@ -1,0 +1,166 @@
+"""Loops: the frame of a step, its states, and the statement that takes the steps."""
+
+from __future__ import annotations
+
+from codegen.dims import BEAM, Dim
+from codegen.ir.nodes import PREV, STACK, Node, Region
+from codegen.lowering.beams import start_beam, step_limit
+from codegen.lowering.cursor import cursor_for, inside
+from codegen.lowering.frames import LoopFrame, SearchFrame
+from codegen.lowering.op import Code, Op, lowers
+from codegen.lowering.references import TENSOR, Variable
+from codegen.lowering.statements import Loop, Return
+from codegen.lowering.steps import before_loop, state_dims, state_key
+from codegen.lowering.values import Value, dtype_code
+from codegen.pycode.build import attribute, call, method, several, subscript, tree
+from codegen.pycode.tree import Call, Expression, Name
+
+STATE = Name("State")
+
+
+@lowers("rec", options="axis direction end max_steps")
+def open_loop(op: Op) -> None:
+    loop = op.node.leaves
+    assert loop is not None
+    frame = op.context.inner_frames[loop] = _step_frame(op, loop)
+    if isinstance(frame, SearchFrame):
+        start_beam(op, frame)
+        return
+    if (limit := step_limit(op, op.node)) is not None:
+        limit = op.frame.values[op.node] = op.let("limit", limit)
+        is_plain = limit.constant is not None and limit.constant > 0
+        op.set_size(loop.dim, limit if is_plain else call("longest", limit))
+    frame.max_steps = op.size(loop.dim)
+
+
+def _step_frame(op: Op, loop: Region) -> LoopFrame:
+    outer, path = op.frame, loop.scope.path
+    is_searched = op.context.program.is_search and loop.choice is not None
+    has_beam = is_searched or outer.has_beam
+    names = [("first_state",), (*path, "first_state")]
+    frame = (SearchFrame if is_searched else LoopFrame)(
+        parent=outer,
+        region=loop,
+        row_dims=(loop.batch, BEAM) if has_beam else (loop.batch,),
+        state=Variable(annotation=STATE, fixed="state", state_of=loop.scope),
+        first_state=Variable(names, STATE, state_of=loop.scope),
+        step=Variable([("i",), (*path, "i")]),
+    )
+    op.assign(call(STATE), frame.first_state)
+    dims = frame.row_dims if is_searched else (loop.batch,)
+    running = Value(attribute(frame.state, "running"), dims, "bool")
+    if (counted := outer.counted(loop.batch)) is not None:
+        running = running.both(counted)
+    frame.active = inside(frame).define((*path, "running"), running, shown=False)
+    return frame
+
+
+@lowers("prev")
+def previous(op: Op) -> Code:
+    before, loop, node = before_loop(op), op.frame.loop, op.node
+    initial = before.value(node.inputs[0]).viewed_as(node.facts.inputs[0])
+    first = before.broadcast(initial, state_dims(op, op.dims))
+    loop.starts.append(before.store(subscript(loop.first_state, state_key(op)), first))
+    return method(op.frame.state, "prev", state_key(op))
+
+
+def write_states(op: Op, region: Region) -> None:
+    """Ends a step, or a branch of one: gives each `prev:` in it its next value."""
+    frame = op.context.inner_frames[region]
+    for node in op.context.nodes_in[region]:
+        if node.op is PREV and node.back is not None:
+            state = Op(op.context, frame, node)
+            value = state.value(node.back).viewed_as(node.facts.inputs[1])
+            value = state.broadcast(value, state.dims)
+            state.store(subscript(frame.state, state_key(state)), value)
+
+
+def end_step(frame: LoopFrame, result: object) -> None:
+    """Returns the step's result, and which rows end with it."""
+    cursor, results = inside(frame), [result]
+    if (end := frame.region.end) is not None:
+        results.append(cursor.value(end).as_tensor().aligned(frame.row_dims))
+    cursor.add(Return(cursor.origin, several(results)))
+
+
+def add_loop(
+    frame: LoopFrame, run: Call, returns: Expression, *binds: Variable
+) -> Loop:
+    """Writes a loop whose step is complete. `returns` is the type of the step's result."""
+    cursor = cursor_for(frame.region, frame.parent)
+    loop = Loop(
+        cursor.origin,
+        run,
+        binds=[frame.step, *binds],
+        bodies=[frame.statements],
+        after=list(frame.starts),
+        returns=returns if frame.region.end is None else Name("tuple"),
+    )
+    return cursor.add(loop)
+
+
+@lowers("stack")
+def stack(op: Op) -> Code:
+    loop = op.node.leaves
+    assert loop is not None
+    frame, names = op.context.inner_frames[loop], _exit_names(op, loop)
+    assert isinstance(frame, LoopFrame)
+    if frame.stacked is None:
+        _close_step(op, frame, names)
+        frame.stacked = _run_loop(op, frame, names)
+    batch, *others = _with_batch(op.node.facts.inputs[0].layout, loop)
+    dims = (batch, op.options.get("steps", loop.dim), *others)
+    return Value(subscript(frame.stacked, names[op.node.inputs[0]]), dims)
+
+
+def _with_batch(dims: tuple[Dim, ...], loop: Region) -> tuple[Dim, ...]:
+    has_batch = bool(dims) and dims[0].kind == "batch"
+    return dims if has_batch else (loop.batch, *dims)
+
+
+def _exit_names(op: Op, loop: Region) -> dict[Node, str]:
+    """The layers that are read from outside, each with its key in the step's result."""
+    names: dict[Node, str] = {}
+    taken: set[str] = set()
+    for node in op.context.exits[loop.control]:
+        source = node.inputs[0]
+        if node.op is STACK and source not in names:
+            name = source.name.removeprefix(f"{loop.scope.name}.")
+            while name in taken:
+                name += "_"
+            names[source] = name
+            taken.add(name)
+    return names
+
+
+def _close_step(op: Op, frame: LoopFrame, names: dict[Node, str]) -> None:
+    write_states(op, frame.region)
+    cursor, results = inside(frame), {}
+    for source, name in names.items():
+        value = cursor.value(source)
+        results[name] = cursor.broadcast(value, _with_batch(value.dims, frame.region))
+    end_step(frame, results)
+
+
+def _run_loop(op: Op, frame: LoopFrame, names: dict[Node, str]) -> Variable:
+    """Gives the variable with the stacked results."""
+    loop, path = frame.region, frame.region.scope.path
+    cursor = cursor_for(loop, frame.parent)
+    targets = [Variable([(*path, "steps")], Name("dict"))]
+    if loop.end is None:
+        lens = cursor.all_lens(loop.dim, loop.batch)
+        reverse = loop.control.options["direction"] == -1 or None
+        run = call(
+            "run_loop", frame.first_state, lens, frame.max_steps, reverse=reverse
+        )
+    else:
+        limit = cursor.broadcast(op.frame.values[loop.control], (loop.batch,))
+        run = call("run_until", frame.first_state, limit, frame.max_steps)
+        targets.append(Variable([(*path, "lens")]))
+        cursor.set_lens(loop.dim, Value(targets[1], (loop.batch,), "int32"))
+    assert frame.state is not None
+    returns = subscript(Name("dict"), Name("str"), TENSOR)
+    statement = add_loop(frame, run, returns, frame.state)
+    statement.targets = targets
+    statement.dtypes = tree({key: dtype_code(n.type.dtype) for n, key in names.items()})
+    return targets[0]

@@ -1,0 +1,83 @@
+"""For a layer inside a loop: its part of the state, and the work before the first step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from codegen.dims import BEAM, Dim
+from codegen.lowering.cursor import Cursor
+from codegen.lowering.op import Op
+from codegen.lowering.references import StateKey
+from codegen.lowering.values import Value
+from codegen.pycode.build import infix, method
+from codegen.pycode.tree import Expression
+
+
+def state_key(op: Op) -> StateKey:
+    node, loop = op.node, op.node.loop
+    assert loop is not None
+    path = (*node.layer, node.call) if node.call and not node.back else node.layer
+    return StateKey(loop.scope, op.context.unique_key(node, path))
+
+
+def own_state(op: Op) -> Expression:
+    """The layer's part of the state of the loop around it."""
+    return infix(op.frame.state, "/", state_key(op))
+
+
+def state_dims(op: Op, dims: Sequence[Dim]) -> tuple[Dim, ...]:
+    """The dims of a state as the loop holds it: a branch sees only some rows."""
+    rows = op.frame.loop.row_dims
+    return (*rows, *(dim for dim in dims if dim not in rows))
+
+
+def before_loop(op: Op) -> Cursor:
+    """The place just before the loop around the layer."""
+    loop = op.frame.loop
+    phase = (*op.phase, (loop.region.scope, "before"))
+    return Cursor(loop.parent, op.scope, op.path, phase)
+
+
+def start_state(
+    op: Op, block: Expression, dims: Sequence[Dim], **keywords: object
+) -> None:
+    """Calls `block.start(state, shape, **keywords)` before the loop.
+
+    `dims` are the leading dims of the block's states, the batch first.
+    """
+    before, loop = before_loop(op), op.frame.loop
+    shape = before.shape(state_dims(op, dims))
+    state = infix(loop.first_state, "/", state_key(op))
+    loop.starts.append(before.assign(method(block, "start", state, shape, **keywords)))
+
+
+def step_input(op: Op) -> Value:
+    """The input with the batch dim, which a layer with a state gives its result."""
+    x = op.x
+    if len(x.dims) == len(op.dims):
+        return x
+    return op.broadcast(x, (*op.dims[:-1], x.dims[-1]))
+
+
+def may_grow(op: Op) -> bool:
+    """Whether a state may gain a frame at each step, on an axis that starts empty."""
+    loop = op.frame.loop
+    is_searching = BEAM in loop.row_dims and op.frame is loop
+    is_outermost = loop.parent is op.context.root
+    return is_searching and is_outermost and not op.model.fixed_shapes
+
+
+def once(op: Op, option: str, role: str, make: Callable[[Value], Value]) -> Value:
+    """What `make` computes from a tensor option, before any loop that it can be."""
+    node, slot = op.node, op.node.slots[option]
+    source, view = node.inputs[slot].original(), node.facts.inputs[slot]
+    regions = node.region.outwards() if node.region else ()
+    left = [r for r in regions if r.kind == "loop" and not r.holds(source)]
+    if not left or source.type.constant is not None:
+        return make(op.operands[slot].as_tensor())
+    frame = op.context.frame_of(left[-1].parent)
+    before = Cursor(frame, op.scope, op.path, (*op.phase, (left[-1].scope, "before")))
+    path = (*op.path, role)
+    value = make(before.value(source).viewed_as(view))
+    frame.values[node, role] = before.define(path, value, shown=False)
+    return op.known((node, role), path[-2:])

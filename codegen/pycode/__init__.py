@@ -1,0 +1,1 @@
+"""Tools for writing Python. They know nothing of networks or of frameworks."""

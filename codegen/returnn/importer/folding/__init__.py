@@ -1,0 +1,1 @@
+"""Finds the repeated blocks of a flat spec, and makes modules of them."""

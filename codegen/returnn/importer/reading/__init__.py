@@ -1,0 +1,1 @@
+"""Finds a config's net dict, and reads its options."""

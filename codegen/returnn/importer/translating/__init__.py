@@ -1,0 +1,1 @@
+"""Turns RETURNN's layers into the entries of a flat spec, one by one."""

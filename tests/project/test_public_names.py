@@ -1,0 +1,126 @@
+"""What programs may rely on. A release may add to these literals, and never change them."""
+
+import ast
+import inspect
+import json
+
+import pytest
+
+import codegen
+from codegen.commands.dispatch import build_parser
+from tests.helpers.command_line import netgen
+from tests.helpers.models import load_text
+from tests.helpers.paths import GOLDEN, ROOT
+
+RENDERING = "--target=tensorflow{tensorflow,returnn} --no-optimize --xla"
+# Positional arguments in their order; flags with their defaults and their choices.
+COMMANDS = {
+    "render": f"spec --set= -o|--output=- {RENDERING}",
+    "hash": "spec --set=",
+    "check": f"paths+ --update --set= {RENDERING}",
+    "dims": "spec --set= --json",
+    "diff": "old? new? --set= --format=text{text,markdown} --git-driver=",
+    "summary": "spec --set= --depth= --json",
+    "graph": "spec --set= --depth= -o|--output=- --format={dot,mermaid,svg,png}",
+    "schema": "--modules-of= -o|--output=-",
+    "run": "spec --set= --inputs= --length=20 --weights= --beam-size= -o|--output=",
+    "convert": "spec --set= source destination",
+    "import": "source -o=- --output= --checkpoint= --weights= --execute --epoch=",
+}
+
+
+def written(action):
+    if not action.option_strings:
+        return action.dest + (action.nargs or "")
+    flag = "|".join(action.option_strings)
+    choices = f"{{{','.join(action.choices)}}}" if action.choices else ""
+    return flag if action.nargs == 0 else f"{flag}={action.default or ''}{choices}"
+
+
+def test_the_commands_and_their_flags():
+    (commands,) = build_parser()._subparsers._group_actions
+    found = {
+        name: " ".join(written(a) for a in parser._actions if a.dest != "help")
+        for name, parser in commands.choices.items()
+    }
+    assert found == COMMANDS
+
+
+def signatures(source, class_name):
+    """The public methods of a class, without annotations."""
+    (found,) = [
+        n for n in ast.parse(source).body if getattr(n, "name", "") == class_name
+    ]
+    methods = [n for n in found.body if isinstance(n, ast.FunctionDef)]
+    for argument in ast.walk(found):
+        if isinstance(argument, ast.arg):
+            argument.annotation = None
+    return {
+        method.name: ast.unparse(method.args)
+        for method in methods
+        if method.name.endswith("__") or not method.name.startswith("_")
+    }
+
+
+def test_the_library():
+    assert codegen.__all__ == ["Network", "SpecError", "load"]
+    defaults = {
+        n: p.default for n, p in inspect.signature(codegen.load).parameters.items()
+    }
+    assert defaults == {"path": inspect.Parameter.empty, "params": None}
+    network = signatures(inspect.getsource(codegen.Network), "Network")
+    del network["__init__"]  # only `load` makes one
+    assert network == {
+        "hash": "self",
+        "warnings": "self",
+        "render": "self, target='tensorflow', *, optimize=True, xla=False",
+    }
+
+
+def test_what_an_error_holds():
+    with pytest.raises(codegen.SpecError) as error:
+        load_text("inputs: {xs: {shape: [batch]}}\nnetwork: {output: xss}")
+    (found,) = error.value.diagnostics
+    assert (found.position.line, found.position.column) == (2, 19)
+    assert found.position.source.name.endswith("spec.yaml")
+    assert (found.severity, found.notes) == ("error", ())
+    assert "`xss`" in found.message and "`xs`" in found.hint
+
+
+def test_the_job():
+    source = (ROOT / "codegen" / "sisyphus.py").read_text()
+    constructor = signatures(source, "RenderNetworkJob")["__init__"]
+    assert constructor == "self, spec, params=None, target='tensorflow', *, xla=False"
+    for output in (
+        'out_model = self.output_path("model.py")',
+        'out_spec = self.output_path("spec.yaml")',
+        'out_hash = self.output_var("hash")',
+    ):
+        assert f"self.{output}" in source
+
+
+def test_the_generated_module():
+    network = codegen.load(GOLDEN / "attention_decoder.yaml")
+    source = network.render()
+    assert f'\nMODEL_HASH = "{network.hash}"\n' in source
+    inputs = "self, *, data, data_lens, labels, labels_lens"
+    assert signatures(source, "Model") == {
+        "__init__": "self, seed=0",
+        "__call__": f"{inputs}, training=False",
+        "losses": f"{inputs}, training=False",
+        "search": "self, *, data, data_lens, labels=None, labels_lens=None, beam_size",
+        "parameters": "self",
+        "save_weights": "self, path",
+        "load_weights": "self, path, only=None",
+    }
+
+
+def test_the_keys_of_json_output():
+    dims = json.loads(netgen("dims", GOLDEN / "blstm_ctc.yaml", "--json").stdout)
+    assert list(dims[0]) == ["path", "identifier", "size", "dynamic", "expression"]
+    summary = json.loads(netgen("summary", GOLDEN / "blstm_ctc.yaml", "--json").stdout)
+    assert " ".join(summary) == "description weights inputs network outputs losses"
+    assert " ".join(summary["weights"]) == "total trainable frozen statistics"
+    assert " ".join(summary["network"][0]) == (
+        "name path class description dims sizes dtype instances weights notes layers"
+    )

@@ -1,0 +1,236 @@
+"""What an imported spec looks like, and what the importer says. None needs TensorFlow."""
+
+import pytest
+
+from tests.helpers.models import load_text
+from tests.returnn.importer.case import formula, layer, linear, loop
+from tests.returnn.importer.cases import CASES
+from tests.returnn.importer.importing import errors_of, imported, spec_of, warnings_of
+from tests.returnn.importer.layer_cases import (
+    attention,
+    conformer_blocks,
+    conv,
+    pool,
+    scored,
+)
+
+AUGMENTED = (
+    "self.network.get_config().typed_value('transform')(source(0), self.network)"
+)
+
+
+@pytest.mark.parametrize("name", [x for x in CASES if not CASES[x].version])
+def test_each_case_gives_a_spec_without_warnings(name, tmp_path):
+    case = CASES[name]
+    text = imported(tmp_path, case.network, case.outputs, case.inputs).text
+    assert load_text(text).warnings == ()
+
+
+def test_names_stay_and_arithmetic_becomes_expressions(tmp_path):
+    spec = spec_of(
+        tmp_path,
+        {
+            "hidden": linear(n_out=6, activation="relu"),
+            "sum": layer("combine", ["hidden", "data"], kind="add"),
+            "output": formula("0.5 * (source(0) - source(1))", ["sum", "data"]),
+            "unused": linear(),
+        },
+    )
+    assert spec["network"] == {
+        "hidden": {
+            "class": "linear",
+            "from": "data",
+            "out_dim": "feature",
+            "activation": "relu",
+        },
+        "sum": "hidden + data",
+        "output": "0.5 * (sum - data)",
+    }
+    assert list(spec["inputs"]) == ["data", "classes"]
+
+
+def test_equal_blocks_become_one_repeated_module(tmp_path):
+    few, many = (spec_of(tmp_path, conformer_blocks(count)) for count in (8, 12))
+    assert few["modules"] == many["modules"]
+    assert [x["repeat"] for x in many["network"].values() if "repeat" in x] == [12]
+
+
+def test_a_block_that_differs_stays_apart(tmp_path):
+    network = conformer_blocks(6)
+    network["_block_06_conv"]["filter_size"] = (2,)
+    found = imported(tmp_path, network)
+    sizes = [x[0] for path, x in found.shapes.items() if path.endswith("conv.weight")]
+    assert sorted(sizes) == [2, 4, 4, 4, 4, 4]
+    assert "repeat: 5" in found.text
+
+
+def test_the_outputs_are_output_and_the_layers_with_a_loss(tmp_path):
+    network = CASES["attention_decoder"].network | {
+        "ctc": scored("_encoder", loss="ctc")
+    }
+    spec = spec_of(tmp_path, network)
+    assert list(spec["outputs"]) == ["output", "output_prob", "ctc"]
+    chosen = spec_of(tmp_path, network, ["output/weights"])
+    assert chosen["outputs"] == {"output_weights": "output.weights"}
+    assert chosen["losses"] == spec["losses"]
+
+
+def test_frozen_layers_neither_train_nor_decay(tmp_path):
+    network = {
+        "fixed": linear(trainable=False, L2=0.1),
+        "output": linear("fixed", L2=0.2),
+    }
+    spec = spec_of(tmp_path, network)
+    assert spec["network"]["fixed"]["trainable"] is False
+    assert spec["losses"] == {"l2": {"class": "weight_decay", "scale": 0.2}}
+
+
+def test_layers_with_equal_dropout_share_one_mask(tmp_path):
+    network = {
+        "a": linear(dropout=0.1),
+        "b": linear(dropout=0.1),
+        "output": layer("copy", ["a", "b"]),
+    }
+    found = spec_of(tmp_path, network)["network"]
+    assert found["a"]["from"] == found["b"]["from"] == "a_input"
+    assert found["a_input"] == "dropout(data, rate=0.1, axes=feature)"
+
+
+def test_the_exponent_of_length_normalization_carries_over(tmp_path):
+    unit = {
+        "prob": scored("prev:output"),
+        "output": layer(
+            "choice", "prob", target="classes", length_normalization_exponent=0.6
+        ),
+        "end": layer("compare", "output", value=0),
+    }
+    spec = spec_of(tmp_path, {"output": loop(unit, target="classes", max_seq_len=9)})
+    choice = spec["network"]["output"]["network"]["output"]
+    assert choice["length_normalization"] == 0.6
+
+
+def test_names_that_a_spec_cannot_have_are_changed(tmp_path):
+    network = {"0-in": linear(), "not": linear("0-in"), "output": layer("copy", "not")}
+    assert load_text(imported(tmp_path, network).text).warnings == ()
+
+
+def test_a_long_chain_needs_no_recursion(tmp_path):
+    names = [
+        "data",
+        *(f"x{'abcdefghij'[n % 10]}{chr(256 + n // 10)}" for n in range(1100)),
+    ]
+    network = {b: layer("copy", a) for a, b in zip(names, names[1:], strict=False)}
+    assert len(spec_of(tmp_path, network, names[-1:])["network"]) == 1100
+
+
+@pytest.mark.parametrize(
+    "definition, words",
+    [
+        (layer("batch_norm"), "uses the current batch"),
+        (conv(), "read a batch's padding"),
+        (
+            pool(size=(3,), padding="same", use_time_mask=True),
+            "stride divides the length",
+        ),
+        (formula(AUGMENTED), "taken for SpecAugment"),
+        (formula({"$python": "specaugment"}), "taken for SpecAugment"),
+        (scored(loss="sprint"), "the loss `sprint` has no counterpart"),
+        (scored(loss_opts={"fake_upper_bound": 10}), "with `fake_upper_bound`"),
+        (linear(param_dropout=0.1), "`param_dropout` has no counterpart"),
+        (linear(forward_weights_init="mine()"), "cannot be read"),
+    ],
+)
+def test_a_difference_earns_one_warning(definition, words, tmp_path):
+    (message,) = warnings_of(tmp_path, {"output": definition})
+    assert message.startswith("`output`: ") and words in message
+
+
+def test_equal_results_earn_no_warning(tmp_path):
+    assert (
+        warnings_of(
+            tmp_path, {"c": conv(padding="valid"), "output": scored("c", loss="ctc")}
+        )
+        == []
+    )
+
+
+def test_a_loss_that_cannot_be_imported_spares_the_chosen_output(tmp_path):
+    network = {"output": linear(), "odd": layer("kenlm"), "aux": scored("odd")}
+    assert errors_of(tmp_path, network) == [
+        "cannot import `odd`: the class `kenlm` has no counterpart"
+    ]
+    (message,) = warnings_of(tmp_path, network, ["output"])
+    assert message.startswith("`aux`: its loss is dropped: it needs `odd`")
+
+
+@pytest.mark.parametrize(
+    "definition, words",
+    [
+        (linear(colour="red"), "cannot be imported with `colour`"),
+        (linear(activation={"$python": "mine"}), "is Python (`mine`)"),
+        (linear("dta"), "there is no layer `dta`"),
+        (linear("output"), "it depends on itself"),
+        (linear(n_out=-3), "`n_out` must be a positive whole number"),
+        (linear("prev:output"), "outside any loop"),
+        (layer("linear"), "neither `n_out` nor a target"),
+        (conv(size=(3, 3)), "its window has 2 axes"),
+        (conv(strides=0), "`strides` must be a positive"),
+        (conv(groups=4), "4 groups do not divide"),
+        (layer("reduce", mode="mean", axes="B"), "across the batch"),
+        (formula("__import__('os').getcwd()"), "has no counterpart"),
+        (formula("source(0) +"), "cannot read"),
+        (attention() | {"n_out": 4}, "must be `total_key_dim`"),
+        (loop({"output": linear()}), "no source, no target and no `end`"),
+        (layer("rec", unit="lstm", n_out=2, unit_opts={"x": 1}), "with `x`"),
+        (layer("masked_computation", mask="data"), "only in a loop"),
+        ({"from": "data"}, "needs a `class`"),
+        ("linear", "needs a `class`"),
+    ],
+)
+def test_what_is_not_understood_is_refused_by_layer(definition, words, tmp_path):
+    (message,) = errors_of(tmp_path, {"output": definition})
+    assert message.startswith("cannot import `output`: ") and words in message
+
+
+def test_one_run_reports_each_problem_and_no_consequence(tmp_path):
+    unit = {
+        "odd": formula({"$python": "mine"}, "data:source"),
+        "output": linear(["prev:odd", "base:wide"]),
+    }
+    network = {
+        "first": layer("kenlm"),
+        "wide": linear("first"),
+        "second": layer("twod_lstm", "wide"),
+        "loop": loop(unit, "data"),
+        "output": layer("copy", ["loop", "second"]),
+    }
+    named = [message.split("`")[1] for message in errors_of(tmp_path, network)]
+    assert named == ["first", "second", "loop/odd"]
+
+
+def test_an_unknown_output_gets_a_hint(tmp_path):
+    (message,) = errors_of(tmp_path, {"output": linear()}, ["outptu"])
+    assert "did you mean `output`?" in message
+
+
+def test_a_refused_loop_spares_the_losses_that_do_not_read_it(tmp_path):
+    unit = {"odd": layer("kenlm", "prev:output"), "output": scored("odd")}
+    network = {"output": loop(unit, "data"), "aux": scored()}
+    assert list(spec_of(tmp_path, network, ["aux"])["losses"]) == ["aux"]
+
+
+def test_a_missing_layer_does_not_blame_the_attention_after_it(tmp_path):
+    network = {
+        "typo": layer("copy", "dta"),
+        "shift": layer("relative_positional_encoding", "typo", n_out=2),
+        "output": attention() | {"from": "typo", "key_shift": "shift"},
+    }
+    (message,) = errors_of(tmp_path, network)
+    assert "there is no layer `dta`" in message
+
+
+@pytest.mark.parametrize("name", ["inner", "output.inner"])
+def test_an_output_inside_a_loop_is_pointed_to(name, tmp_path):
+    unit = {"inner": linear("data:source"), "output": linear("inner")}
+    (message,) = errors_of(tmp_path, {"output": loop(unit, "data")}, [name])
+    assert "`output/inner`" in message
