@@ -105,11 +105,18 @@ class Blstm(tf.Module):
         return tf.concat([fw, bw], axis=-1)  # [batch, time, 2 * hidden]
 
 
+# From a shape and a seed, to the first values of a weight.
+WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
+
+
 class Initializer:
     """Makes the weights under one path; `init / "name"` goes one level down."""
 
     def __init__(self, seed: int, stream_order: list[int] | None = None) -> None:
-        self.root, self.seed, self.prefix, self.trainable = self, seed, "", True
+        self.root = self
+        self.seed = seed
+        self.prefix = ""
+        self.trainable = True
         self.parameters: dict[str, tf.Variable] = {}
         self._stream_numbers = iter(stream_order or itertools.count())
 
@@ -118,28 +125,34 @@ class Initializer:
         child.prefix += f"{name}."
         return child
 
-    def weight(
-        self, name: str, shape: list[int], fn: typing.Callable, **options: object
-    ) -> tf.Variable:
+    def weight(self, name: str, shape: list[int], init: WeightInit) -> tf.Variable:
         """The weight at this path. Layers share it by asking for the same path."""
-        path = self.prefix + name
-        if path not in self.parameters:
-            options["name"] = path.lstrip("_") if path.isascii() else None  # TF's rule
-            options["trainable"] = self.trainable and options.get("trainable", True)
-            self.parameters[path] = tf.Variable(fn(shape, self._seed(path)), **options)
-        return self.parameters[path]
+        return self._variable(name, shape, init, trainable=self.trainable)
 
     def stream(self) -> tf.random.Generator:
         """The next random stream. Each replica draws its own numbers from it."""
         state = [0, *self._seed(next(self._stream_numbers))]
         return tf.random.Generator.from_state(state, "philox")
 
-    def _seed(self, key: str | int) -> tuple[int, ...]:
+    def _variable(
+        self, name: str, shape: list[int], init: WeightInit, **options: object
+    ) -> tf.Variable:
+        path = self.prefix + name
+        if path not in self.parameters:
+            # TensorFlow wants a name in ASCII that starts with no underscore.
+            label = path.lstrip("_") if path.isascii() else None
+            value = init(shape, self._seed(path))
+            self.parameters[path] = tf.Variable(value, name=label, **options)
+        return self.parameters[path]
+
+    def _seed(self, key: str | int) -> tuple[int, int]:
+        """Two numbers that depend only on the model's seed and on `key`."""
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
         return struct.unpack_from("<2q", digest)
 
 
 def glorot_uniform_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
+    """For a weight [window..., in, out]. A vector counts as both `in` and `out`."""
     *window, fan_in, fan_out = shape if len(shape) > 1 else shape * 2
     limit = math.sqrt(6 / (math.prod(window) * (fan_in + fan_out)))
     return tf.random.stateless_uniform(shape, seed, -limit, limit)
@@ -149,10 +162,13 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
     return tf.zeros(shape)
 
 
-def tensor_shape(x: tf.Tensor) -> list:
-    """The size of each axis: a number where it is known, else a scalar tensor."""
+# A number where it is known while a graph is traced, and else a tensor.
+Size = int | tf.Tensor
+
+
+def tensor_shape(x: tf.Tensor) -> list[Size]:
     sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
-    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
+    return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
 class Linear(tf.Module):
@@ -161,19 +177,23 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        *shape: int,  # in, out
+        in_dim: int,
+        out_dim: int,
+        *,
         bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [*shape], weight_init)
-        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
+        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
+        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
-        y = y if self.bias is None else tf.nn.bias_add(y, self.bias)
-        return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
+        *outer, in_dim = tensor_shape(x)
+        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        if self.bias is not None:
+            y = tf.nn.bias_add(y, self.bias)
+        return tf.reshape(y, [*outer, y.shape[-1]])
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:
@@ -191,8 +211,10 @@ class InputOverflow:
     def __init__(
         self, problem: str, places: tf.Tensor, dims: list[str], padded: set[str]
     ) -> None:
-        self.problem, self.places = problem, places
-        self.dims, self.padded = dims, padded
+        self.problem = problem
+        self.places = places
+        self.dims = dims
+        self.padded = padded  # the dims whose lengths are still to come
 
     def check_within(self, lens: tf.Tensor, dim: str) -> tf.Tensor:
         """Gives `lens` back. Once all padding is known, no such place may be real."""
@@ -203,7 +225,9 @@ class InputOverflow:
         along_dim = [-1 if other == dim else 1 for other in self.dims]
         along_batch = [-1 if other == "batch" else 1 for other in self.dims]
         self.places &= tf.reshape(frames, along_dim) < tf.reshape(lens, along_batch)
-        return lens if self.padded else checked_input(lens, ~self.places, self.problem)
+        if self.padded:
+            return lens
+        return checked_input(lens, ~self.places, self.problem)
 
 
 def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
@@ -214,13 +238,14 @@ def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
         raise ValueError(f"{name} is no tensor of {dtype.name}: {error}") from error
     is_whole = x.dtype.is_integer or x.dtype.is_bool
     is_empty_list = x.shape[-1:] == [0]  # TensorFlow takes one for floats
-    if not (is_whole or x.dtype.is_floating and (dtype.is_floating or is_empty_list)):
+    is_fit_float = x.dtype.is_floating and (dtype.is_floating or is_empty_list)
+    if not (is_whole or is_fit_float):
         raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
     return x
 
 
 def overflowing(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor | None:
-    """Where `x` is beyond the range of `dtype`, or None if its own dtype rules that out."""
+    """Where `x` is beyond the range of `dtype`, or None if it cannot be."""
     if x.dtype == tf.float64 and dtype == tf.float32:
         return tf.math.is_finite(x) & tf.math.is_inf(tf.cast(x, dtype))
     if x.dtype.is_integer and dtype.is_integer and x.dtype.max > dtype.max:
@@ -233,36 +258,45 @@ class InputChecker:
     """Converts the inputs of one call, and checks them against their dims."""
 
     def __init__(self) -> None:
-        self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
+        self.sizes: dict[str, Size] = {}
+        self.origins: dict[str, str] = {}  # the first input with each padded size
         # Padding may hold anything, so these have to wait for their inputs' lengths.
         self.overflows: list[InputOverflow] = []
 
     def __call__(
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
+        """`x` in `dtype`. `dims` has its sizes, with None for those that vary."""
         given = numeric_input(name, x, dtype)
         if given.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {given.shape}")
         given = tf.ensure_shape(given, [None] * len(dims))
-        x = tf.cast(given, dtype)
-        if (places := overflowing(given, dtype)) is not None:
-            problem = f"{name} has a value that {dtype.name} cannot hold"
-            padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
-            if padded:
-                self.overflows.append(InputOverflow(problem, places, [*dims], padded))
-            else:
-                x = checked_input(x, ~places, problem)
+        x = self._convert(name, given, dtype, dims)
         for (dim, size), found in zip(dims.items(), tensor_shape(x), strict=True):
-            own = (found, f"as in {name} {x.shape}") if size is None else (size, "")
-            expected, origin = self.sizes.setdefault(dim, own)
+            expected = self.sizes.setdefault(dim, size or found)
+            origin = self.origins.setdefault(dim, f"as in {name} {x.shape}")
             problem = f"{name} {x.shape}: the size of {dim} must be {size or origin}"
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
+    def _convert(
+        self, name: str, given: tf.Tensor, dtype: tf.DType, dims: dict[str, int | None]
+    ) -> tf.Tensor:
+        x = tf.cast(given, dtype)
+        places = overflowing(given, dtype)
+        if places is None:
+            return x
+        problem = f"{name} has a value that {dtype.name} cannot hold"
+        padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
+        if not padded:
+            return checked_input(x, ~places, problem)
+        self.overflows.append(InputOverflow(problem, places, list(dims), padded))
+        return x
+
     def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
         lens = self(name, lens, tf.int32, batch=None)
         problem = f"{name} must be between 0 and the padded size of {dim}"
-        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim]), problem)
         for overflow in self.overflows:
             lens = overflow.check_within(lens, dim)
         return lens
@@ -270,12 +304,22 @@ class InputChecker:
 
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     """True on the real frames of `x`, in a shape that broadcasts against it."""
-    shape = [n if i in (0, axis) else 1 for i, n in enumerate(tensor_shape(x))]
-    return tf.reshape(tf.range(shape[axis]) < tf.expand_dims(lens, 1), shape)
+    shape = [size if i in (0, axis) else 1 for i, size in enumerate(tensor_shape(x))]
+    is_real = tf.range(shape[axis]) < tf.expand_dims(lens, 1)  # [batch, frames]
+    return tf.reshape(is_real, shape)
 
 
 def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     return tf.where(padding_mask(x, lens, axis), x, tf.zeros([], x.dtype))
+
+
+def count_windows(length: Size, size: int, stride: int) -> Size:
+    count = (length - size) // stride + 1
+    return tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
+
+
+def slice_axis(x: tf.Tensor, axis: int, part: slice) -> tf.Tensor:
+    return x[(slice(None),) * axis + (part,)]
 
 
 def pooling_windows(
@@ -287,17 +331,19 @@ def pooling_windows(
     axis: int,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """`x` with `axis` cut into [windows, size], and a mask of its real frames."""
-    rank, length = x.shape.rank, tensor_shape(x)[axis]
-    count = (length + sum(padding) - size) // stride + 1
-    count = tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
+    rank = x.shape.rank
+    length = tensor_shape(x)[axis]
+    count = count_windows(length + sum(padding), size, stride)
     x = tf.pad(x, [padding if i == axis else (0, 0) for i in range(rank)])
-    shape, before = tensor_shape(x), (slice(None),) * axis
-    if stride == size:  # no slices, whose gradients are slow
+    if stride == size:  # without slices, whose gradients are slow
+        shape = tensor_shape(x)
         x, _ = tf.split(x, [count * size, -1], axis)
         windows = tf.reshape(x, [*shape[:axis], count, size, *shape[axis + 1 :]])
-    else:  # slices, because the gradient of a gather fails on an empty batch
-        slices = [slice(i, i + count * stride, stride) for i in range(size)]
-        windows = tf.stack([x[(*before, s)] for s in slices], axis + 1)
+    else:  # with slices, because the gradient of a gather fails on an empty batch
+        places = [slice(i, i + count * stride, stride) for i in range(size)]
+        windows = tf.stack([slice_axis(x, axis, place) for place in places], axis + 1)
+
+    # Where each element of each window stood before the padding was added.
     position = stride * tf.range(count)[:, None] + tf.range(size) - padding[0]
     position = position[(None,) * axis + (...,) + (None,) * (rank - axis - 1)]
     end = length if lens is None else tf.reshape(lens, [-1] + [1] * rank)
@@ -315,9 +361,8 @@ def max_pool(
 ) -> tf.Tensor:
     """The maximum of the real frames in each window, or zero if it has none."""
     windows, real = pooling_windows(x, lens, size, stride or size, padding, axis)
-    lowest = tf.constant(-math.inf if x.dtype.is_floating else x.dtype.min, x.dtype)
-    maximum = tf.reduce_max(tf.where(real, windows, lowest), axis + 1)
-    return tf.where(tf.reduce_any(real, axis + 1), maximum, tf.zeros([], x.dtype))
+    maximum = tf.reduce_max(tf.where(real, windows, -math.inf), axis + 1)
+    return tf.where(tf.reduce_any(real, axis + 1), maximum, 0.0)
 
 
 @contextlib.contextmanager
@@ -383,7 +428,9 @@ def load_npz(
         return f"{name}.".startswith(f"{root}.")
 
     def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {n for n in names if not roots or any(is_under(n, r) for r in roots)}
+        if not roots:
+            return set(names)
+        return {name for name in names for root in roots if is_under(name, root)}
 
     problems = [
         f"the model has no weights under {root}"
@@ -393,7 +440,8 @@ def load_npz(
     arrays = {}
     with zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted, found = chosen(parameters), chosen(members)
+        wanted = chosen(parameters)
+        found = chosen(members)
         problems += [f"{name} is missing" for name in wanted - found]
         problems += [f"{name} is not in the model" for name in found - wanted]
         for name in wanted & found:
@@ -412,19 +460,41 @@ class Dropout(tf.Module):
 
     def __init__(self, stream: tf.random.Generator, rate: float) -> None:
         super().__init__()
-        self.stream, self.rate = stream, rate
-        self.cut = 2**31 + int((rate - 0.5) * 2**32)  # lower draws are dropped
+        self.stream = stream
+        self.rate = rate
+        # Of the 2**32 possible draws, those below this are dropped.
+        self.threshold = 2**31 + int((rate - 0.5) * 2**32)
 
-    def __call__(self, x: tf.Tensor, training: bool, shape: tuple = ()) -> tf.Tensor:
+    def __call__(
+        self, x: tf.Tensor, training: bool, shape: list[Size] | None = None
+    ) -> tf.Tensor:
+        """`shape` is that of the mask, with a 1 for each axis that shares it."""
         if not training or self.rate == 0:
             return x
         bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.uint32)
-        return self.drop(x, bits)
+        return self._drop(x, bits)
 
-    def drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
+    def _drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
         # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
-        is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.cut
-        return tf.math.multiply_no_nan(x, tf.cast(is_kept, x.dtype) / (1 - self.rate))
+        is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.threshold
+        scale = tf.cast(is_kept, x.dtype) / (1 - self.rate)
+        return tf.math.multiply_no_nan(x, scale)
+
+
+def time_major(x: tf.Tensor, lens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """[batch, time, in] -> [time + 1, batch, in], and a mask of its real frames
+
+    The spare frame is there because a loop needs at least one step.
+    """
+    x = tf.pad(x, [[0, 0], [0, 1], [0, 0]])
+    real = padding_mask(x, lens)
+    return tf.transpose(x, [1, 0, 2]), tf.transpose(real, [1, 0, 2])
+
+
+def batch_major(steps: tf.Tensor) -> tf.Tensor:
+    """[time + 1, batch, out] -> [batch, time, out]"""
+    steps, _ = tf.split(steps, [-1, 1])  # the gradient of `[:-1]` is far slower
+    return tf.transpose(steps, [1, 0, 2])
 
 
 def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
@@ -436,24 +506,31 @@ def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
 
     @tf.custom_gradient
     def loop(inputs: tf.Tensor, weight: tf.Tensor) -> tuple:
-        zeros = tf.zeros([tensor_shape(inputs)[1], weight.shape[0]])
+        zeros = tf.zeros([tensor_shape(inputs)[1], weight.shape[0]])  # [batch, out]
 
-        def step(state: tuple, frame: tf.Tensor) -> tuple:
-            h, c, *_ = state
+        def step(previous: tuple, frame: tf.Tensor) -> tuple:
+            """Gives `h`, and then all that the gradient needs."""
+            h, c, *_ = previous
             i, f, g, o = tf.split(frame + h @ weight, 4, axis=1)
-            i, f, g, o = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(g), tf.sigmoid(o)
+            i = tf.sigmoid(i)
+            f = tf.sigmoid(f)
+            g = tf.tanh(g)
+            o = tf.sigmoid(o)
             kept = f * c
             c = kept + i * g
             return o * tf.tanh(c), c, kept, i, f, g, o
 
         h, *saved = tf.scan(step, inputs, (zeros,) * 7, reverse=reverse)
 
-        def gradient(d_outputs: tf.Tensor) -> tuple:
+        def gradient(d_outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             transposed = tf.transpose(weight)
 
-            def step_back(state: tuple, frame: tuple) -> tuple:
-                (d_gates, d_c), (d_h, c, kept, i, f, g, o) = state, frame
-                d_h, tanh_c = d_h + d_gates @ transposed, tf.tanh(c)
+            def step_back(later: tuple, frame: tuple) -> tuple[tf.Tensor, tf.Tensor]:
+                """Gives the gradients of this step's gates and of the previous `c`."""
+                d_later_gates, d_c = later
+                d_h, c, kept, i, f, g, o = frame
+                d_h += d_later_gates @ transposed
+                tanh_c = tf.tanh(c)
                 d_c += tf.raw_ops.TanhGrad(y=tanh_c, dy=d_h * o)
                 d_i = tf.raw_ops.SigmoidGrad(y=i, dy=d_c * g)
                 d_f = d_c * kept * (1 - f)
@@ -462,20 +539,17 @@ def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
                 return tf.concat([d_i, d_f, d_g, d_o], axis=1), d_c * f
 
             frames = (tf.convert_to_tensor(d_outputs), *saved)
-            start = (tf.zeros_like(inputs[0]), zeros)
-            d_gates, _ = tf.scan(step_back, frames, start, reverse=not reverse)
-            read, fed = (h[1:], d_gates[:-1]) if reverse else (h[:-1], d_gates[1:])
+            last = (tf.zeros_like(inputs[0]), zeros)
+            d_gates, _ = tf.scan(step_back, frames, last, reverse=not reverse)
+
+            # Each `h` went into the gates of the next step.
+            read = h[1:] if reverse else h[:-1]
+            fed = d_gates[:-1] if reverse else d_gates[1:]
             return d_gates, tf.einsum("tbh,tbg->hg", read, fed)
 
         return h, gradient
 
     return loop(inputs, weight)
-
-
-def batch_major(steps: tf.Tensor) -> tf.Tensor:
-    """[time + 1, batch, features] -> [batch, time, features]"""
-    steps, _ = tf.split(steps, [-1, 1])  # the gradient of `[:-1]` is far slower
-    return tf.transpose(steps, [1, 0, 2])
 
 
 class Lstm(tf.Module):
@@ -488,12 +562,12 @@ class Lstm(tf.Module):
         out_dim: int,
         *,
         bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        recurrent_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
+        weight_init: WeightInit = glorot_uniform_init,
+        recurrent_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
-        gates = 4 * out_dim  # input, forget, candidate, output
+        gates = 4 * out_dim  # input, forget, candidate, output: i, f, g, o
         self.projection = Linear(
             init, in_dim, gates, bias=bias, weight_init=weight_init, bias_init=bias_init
         )
@@ -504,10 +578,13 @@ class Lstm(tf.Module):
     def __call__(
         self, x: tf.Tensor, lens: tf.Tensor, reverse: bool = False
     ) -> tf.Tensor:
-        x = tf.pad(x, [[0, 0], [0, 1], [0, 0]])  # a loop needs at least one step
-        real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
-        inputs = self.projection(tf.transpose(x, [1, 0, 2]))
+        return self._run(x, lens, tf.convert_to_tensor(self.recurrent_weight), reverse)
+
+    def _run(
+        self, x: tf.Tensor, lens: tf.Tensor, recurrent_weight: tf.Tensor, reverse: bool
+    ) -> tf.Tensor:
+        frames, real = time_major(x, lens)
+        inputs = self.projection(frames)  # [time + 1, batch, 4 * out]
         # Shut gates hold the state and its gradient at zero throughout the padding.
         inputs += tf.where(real, 0.0, inputs.dtype.min)
-        h = lstm_loop(inputs, tf.convert_to_tensor(self.recurrent_weight), reverse)
-        return batch_major(h)
+        return batch_major(lstm_loop(inputs, recurrent_weight, reverse))

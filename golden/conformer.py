@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import functools
 import hashlib
 import itertools
 import math
@@ -55,13 +54,9 @@ class Model(tf.Module):
         data = check("data", data, tf.float32, batch=None, time=None, mel=MEL_DIM)
         time_lens = check.lengths("data_lens", data_lens, "time")
         data = zero_padding(data, time_lens)  # [batch, time, mel]
-        # [batch, subsample.conv1.time, model]
-        subsample, subsample_conv1_time_lens = self.subsample(data, time_lens)
-        encoder = subsample
-        for conformer_block in self.encoder:
-            # [batch, subsample.conv1.time, model]
-            encoder = conformer_block(encoder, subsample_conv1_time_lens, training)
-        logits = self.logits(encoder)  # [batch, subsample.conv1.time, logits.out]
+        subsample_conv1_time_lens, logits = self._up_to_logits(
+            data, time_lens, training
+        )
         # [batch, subsample.conv1.time, logits.out]
         log_probs = tf.nn.log_softmax(logits)
         return {
@@ -87,6 +82,18 @@ class Model(tf.Module):
         data = zero_padding(data, time_lens)  # [batch, time, mel]
         labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
         labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
+        subsample_conv1_time_lens, logits = self._up_to_logits(
+            data, time_lens, training
+        )
+        ctc = ctc_loss(
+            logits, subsample_conv1_time_lens, labels, label_time_lens, blank=VOCAB_DIM
+        )
+        return {"ctc": ctc}
+
+    def _up_to_logits(
+        self, data: tf.Tensor, time_lens: tf.Tensor, training: bool
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """What `__call__` and `losses` share."""
         # [batch, subsample.conv1.time, model]
         subsample, subsample_conv1_time_lens = self.subsample(data, time_lens)
         encoder = subsample
@@ -94,10 +101,7 @@ class Model(tf.Module):
             # [batch, subsample.conv1.time, model]
             encoder = conformer_block(encoder, subsample_conv1_time_lens, training)
         logits = self.logits(encoder)  # [batch, subsample.conv1.time, logits.out]
-        ctc = ctc_loss(
-            logits, subsample_conv1_time_lens, labels, label_time_lens, blank=VOCAB_DIM
-        )
-        return {"ctc": ctc}
+        return subsample_conv1_time_lens, logits
 
     def parameters(self) -> dict[str, tf.Variable]:
         return dict(self._parameters)  # all that a checkpoint holds, by path
@@ -115,8 +119,22 @@ class Subsampling(tf.Module):
 
     def __init__(self, init: Initializer) -> None:
         super().__init__()
-        self.conv0 = Conv(init / "conv0", [3, 3, 1, CHANNELS_DIM])
-        self.conv1 = Conv(init / "conv1", [3, 3, CHANNELS_DIM, CHANNELS_DIM])
+        self.conv0 = Conv(
+            init / "conv0",
+            1,
+            CHANNELS_DIM,
+            size=[3, 3],
+            stride=[2, 2],
+            padding=[(1, 1), (1, 1)],
+        )
+        self.conv1 = Conv(
+            init / "conv1",
+            CHANNELS_DIM,
+            CHANNELS_DIM,
+            size=[3, 3],
+            stride=[2, 2],
+            padding=[(1, 1), (1, 1)],
+        )
         flat_merged_dim = ((MEL_DIM + 3) // 4) * CHANNELS_DIM
         self.output = Linear(init / "output", flat_merged_dim, MODEL_DIM)
 
@@ -124,16 +142,10 @@ class Subsampling(tf.Module):
         image = x[..., None]  # [batch, time, mel, 1]
         conv0_time_lens = (x_lens + 1) // 2
         # [batch, conv0.time, conv0.mel, channels]
-        conv0 = tf.nn.relu(
-            self.conv0(zero_padding(image, x_lens), stride=[2, 2], pad=[(1, 1)] * 2)
-        )
+        conv0 = tf.nn.relu(self.conv0(zero_padding(image, x_lens)))
         conv1_time_lens = (conv0_time_lens + 1) // 2
         # [batch, conv1.time, conv1.mel, channels]
-        conv1 = tf.nn.relu(
-            self.conv1(
-                zero_padding(conv0, conv0_time_lens), stride=[2, 2], pad=[(1, 1)] * 2
-            )
-        )
+        conv1 = tf.nn.relu(self.conv1(zero_padding(conv0, conv0_time_lens)))
         # [batch, conv1.time, flat.merged]
         flat = tf.reshape(
             conv1, [*tensor_shape(conv1)[:2], ((MEL_DIM + 3) // 4) * CHANNELS_DIM]
@@ -149,9 +161,12 @@ class ConformerBlock(tf.Module):
         super().__init__()
         self.ff1 = FeedForward(init / "ff1")
         self.self_att_norm = LayerNorm(init / "self_att_norm", MODEL_DIM)
-        self_att_qkv_dim = 3 * MODEL_DIM
         self.self_att = RelativeSelfAttention(
-            init / "self_att", MODEL_DIM, self_att_qkv_dim, MODEL_DIM, heads=HEADS_DIM
+            init / "self_att",
+            MODEL_DIM,
+            MODEL_DIM,
+            heads=HEADS_DIM,
+            head_dim=MODEL_DIM // HEADS_DIM,
         )
         self.after_att_dropout = Dropout(init.stream(), 0.1)
         self.conv = Convolution(init / "conv")
@@ -198,7 +213,14 @@ class Convolution(tf.Module):
         self.norm = LayerNorm(init / "norm", MODEL_DIM)
         gates_out_dim = 2 * MODEL_DIM
         self.gates = Linear(init / "gates", MODEL_DIM, gates_out_dim)
-        self.depthwise = DepthwiseConv(init / "depthwise", [32, 1, MODEL_DIM])
+        self.depthwise = DepthwiseConv(
+            init / "depthwise",
+            MODEL_DIM,
+            MODEL_DIM,
+            size=[32],
+            padding=[(15, 16)],
+            groups=512,
+        )
         self.batch_norm = BatchNorm(init / "batch_norm", MODEL_DIM)
         self.project = Linear(init / "project", MODEL_DIM, MODEL_DIM)
         self.output_dropout = Dropout(init.stream(), 0.1)
@@ -207,9 +229,7 @@ class Convolution(tf.Module):
         norm = self.norm(x)  # [batch, time, model]
         gates = self.gates(norm)  # [batch, time, gates.out]
         # [batch, time, model]
-        depthwise = self.depthwise(
-            zero_padding(gated_linear_unit(gates), x_lens), stride=[1], pad=[(15, 16)]
-        )
+        depthwise = self.depthwise(zero_padding(gated_linear_unit(gates), x_lens))
         # [batch, time, model]
         batch_norm = self.batch_norm(
             depthwise, padding_mask(depthwise, x_lens), training
@@ -218,11 +238,18 @@ class Convolution(tf.Module):
         return self.output_dropout(project, training)  # [batch, time, model]
 
 
+# From a shape and a seed, to the first values of a weight.
+WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
+
+
 class Initializer:
     """Makes the weights under one path; `init / "name"` goes one level down."""
 
     def __init__(self, seed: int, stream_order: list[int] | None = None) -> None:
-        self.root, self.seed, self.prefix, self.trainable = self, seed, "", True
+        self.root = self
+        self.seed = seed
+        self.prefix = ""
+        self.trainable = True
         self.parameters: dict[str, tf.Variable] = {}
         self._stream_numbers = iter(stream_order or itertools.count())
 
@@ -231,28 +258,45 @@ class Initializer:
         child.prefix += f"{name}."
         return child
 
-    def weight(
-        self, name: str, shape: list[int], fn: typing.Callable, **options: object
-    ) -> tf.Variable:
+    def weight(self, name: str, shape: list[int], init: WeightInit) -> tf.Variable:
         """The weight at this path. Layers share it by asking for the same path."""
-        path = self.prefix + name
-        if path not in self.parameters:
-            options["name"] = path.lstrip("_") if path.isascii() else None  # TF's rule
-            options["trainable"] = self.trainable and options.get("trainable", True)
-            self.parameters[path] = tf.Variable(fn(shape, self._seed(path)), **options)
-        return self.parameters[path]
+        return self._variable(name, shape, init, trainable=self.trainable)
+
+    def statistic(self, name: str, shape: list[int], init: WeightInit) -> tf.Variable:
+        """Each replica updates its own copy, and a checkpoint holds their mean."""
+        return self._variable(
+            name,
+            shape,
+            init,
+            trainable=False,
+            synchronization=tf.VariableSynchronization.ON_READ,
+            aggregation=tf.VariableAggregation.MEAN,
+        )
 
     def stream(self) -> tf.random.Generator:
         """The next random stream. Each replica draws its own numbers from it."""
         state = [0, *self._seed(next(self._stream_numbers))]
         return tf.random.Generator.from_state(state, "philox")
 
-    def _seed(self, key: str | int) -> tuple[int, ...]:
+    def _variable(
+        self, name: str, shape: list[int], init: WeightInit, **options: object
+    ) -> tf.Variable:
+        path = self.prefix + name
+        if path not in self.parameters:
+            # TensorFlow wants a name in ASCII that starts with no underscore.
+            label = path.lstrip("_") if path.isascii() else None
+            value = init(shape, self._seed(path))
+            self.parameters[path] = tf.Variable(value, name=label, **options)
+        return self.parameters[path]
+
+    def _seed(self, key: str | int) -> tuple[int, int]:
+        """Two numbers that depend only on the model's seed and on `key`."""
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
         return struct.unpack_from("<2q", digest)
 
 
 def glorot_uniform_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
+    """For a weight [window..., in, out]. A vector counts as both `in` and `out`."""
     *window, fan_in, fan_out = shape if len(shape) > 1 else shape * 2
     limit = math.sqrt(6 / (math.prod(window) * (fan_in + fan_out)))
     return tf.random.stateless_uniform(shape, seed, -limit, limit)
@@ -262,10 +306,13 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
     return tf.zeros(shape)
 
 
-def tensor_shape(x: tf.Tensor) -> list:
-    """The size of each axis: a number where it is known, else a scalar tensor."""
+# A number where it is known while a graph is traced, and else a tensor.
+Size = int | tf.Tensor
+
+
+def tensor_shape(x: tf.Tensor) -> list[Size]:
     sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
-    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
+    return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
 class Linear(tf.Module):
@@ -274,19 +321,23 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        *shape: int,  # in, out
+        in_dim: int,
+        out_dim: int,
+        *,
         bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [*shape], weight_init)
-        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
+        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
+        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
-        y = y if self.bias is None else tf.nn.bias_add(y, self.bias)
-        return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
+        *outer, in_dim = tensor_shape(x)
+        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        if self.bias is not None:
+            y = tf.nn.bias_add(y, self.bias)
+        return tf.reshape(y, [*outer, y.shape[-1]])
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:
@@ -304,8 +355,10 @@ class InputOverflow:
     def __init__(
         self, problem: str, places: tf.Tensor, dims: list[str], padded: set[str]
     ) -> None:
-        self.problem, self.places = problem, places
-        self.dims, self.padded = dims, padded
+        self.problem = problem
+        self.places = places
+        self.dims = dims
+        self.padded = padded  # the dims whose lengths are still to come
 
     def check_within(self, lens: tf.Tensor, dim: str) -> tf.Tensor:
         """Gives `lens` back. Once all padding is known, no such place may be real."""
@@ -316,7 +369,9 @@ class InputOverflow:
         along_dim = [-1 if other == dim else 1 for other in self.dims]
         along_batch = [-1 if other == "batch" else 1 for other in self.dims]
         self.places &= tf.reshape(frames, along_dim) < tf.reshape(lens, along_batch)
-        return lens if self.padded else checked_input(lens, ~self.places, self.problem)
+        if self.padded:
+            return lens
+        return checked_input(lens, ~self.places, self.problem)
 
 
 def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
@@ -327,13 +382,14 @@ def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
         raise ValueError(f"{name} is no tensor of {dtype.name}: {error}") from error
     is_whole = x.dtype.is_integer or x.dtype.is_bool
     is_empty_list = x.shape[-1:] == [0]  # TensorFlow takes one for floats
-    if not (is_whole or x.dtype.is_floating and (dtype.is_floating or is_empty_list)):
+    is_fit_float = x.dtype.is_floating and (dtype.is_floating or is_empty_list)
+    if not (is_whole or is_fit_float):
         raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
     return x
 
 
 def overflowing(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor | None:
-    """Where `x` is beyond the range of `dtype`, or None if its own dtype rules that out."""
+    """Where `x` is beyond the range of `dtype`, or None if it cannot be."""
     if x.dtype == tf.float64 and dtype == tf.float32:
         return tf.math.is_finite(x) & tf.math.is_inf(tf.cast(x, dtype))
     if x.dtype.is_integer and dtype.is_integer and x.dtype.max > dtype.max:
@@ -346,36 +402,45 @@ class InputChecker:
     """Converts the inputs of one call, and checks them against their dims."""
 
     def __init__(self) -> None:
-        self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
+        self.sizes: dict[str, Size] = {}
+        self.origins: dict[str, str] = {}  # the first input with each padded size
         # Padding may hold anything, so these have to wait for their inputs' lengths.
         self.overflows: list[InputOverflow] = []
 
     def __call__(
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
+        """`x` in `dtype`. `dims` has its sizes, with None for those that vary."""
         given = numeric_input(name, x, dtype)
         if given.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {given.shape}")
         given = tf.ensure_shape(given, [None] * len(dims))
-        x = tf.cast(given, dtype)
-        if (places := overflowing(given, dtype)) is not None:
-            problem = f"{name} has a value that {dtype.name} cannot hold"
-            padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
-            if padded:
-                self.overflows.append(InputOverflow(problem, places, [*dims], padded))
-            else:
-                x = checked_input(x, ~places, problem)
+        x = self._convert(name, given, dtype, dims)
         for (dim, size), found in zip(dims.items(), tensor_shape(x), strict=True):
-            own = (found, f"as in {name} {x.shape}") if size is None else (size, "")
-            expected, origin = self.sizes.setdefault(dim, own)
+            expected = self.sizes.setdefault(dim, size or found)
+            origin = self.origins.setdefault(dim, f"as in {name} {x.shape}")
             problem = f"{name} {x.shape}: the size of {dim} must be {size or origin}"
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
+    def _convert(
+        self, name: str, given: tf.Tensor, dtype: tf.DType, dims: dict[str, int | None]
+    ) -> tf.Tensor:
+        x = tf.cast(given, dtype)
+        places = overflowing(given, dtype)
+        if places is None:
+            return x
+        problem = f"{name} has a value that {dtype.name} cannot hold"
+        padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
+        if not padded:
+            return checked_input(x, ~places, problem)
+        self.overflows.append(InputOverflow(problem, places, list(dims), padded))
+        return x
+
     def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
         lens = self(name, lens, tf.int32, batch=None)
         problem = f"{name} must be between 0 and the padded size of {dim}"
-        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim]), problem)
         for overflow in self.overflows:
             lens = overflow.check_within(lens, dim)
         return lens
@@ -383,8 +448,9 @@ class InputChecker:
 
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     """True on the real frames of `x`, in a shape that broadcasts against it."""
-    shape = [n if i in (0, axis) else 1 for i, n in enumerate(tensor_shape(x))]
-    return tf.reshape(tf.range(shape[axis]) < tf.expand_dims(lens, 1), shape)
+    shape = [size if i in (0, axis) else 1 for i, size in enumerate(tensor_shape(x))]
+    is_real = tf.range(shape[axis]) < tf.expand_dims(lens, 1)  # [batch, frames]
+    return tf.reshape(is_real, shape)
 
 
 def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
@@ -415,10 +481,11 @@ def ctc_forward(
     def step(arrived: tf.Tensor, emitted: tf.Tensor) -> tf.Tensor:
         stayed = arrived + emitted
         shifted = tf.concat([no_states, stayed], axis=0)
-        moved, skipped = shifted[1:-1], shifted[:-2] + skip
-        peak = tf.maximum(
-            tf.maximum(stayed, moved), tf.maximum(skipped, start.dtype.min)
-        )
+        moved = shifted[1:-1]
+        skipped = shifted[:-2] + skip
+        # The peak must be finite, even in a state that no alignment reaches.
+        peak = tf.maximum(stayed, moved)
+        peak = tf.maximum(peak, tf.maximum(skipped, start.dtype.min))
         total = tf.exp(stayed - peak) + tf.exp(moved - peak) + tf.exp(skipped - peak)
         return tf.ensure_shape(tf.math.log(total) + peak, arrived.shape)
 
@@ -492,7 +559,8 @@ def ctc_row_losses(
 def loss_of_rows(losses: tf.Tensor, fits: tf.Tensor, counts: tf.Tensor) -> Loss:
     """Sums the `losses` and the `counts` of the rows that fit. All are [batch]."""
     count = tf.reduce_sum(tf.where(fits, tf.cast(counts, tf.float32), 0.0))
-    return Loss(tf.reduce_sum(tf.where(fits, losses, 0.0)), count)
+    total = tf.reduce_sum(tf.where(fits, losses, 0.0))
+    return Loss(total, count)
 
 
 def ctc_loss(
@@ -577,7 +645,9 @@ def load_npz(
         return f"{name}.".startswith(f"{root}.")
 
     def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {n for n in names if not roots or any(is_under(n, r) for r in roots)}
+        if not roots:
+            return set(names)
+        return {name for name in names for root in roots if is_under(name, root)}
 
     problems = [
         f"the model has no weights under {root}"
@@ -587,7 +657,8 @@ def load_npz(
     arrays = {}
     with zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted, found = chosen(parameters), chosen(members)
+        wanted = chosen(parameters)
+        found = chosen(members)
         problems += [f"{name} is missing" for name in wanted - found]
         problems += [f"{name} is not in the model" for name in found - wanted]
         for name in wanted & found:
@@ -601,25 +672,60 @@ def load_npz(
         parameters[name].assign(array)
 
 
-class Conv(Linear):
-    """x [batch, axes..., in] -> [batch, windows..., out]"""
+class Conv(tf.Module):
+    """x [batch, axes..., in] -> [batch, windows..., out]
 
-    def __init__(self, init: Initializer, shape: list, **options: typing.Any) -> None:
-        super().__init__(init, *shape, **options)
-        self.extent = shape[:-2]  # `shape` is [size..., in, out]
+    `size`, `stride`, `padding` and `dilation` have one entry for each axis.
+    """
 
-    def __call__(self, x: tf.Tensor, stride: list, pad: list) -> tf.Tensor:
-        rows = tensor_shape(x)[0]  # with none, kernels give wrong shapes and gradients
-        pads, crops = [(0, tf.cast(rows == 0, tf.int32))], [slice(None)]
-        for extent, step, (left, right) in zip(self.extent, stride, pad, strict=True):
-            spare = max(extent - left - right, 0) // step + 1  # so that a window fits
-            pads.append((left, right + spare * step))
+    def __init__(
+        self,
+        init: Initializer,
+        in_dim: int,
+        out_dim: int,
+        *,
+        size: list[int],
+        stride: list[int] | None = None,
+        padding: list[tuple[int, int]] | None = None,
+        dilation: list[int] | None = None,
+        groups: int = 1,
+        bias: bool = True,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
+    ) -> None:
+        super().__init__()
+        self.in_dim = in_dim
+        self.stride = stride or [1] * len(size)
+        self.padding = padding or [(0, 0)] * len(size)
+        self.dilation = dilation or [1] * len(size)
+        # The frames from the first to the last of a window.
+        self.extent = [(n - 1) * self.dilation[i] + 1 for i, n in enumerate(size)]
+        shape = [*size, in_dim // groups, out_dim]
+        self.weight = init.weight("weight", shape, weight_init)
+        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        # Kernels fail on an axis that is shorter than a window, so each gets spare ones.
+        paddings = []
+        crops = []
+        for i, (left, right) in enumerate(self.padding):
+            spare = max(self.extent[i] - left - right, 0) // self.stride[i] + 1
+            paddings.append((left, right + spare * self.stride[i]))
             crops.append(slice(-spare))
-        y = self._convolve(tf.pad(x, [*pads, (0, 0)]), stride)[tuple(crops)][:rows]
+        return self._padded_convolution(x, paddings, crops)
+
+    def _padded_convolution(
+        self, x: tf.Tensor, paddings: list[tuple[int, int]], crops: list[slice]
+    ) -> tf.Tensor:
+        # An empty batch gets a spare row: kernels would give wrong shapes and gradients.
+        rows = tensor_shape(x)[0]
+        spare_rows = tf.cast(rows == 0, tf.int32)
+        y = self._convolve(tf.pad(x, [(0, spare_rows), *paddings, (0, 0)]))
+        y = y[(slice(None), *crops)][:rows]
         return y if self.bias is None else tf.nn.bias_add(y, self.bias)
 
-    def _convolve(self, x: tf.Tensor, stride: list) -> tf.Tensor:
-        return tf.nn.convolution(x, self.weight, stride)
+    def _convolve(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.nn.convolution(x, self.weight, list(self.stride))
 
 
 def ones_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
@@ -627,15 +733,19 @@ def ones_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
 
 
 class Normalization(tf.Module):
+    """What all norms share: x [..., dim] -> x / deviation * scale + bias"""
+
     def __init__(
         self,
         init: Initializer,
         dim: int,
+        *,
         epsilon: float = 1e-5,
         scale: bool = True,
         bias: bool = True,
     ) -> None:
         super().__init__()
+        self.dim = dim
         self.epsilon = epsilon
         self.scale = init.weight("scale", [dim], ones_init) if scale else 1.0
         self.bias = init.weight("bias", [dim], zeros_init) if bias else 0.0
@@ -645,74 +755,146 @@ class Normalization(tf.Module):
 
 
 class LayerNorm(Normalization):
+    """Normalises the features of each position."""
+
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        x = x - tf.reduce_sum(x, -1, True) / x.shape[-1]  # a mean's gradient is slower
-        return self._apply(x, tf.reduce_sum(x * x, -1, True) / x.shape[-1])
+        # Sums, because the gradient of `tf.reduce_mean` is slower.
+        centred = x - tf.reduce_sum(x, axis=-1, keepdims=True) / self.dim
+        variance = tf.reduce_sum(centred * centred, axis=-1, keepdims=True) / self.dim
+        return self._apply(centred, variance)
 
 
-class MultiHeadAttention(tf.Module):
-    """x [batch, time, in] -> [batch, time, out]. `dims` are in, qkv and out."""
+class KeysAndValues(typing.NamedTuple):
+    keys: tf.Tensor  # [..., kv_heads, 1, time, head]
+    values: tf.Tensor  # [..., kv_heads, 1, time, head]
+
+
+class Attention(tf.Module):
+    """What self-attention and cross-attention share.
+
+    The axis `group` holds the query heads that share a key head. Keys and values have
+    size 1 there, so products broadcast them and nothing is copied.
+    """
 
     def __init__(
-        self, init: Initializer, *dims: int, heads: int, **options: typing.Any
+        self,
+        init: Initializer,
+        in_dim: int,
+        out_dim: int | None,  # None leaves out the output projection
+        *,
+        heads: int,
+        head_dim: int,
+        kv_heads: int | None = None,
+        memory_dim: int | None = None,
+        dropout: typing.Callable | None = None,
+        bias: bool = True,
+        key_bias: bool | None = None,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
-        self.heads, self.kv_heads = heads, options.pop("kv_heads", heads)
-        self.dropout = options.pop("dropout", lambda weights, training: weights)
-        self.head_dim = dims[1] // (heads + 2 * self.kv_heads)
-        in_dim, size, out_dim = dims[0], heads * self.head_dim, dims[2]
-        kv_dims = options.pop("memory_dim", in_dim), self.kv_heads * self.head_dim
-        key_bias = options.pop("key_bias", options.get("bias", True))
-        self.linear = functools.partial(Linear, **options)
-        self.query = self.linear(init / "query", in_dim, size)
-        self.key = self.linear(init / "key", *kv_dims, bias=key_bias)
-        self.value = self.linear(init / "value", *kv_dims)
-        self.output = self.linear(init / "output", size, out_dim) if out_dim else None
+        self.heads = heads
+        self.kv_heads = kv_heads or heads
+        self.head_dim = head_dim
+        self.dropout = dropout
 
-    def __call__(
-        self, x: tf.Tensor, lens: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
-        visible = tf.range(tensor_shape(x)[1]) < tf.reshape(lens, [-1, 1, 1])
-        return self._attend(self._project(x), visible, training)
+        def linear(name: str, in_dim: int, out_dim: int, bias: bool) -> Linear:
+            return Linear(
+                init / name,
+                in_dim,
+                out_dim,
+                bias=bias,
+                weight_init=weight_init,
+                bias_init=bias_init,
+            )
 
-    def _project(self, x: tf.Tensor, first: tf.Tensor | int = 0) -> list:
-        return [self._split(part(x)) for part in (self.query, self.key, self.value)]
+        memory_dim = memory_dim or in_dim
+        kv_dim = self.kv_heads * head_dim
+        key_bias = bias if key_bias is None else key_bias
+        self.query = linear("query", in_dim, heads * head_dim, bias)
+        self.key = linear("key", memory_dim, kv_dim, key_bias)
+        self.value = linear("value", memory_dim, kv_dim, bias)
+        self.output = None
+        if out_dim is not None:
+            self.output = linear("output", heads * head_dim, out_dim, bias)
 
-    def _split(self, x: tf.Tensor) -> tf.Tensor:
-        heads = self.kv_heads, x.shape[-1] // self.kv_heads // self.head_dim
-        x = tf.reshape(x, [*tensor_shape(x)[:-1], *heads, self.head_dim])
-        return tf.einsum("...tkgd->...kgtd", x)  # [..., kv_heads, group, time, head]
+    def _split_heads(self, x: tf.Tensor) -> tf.Tensor:
+        """[..., time, heads * head] -> [..., kv_heads, group, time, head]"""
+        *outer, dim = tensor_shape(x)
+        group = dim // (self.kv_heads * self.head_dim)
+        x = tf.reshape(x, [*outer, self.kv_heads, group, self.head_dim])
+        return tf.einsum("...tkgd->...kgtd", x)
 
-    def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(query * self.head_dim**-0.5, key, transpose_b=True)
+    def _join_heads(self, x: tf.Tensor) -> tf.Tensor:
+        """[..., kv_heads, group, time, head] -> [..., time, heads * head]"""
+        x = tf.einsum("...kgtd->...tkgd", x)
+        return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.head_dim])
+
+    def _scores(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+        """-> [..., kv_heads, group, query, key]"""
+        return tf.matmul(query * self.head_dim**-0.5, keys, transpose_b=True)
 
     def _attend(
         self,
-        qkv: list[tf.Tensor],
+        query: tf.Tensor,
+        memory: KeysAndValues,
         visible: tf.Tensor,  # [..., query, key]
         training: bool,
         hides_real_frames: bool = False,
     ) -> tf.Tensor:
-        """A query that sees no key gets zeros."""
-        query, key, value = qkv
+        """-> [..., query, out]. A query that sees no key gets zeros."""
+        keys, values = memory
         visible = visible[..., None, None, :, :]
-        sees_any = tf.reduce_any(visible, -1, keepdims=True)
+        sees_any = tf.reduce_any(visible, axis=-1, keepdims=True)
         hidden_score = tf.where(sees_any, -math.inf, 0.0)
         if hides_real_frames:
-            # Those may hold inf or NaN, which must reach only the queries that see them.
-            is_finite = tf.math.is_finite(value)
-            key += tf.where(is_finite, 0.0, math.nan)
-            value = tf.where(is_finite, value, 0.0)
-            scores = tf.where(visible, self._scores(query, key), hidden_score)
-        else:  # padding is finite, and a sum is quicker
-            scores = self._scores(query, key) + tf.where(visible, 0.0, hidden_score)
-        rows = tf.reshape(scores, [-1, tensor_shape(key)[-2]])  # oneDNN: at most 5 axes
+            # They may hold inf or NaN, which must reach only the queries that see them.
+            is_finite = tf.math.is_finite(values)
+            keys += tf.where(is_finite, 0.0, math.nan)
+            values = tf.where(is_finite, values, 0.0)
+            scores = tf.where(visible, self._scores(query, keys), hidden_score)
+        else:
+            # Padding is finite, and a sum is quicker.
+            scores = self._scores(query, keys) + tf.where(visible, 0.0, hidden_score)
+
+        # As a matrix, since oneDNN's softmax takes at most 5 axes.
+        rows = tf.reshape(scores, [-1, tensor_shape(keys)[-2]])
         weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
-        y = self.dropout(weights, training) @ value
-        y *= tf.cast(sees_any, y.dtype)
-        y = tf.einsum("...kgtd->...tkgd", y)
-        y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])
-        return self.output(y) if self.output else y
+        if self.dropout:
+            weights = self.dropout(weights, training)
+        context = weights @ values  # [..., kv_heads, group, query, head]
+        context = self._join_heads(context * tf.cast(sees_any, context.dtype))
+        return self.output(context) if self.output else context
+
+
+class SelfAttention(Attention):
+    """x [batch, time, in] -> [batch, time, out]
+
+    With a `mask`, a query sees the keys for whose positions `mask(query, key)` holds.
+    """
+
+    def __call__(
+        self,
+        x: tf.Tensor,
+        lens: tf.Tensor,
+        training: bool = False,
+        mask: typing.Callable | None = None,
+    ) -> tf.Tensor:
+        positions = tf.range(tensor_shape(x)[1])
+        visible = positions < tf.reshape(lens, [-1, 1, 1])  # [batch, 1, key]
+        if mask:
+            visible &= mask(positions[:, None], positions)  # [batch, query, key]
+        query, memory = self._project(x)
+        return self._attend(query, memory, visible, training, mask is not None)
+
+    def _project(
+        self, x: tf.Tensor, first_position: Size = 0
+    ) -> tuple[tf.Tensor, KeysAndValues]:
+        """x [..., time, in] -> its queries, keys and values, each split into heads"""
+        query = self._split_heads(self.query(x))
+        keys = self._split_heads(self.key(x))
+        values = self._split_heads(self.value(x))
+        return query, KeysAndValues(keys, values)
 
 
 def sinusoids(positions: tf.Tensor, size: int, base: float = 10000.0) -> tf.Tensor:
@@ -722,27 +904,52 @@ def sinusoids(positions: tf.Tensor, size: int, base: float = 10000.0) -> tf.Tens
     return tf.where(tf.range(size) % 2 == 0, tf.sin(angles), tf.cos(angles))
 
 
-class RelativeSelfAttention(MultiHeadAttention):
+class RelativeSelfAttention(SelfAttention):
     """Self-attention with the relative positions of Dai et al. 2019."""
 
-    def __init__(self, init: Initializer, *dims: int, **options: typing.Any) -> None:
-        super().__init__(init, *dims, **options)
-        sizes, shape = self.query.weight.shape, [self.heads, self.head_dim]
-        self.position = self.linear(init / "position", *sizes, bias=False)
+    def __init__(
+        self,
+        init: Initializer,
+        in_dim: int,
+        out_dim: int | None,
+        *,
+        weight_init: WeightInit = glorot_uniform_init,
+        **options: typing.Any,  # those of `Attention`
+    ) -> None:
+        super().__init__(init, in_dim, out_dim, weight_init=weight_init, **options)
+        self.position = Linear(
+            init / "position",
+            in_dim,
+            self.heads * self.head_dim,
+            bias=False,
+            weight_init=weight_init,
+        )
+        shape = [self.heads, self.head_dim]
         self.content_bias = init.weight("content_bias", shape, zeros_init)
         self.position_bias = init.weight("position_bias", shape, zeros_init)
 
-    def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        (*outer, n, size), m = tensor_shape(query), tensor_shape(key)[-2]
-        biases = [self.content_bias, self.position_bias]
-        u, v = tf.unstack(tf.reshape(biases, [2, self.kv_heads, -1, 1, size]))
-        table = sinusoids(tf.range(m, -n - 1, -1), self.position.weight.shape[0])
-        by_distance = super()._scores(query + v, self._split(self.position(table)))
-        # Rows that are one shorter shift each query's distances to their keys.
-        flat = tf.reshape(by_distance, [*outer, n * (m + n + 1)])
-        shifted = tf.reshape(tf.split(flat, [n, -1], -1)[1], [*outer, n, m + n])
-        by_key, _ = tf.split(shifted, [m, n], -1)  # a slice's gradient is far slower
-        return super()._scores(query + u, key) + by_key
+    def _scores(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+        *outer, num_queries, _ = tensor_shape(query)
+        num_keys = tensor_shape(keys)[-2]
+        by_head = [self.kv_heads, -1, 1, self.head_dim]
+        content_query = query + tf.reshape(self.content_bias, by_head)
+        position_query = query + tf.reshape(self.position_bias, by_head)
+
+        distances = tf.range(num_keys, -num_queries - 1, -1)
+        encodings = sinusoids(distances, self.position.weight.shape[0])
+        encodings = self._split_heads(self.position(encodings))
+        by_distance = super()._scores(
+            position_query, encodings
+        )  # [..., query, distance]
+
+        # Rows that are one shorter shift each query's distances to their keys. These
+        # are splits because the gradient of a slice is far slower.
+        width = num_keys + num_queries
+        flat = tf.reshape(by_distance, [*outer, num_queries * (width + 1)])
+        _, flat = tf.split(flat, [num_queries, -1], axis=-1)
+        shifted = tf.reshape(flat, [*outer, num_queries, width])
+        by_key, _ = tf.split(shifted, [num_keys, num_queries], axis=-1)
+        return super()._scores(content_query, keys) + by_key
 
 
 class Dropout(tf.Module):
@@ -750,19 +957,25 @@ class Dropout(tf.Module):
 
     def __init__(self, stream: tf.random.Generator, rate: float) -> None:
         super().__init__()
-        self.stream, self.rate = stream, rate
-        self.cut = 2**31 + int((rate - 0.5) * 2**32)  # lower draws are dropped
+        self.stream = stream
+        self.rate = rate
+        # Of the 2**32 possible draws, those below this are dropped.
+        self.threshold = 2**31 + int((rate - 0.5) * 2**32)
 
-    def __call__(self, x: tf.Tensor, training: bool, shape: tuple = ()) -> tf.Tensor:
+    def __call__(
+        self, x: tf.Tensor, training: bool, shape: list[Size] | None = None
+    ) -> tf.Tensor:
+        """`shape` is that of the mask, with a 1 for each axis that shares it."""
         if not training or self.rate == 0:
             return x
         bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.uint32)
-        return self.drop(x, bits)
+        return self._drop(x, bits)
 
-    def drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
+    def _drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
         # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
-        is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.cut
-        return tf.math.multiply_no_nan(x, tf.cast(is_kept, x.dtype) / (1 - self.rate))
+        is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.threshold
+        scale = tf.cast(is_kept, x.dtype) / (1 - self.rate)
+        return tf.math.multiply_no_nan(x, scale)
 
 
 def silu(x: tf.Tensor) -> tf.Tensor:
@@ -772,10 +985,12 @@ def silu(x: tf.Tensor) -> tf.Tensor:
 class DepthwiseConv(Conv):
     """A convolution along one axis that filters each channel alone."""
 
-    def _convolve(self, x: tf.Tensor, stride: list) -> tf.Tensor:
-        weight = tf.reshape(self.weight, [*self.extent, 1, x.shape[-1], -1])
+    def _convolve(self, x: tf.Tensor) -> tf.Tensor:
+        (size,) = self.extent
+        (stride,) = self.stride
+        weight = tf.reshape(self.weight, [size, 1, self.in_dim, -1])
         x = tf.expand_dims(x, 2)  # time as the height is much faster than as the width
-        y = tf.nn.depthwise_conv2d(x, weight, [1, *stride, *stride, 1], "VALID")
+        y = tf.nn.depthwise_conv2d(x, weight, [1, stride, stride, 1], "VALID")
         return tf.squeeze(y, 2)
 
 
@@ -783,28 +998,39 @@ class BatchNorm(Normalization):
     """Uses the statistics of the `real` frames in training, else their averages."""
 
     def __init__(
-        self, init: Initializer, dim: int, momentum: float = 0.1, **options: typing.Any
+        self,
+        init: Initializer,
+        dim: int,
+        *,
+        momentum: float = 0.1,
+        epsilon: float = 1e-5,
+        scale: bool = True,
+        bias: bool = True,
     ) -> None:
-        super().__init__(init, dim, **options)
-        self.momentum, self.is_frozen = momentum, not init.trainable
-        # Each replica updates its own copy, and a checkpoint holds their mean.
-        local = {"synchronization": tf.VariableSynchronization.ON_READ}
-        local |= {"aggregation": tf.VariableAggregation.MEAN, "trainable": False}
-        self.mean = init.weight("mean", [dim], zeros_init, **local)
-        self.variance = init.weight("variance", [dim], ones_init, **local)
+        super().__init__(init, dim, epsilon=epsilon, scale=scale, bias=bias)
+        self.momentum = momentum
+        self.is_frozen = not init.trainable
+        self.mean = init.statistic("mean", [dim], zeros_init)
+        self.variance = init.statistic("variance", [dim], ones_init)
 
-    def __call__(self, x: tf.Tensor, real: tf.Tensor, training: bool) -> tf.Tensor:
+    def __call__(
+        self, x: tf.Tensor, real: tf.Tensor | bool, training: bool
+    ) -> tf.Tensor:
         if not training or self.is_frozen:
             return self._apply(x - self.mean, self.variance)
-        x, axes = tf.where(real, x, 0.0), list(range(x.shape.rank - 1))
-        real = tf.where(real, tf.ones_like(x[..., :1]), 0.0)
-        count = tf.maximum(tf.reduce_sum(real), 1)
-        mean = tf.reduce_sum(x, axes) / count
-        variance = tf.reduce_sum(real * tf.square(x - mean), axes) / count
-        rate = self.momentum * tf.sign(tf.reduce_sum(real))
+        x = tf.where(real, x, 0.0)
+        weights = tf.where(real, tf.ones_like(x[..., :1]), 0.0)
+        count = tf.reduce_sum(weights)
+        axes = list(range(x.shape.rank - 1))
+        mean = tf.reduce_sum(x, axes) / tf.maximum(count, 1)  # [dim]
+        centred = x - mean
+        squares = weights * tf.square(centred)
+        variance = tf.reduce_sum(squares, axes) / tf.maximum(count, 1)  # [dim]
+
+        rate = self.momentum * tf.sign(count)  # a batch without frames changes nothing
         self.mean.assign_add(rate * (mean - self.mean))
         self.variance.assign_add(rate * (variance - self.variance))
-        return self._apply(x - mean, variance)
+        return self._apply(centred, variance)
 
 
 def gated_linear_unit(x: tf.Tensor, gate: typing.Callable = tf.sigmoid) -> tf.Tensor:

@@ -104,11 +104,18 @@ class Model(tf.Module):
         load_npz(path, self._parameters, only)
 
 
+# From a shape and a seed, to the first values of a weight.
+WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
+
+
 class Initializer:
     """Makes the weights under one path; `init / "name"` goes one level down."""
 
     def __init__(self, seed: int, stream_order: list[int] | None = None) -> None:
-        self.root, self.seed, self.prefix, self.trainable = self, seed, "", True
+        self.root = self
+        self.seed = seed
+        self.prefix = ""
+        self.trainable = True
         self.parameters: dict[str, tf.Variable] = {}
         self._stream_numbers = iter(stream_order or itertools.count())
 
@@ -117,9 +124,25 @@ class Initializer:
         child.prefix += f"{name}."
         return child
 
-    def _seed(self, key: str | int) -> tuple[int, ...]:
+    def _variable(
+        self, name: str, shape: list[int], init: WeightInit, **options: object
+    ) -> tf.Variable:
+        path = self.prefix + name
+        if path not in self.parameters:
+            # TensorFlow wants a name in ASCII that starts with no underscore.
+            label = path.lstrip("_") if path.isascii() else None
+            value = init(shape, self._seed(path))
+            self.parameters[path] = tf.Variable(value, name=label, **options)
+        return self.parameters[path]
+
+    def _seed(self, key: str | int) -> tuple[int, int]:
+        """Two numbers that depend only on the model's seed and on `key`."""
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
         return struct.unpack_from("<2q", digest)
+
+
+# A number where it is known while a graph is traced, and else a tensor.
+Size = int | tf.Tensor
 
 
 class InputOverflow:
@@ -128,8 +151,10 @@ class InputOverflow:
     def __init__(
         self, problem: str, places: tf.Tensor, dims: list[str], padded: set[str]
     ) -> None:
-        self.problem, self.places = problem, places
-        self.dims, self.padded = dims, padded
+        self.problem = problem
+        self.places = places
+        self.dims = dims
+        self.padded = padded  # the dims whose lengths are still to come
 
 
 def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
@@ -140,19 +165,15 @@ def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
         raise ValueError(f"{name} is no tensor of {dtype.name}: {error}") from error
     is_whole = x.dtype.is_integer or x.dtype.is_bool
     is_empty_list = x.shape[-1:] == [0]  # TensorFlow takes one for floats
-    if not (is_whole or x.dtype.is_floating and (dtype.is_floating or is_empty_list)):
+    is_fit_float = x.dtype.is_floating and (dtype.is_floating or is_empty_list)
+    if not (is_whole or is_fit_float):
         raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
     return x
 
 
-def overflowing(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor | None:
-    """Where `x` is beyond the range of `dtype`, or None if its own dtype rules that out."""
-    if x.dtype == tf.float64 and dtype == tf.float32:
-        return tf.math.is_finite(x) & tf.math.is_inf(tf.cast(x, dtype))
-    if x.dtype.is_integer and dtype.is_integer and x.dtype.max > dtype.max:
-        too_low = False if x.dtype.is_unsigned else x < dtype.min
-        return (x > dtype.max) | too_low
-    return None
+def tensor_shape(x: tf.Tensor) -> list[Size]:
+    sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
+    return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:
@@ -164,45 +185,58 @@ def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Ten
         return tf.identity(x)
 
 
-def tensor_shape(x: tf.Tensor) -> list:
-    """The size of each axis: a number where it is known, else a scalar tensor."""
-    sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
-    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
+def overflowing(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor | None:
+    """Where `x` is beyond the range of `dtype`, or None if it cannot be."""
+    if x.dtype == tf.float64 and dtype == tf.float32:
+        return tf.math.is_finite(x) & tf.math.is_inf(tf.cast(x, dtype))
+    if x.dtype.is_integer and dtype.is_integer and x.dtype.max > dtype.max:
+        too_low = False if x.dtype.is_unsigned else x < dtype.min
+        return (x > dtype.max) | too_low
+    return None
 
 
 class InputChecker:
     """Converts the inputs of one call, and checks them against their dims."""
 
     def __init__(self) -> None:
-        self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
+        self.sizes: dict[str, Size] = {}
+        self.origins: dict[str, str] = {}  # the first input with each padded size
         # Padding may hold anything, so these have to wait for their inputs' lengths.
         self.overflows: list[InputOverflow] = []
 
     def __call__(
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
+        """`x` in `dtype`. `dims` has its sizes, with None for those that vary."""
         given = numeric_input(name, x, dtype)
         if given.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {given.shape}")
         given = tf.ensure_shape(given, [None] * len(dims))
-        x = tf.cast(given, dtype)
-        if (places := overflowing(given, dtype)) is not None:
-            problem = f"{name} has a value that {dtype.name} cannot hold"
-            padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
-            if padded:
-                self.overflows.append(InputOverflow(problem, places, [*dims], padded))
-            else:
-                x = checked_input(x, ~places, problem)
+        x = self._convert(name, given, dtype, dims)
         for (dim, size), found in zip(dims.items(), tensor_shape(x), strict=True):
-            own = (found, f"as in {name} {x.shape}") if size is None else (size, "")
-            expected, origin = self.sizes.setdefault(dim, own)
+            expected = self.sizes.setdefault(dim, size or found)
+            origin = self.origins.setdefault(dim, f"as in {name} {x.shape}")
             problem = f"{name} {x.shape}: the size of {dim} must be {size or origin}"
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
+    def _convert(
+        self, name: str, given: tf.Tensor, dtype: tf.DType, dims: dict[str, int | None]
+    ) -> tf.Tensor:
+        x = tf.cast(given, dtype)
+        places = overflowing(given, dtype)
+        if places is None:
+            return x
+        problem = f"{name} has a value that {dtype.name} cannot hold"
+        padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
+        if not padded:
+            return checked_input(x, ~places, problem)
+        self.overflows.append(InputOverflow(problem, places, list(dims), padded))
+        return x
+
 
 def select_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
-    """The rows of `then` where `cond` [batch] holds. `tf.where` takes at most 8 axes."""
+    """The rows of `then` where `cond` [batch] holds, for tensors of any rank."""
     return tf.raw_ops.Select(condition=cond, x=then, y=otherwise)
 
 
@@ -213,12 +247,14 @@ def gather_rows(x: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
 
 def join_rows(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
     """As matrices, since the gradient of `tf.concat` takes at most 8 axes."""
-    (count, *shape), (more, *_) = tensor_shape(first), tensor_shape(second)
+    count, *shape = tensor_shape(first)
+    more = tensor_shape(second)[0]
     width = math.prod(shape)
     parts = [tf.reshape(first, [count, width]), tf.reshape(second, [more, width])]
     return tf.reshape(tf.concat(parts, axis=0), [count + more, *shape])
 
 
+# Bounds that change no index, but that differ from each other.
 UNIQUE_ROW_LIMITS = itertools.count(2**30)
 
 
@@ -230,11 +266,16 @@ class Rows:
     """
 
     def __init__(self, cond: tf.Tensor, in_place: bool = False) -> None:
-        self.cond, self.indices = cond, tf.cast(tf.where(cond)[:, 0], tf.int32)
+        self.cond = cond  # [batch]
+        self.indices = tf.cast(tf.where(cond)[:, 0], tf.int32)
         self.in_place = in_place or bool(tf.__internal__.get_enclosing_xla_context())
         self.size = tf.size(cond if self.in_place else self.indices)
 
-    def take(self, x: tf.Tensor) -> tf.Tensor:
+    def take(self, x: typing.Any) -> typing.Any:
+        """These rows of a tensor [batch, ...], or of each in a tuple."""
+        return tf.nest.map_structure(self._take, x)
+
+    def _take(self, x: tf.Tensor) -> tf.Tensor:
         if self.in_place:
             return select_rows(self.cond, x, tf.zeros_like(x))
         return gather_rows(x, self.indices)
@@ -250,7 +291,8 @@ class Rows:
 
     def put(self, values: tf.Tensor, default: tf.Tensor) -> tf.Tensor:
         """`default`, with `values` in these rows."""
-        return self.merge(values, Rows(~self.cond, self.in_place).take(default))
+        others = Rows(~self.cond, self.in_place)
+        return self.merge(values, others.take(default))
 
     def unpadded(self, x: tf.Tensor) -> tf.Tensor:
         """An output of the model, without the rows that are padding."""
@@ -323,7 +365,9 @@ def load_npz(
         return f"{name}.".startswith(f"{root}.")
 
     def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {n for n in names if not roots or any(is_under(n, r) for r in roots)}
+        if not roots:
+            return set(names)
+        return {name for name in names for root in roots if is_under(name, root)}
 
     problems = [
         f"the model has no weights under {root}"
@@ -333,7 +377,8 @@ def load_npz(
     arrays = {}
     with zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted, found = chosen(parameters), chosen(members)
+        wanted = chosen(parameters)
+        found = chosen(members)
         problems += [f"{name} is missing" for name in wanted - found]
         problems += [f"{name} is not in the model" for name in found - wanted]
         for name in wanted & found:

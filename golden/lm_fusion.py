@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import functools
 import hashlib
 import itertools
 import math
@@ -26,7 +25,6 @@ MODEL_HASH = "f3ca491b98d91a6e0271a2f0e45b0038ac4f989c43533624f3c14f70c01cbb56"
 HIDDEN_DIM = 256
 MEL_DIM = 80
 VOCAB_DIM = 500
-DECODER_CONTEXT_QKV_DIM = 3 * HIDDEN_DIM
 
 
 class Model(tf.Module):
@@ -44,9 +42,9 @@ class Model(tf.Module):
         self.decoder_context = CrossAttention(
             init / "decoder.context",
             HIDDEN_DIM,
-            DECODER_CONTEXT_QKV_DIM,
             HIDDEN_DIM,
             heads=2,
+            head_dim=HIDDEN_DIM // 2,
         )
         self.decoder_logits = Linear(init / "decoder.logits", 2 * HIDDEN_DIM, VOCAB_DIM)
         self.decoder_lm = LanguageModel(init.frozen() / "decoder.lm")
@@ -62,30 +60,8 @@ class Model(tf.Module):
         labels_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, tf.Tensor]:
-        check = InputChecker()
-        data = check("data", data, tf.float32, batch=None, time=None, mel=MEL_DIM)
-        labels = check("labels", labels, tf.int32, batch=None, label_time=None)
-        label_time_lens = check.lengths("labels_lens", labels_lens, "label_time")
-        time_lens = check.lengths("data_lens", data_lens, "time")
-        data = zero_padding(data, time_lens)  # [batch, time, mel]
-        labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
-        labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
-        encoder = self.encoder(data, time_lens)  # [batch, time, hidden]
-        # No step of `decoder` needs an earlier result, so all run at once.
-        # [batch, label_time, hidden]
-        decoder_embed = self.decoder_embed(shift_right(labels, 0))
-        # [batch, label_time, hidden]
-        decoder_query = self.decoder_query(decoder_embed, label_time_lens)
-        # [batch, label_time, hidden]
-        decoder_context = self.decoder_context.attend_to(
-            decoder_query,
-            self.decoder_context.keys_of(encoder),
-            self.decoder_context.values_of(encoder),
-            time_lens,
-        )
-        # [batch, label_time, vocab]
-        logits = self.decoder_logits(
-            tf.concat([decoder_query, decoder_context], axis=-1)
+        label_time_lens, _, logits = self._up_to_logits(
+            data, data_lens, labels, labels_lens
         )
         return {
             "logits": zero_padding(logits, label_time_lens),
@@ -102,30 +78,8 @@ class Model(tf.Module):
         labels_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, Loss]:
-        check = InputChecker()
-        data = check("data", data, tf.float32, batch=None, time=None, mel=MEL_DIM)
-        labels = check("labels", labels, tf.int32, batch=None, label_time=None)
-        label_time_lens = check.lengths("labels_lens", labels_lens, "label_time")
-        time_lens = check.lengths("data_lens", data_lens, "time")
-        data = zero_padding(data, time_lens)  # [batch, time, mel]
-        labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
-        labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
-        encoder = self.encoder(data, time_lens)  # [batch, time, hidden]
-        # No step of `decoder` needs an earlier result, so all run at once.
-        # [batch, label_time, hidden]
-        decoder_embed = self.decoder_embed(shift_right(labels, 0))
-        # [batch, label_time, hidden]
-        decoder_query = self.decoder_query(decoder_embed, label_time_lens)
-        # [batch, label_time, hidden]
-        decoder_context = self.decoder_context.attend_to(
-            decoder_query,
-            self.decoder_context.keys_of(encoder),
-            self.decoder_context.values_of(encoder),
-            time_lens,
-        )
-        # [batch, label_time, vocab]
-        decoder_logits = self.decoder_logits(
-            tf.concat([decoder_query, decoder_context], axis=-1)
+        label_time_lens, labels, decoder_logits = self._up_to_logits(
+            data, data_lens, labels, labels_lens
         )
         ce = summed_loss(label_cross_entropy(decoder_logits, labels), label_time_lens)
         return {"ce": ce}
@@ -150,16 +104,14 @@ class Model(tf.Module):
         first_state = State()
         first_state["output"] = tf.zeros([batch_size, beam_size], tf.int32)
         self.decoder_query.start(first_state / "query", [batch_size, beam_size])
-        decoder_context_keys = self.decoder_context.keys_of(encoder)
-        decoder_context_values = self.decoder_context.values_of(encoder)
+        decoder_context_memory = self.decoder_context.project(encoder)
         self.decoder_lm.start(first_state / "lm", batch_size, beam_size)
 
         def decoder_step(
             i: tf.Tensor,
             state: State,
             beam: Beam,
-            decoder_context_keys: tf.Tensor,
-            decoder_context_values: tf.Tensor,
+            decoder_context_memory: KeysAndValues,
             time_lens: tf.Tensor,
         ) -> State:
             output_prev = state.prev("output")  # [batch, beam]
@@ -167,9 +119,7 @@ class Model(tf.Module):
             # [batch, beam, hidden]
             query = self.decoder_query.step(embed, state / "query")
             # [batch, beam, hidden]
-            context = self.decoder_context.attend_to(
-                query, decoder_context_keys, decoder_context_values, time_lens
-            )
+            context = self.decoder_context(query, decoder_context_memory, time_lens)
             # [batch, beam, vocab]
             logits = self.decoder_logits(tf.concat([query, context], axis=-1))
             lm = self.decoder_lm.step(output_prev, state / "lm")  # [batch, beam, vocab]
@@ -182,13 +132,45 @@ class Model(tf.Module):
             decoder_step,
             first_state,
             Beam(beam_size, time_lens, end_labels=[0]),
-            by_row=[decoder_context_keys, decoder_context_values, time_lens],
+            by_row=[decoder_context_memory, time_lens],
         )
         return {
             "decoder": decoder.labels,
             "decoder_lens": decoder.lens,
             "decoder_scores": decoder.scores,
         }
+
+    def _up_to_logits(
+        self,
+        data: tf.Tensor,
+        data_lens: tf.Tensor,
+        labels: tf.Tensor,
+        labels_lens: tf.Tensor,
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """What `__call__` and `losses` share."""
+        check = InputChecker()
+        data = check("data", data, tf.float32, batch=None, time=None, mel=MEL_DIM)
+        labels = check("labels", labels, tf.int32, batch=None, label_time=None)
+        label_time_lens = check.lengths("labels_lens", labels_lens, "label_time")
+        time_lens = check.lengths("data_lens", data_lens, "time")
+        data = zero_padding(data, time_lens)  # [batch, time, mel]
+        labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
+        labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
+        encoder = self.encoder(data, time_lens)  # [batch, time, hidden]
+        # No step of `decoder` needs an earlier result, so all run at once.
+        # [batch, label_time, hidden]
+        decoder_embed = self.decoder_embed(shift_right(labels, 0))
+        # [batch, label_time, hidden]
+        decoder_query = self.decoder_query(decoder_embed, label_time_lens)
+        # [batch, label_time, hidden]
+        decoder_context = self.decoder_context(
+            decoder_query, self.decoder_context.project(encoder), time_lens
+        )
+        # [batch, label_time, vocab]
+        logits = self.decoder_logits(
+            tf.concat([decoder_query, decoder_context], axis=-1)
+        )
+        return label_time_lens, labels, logits
 
     def parameters(self) -> dict[str, tf.Variable]:
         return dict(self._parameters)  # all that a checkpoint holds, by path
@@ -219,11 +201,18 @@ class LanguageModel(tf.Module):
         return tf.nn.log_softmax(self.output(lstm))  # [batch, beam, vocab]
 
 
+# From a shape and a seed, to the first values of a weight.
+WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
+
+
 class Initializer:
     """Makes the weights under one path; `init / "name"` goes one level down."""
 
     def __init__(self, seed: int, stream_order: list[int] | None = None) -> None:
-        self.root, self.seed, self.prefix, self.trainable = self, seed, "", True
+        self.root = self
+        self.seed = seed
+        self.prefix = ""
+        self.trainable = True
         self.parameters: dict[str, tf.Variable] = {}
         self._stream_numbers = iter(stream_order or itertools.count())
 
@@ -238,23 +227,29 @@ class Initializer:
         twin.trainable = False
         return twin
 
-    def weight(
-        self, name: str, shape: list[int], fn: typing.Callable, **options: object
-    ) -> tf.Variable:
+    def weight(self, name: str, shape: list[int], init: WeightInit) -> tf.Variable:
         """The weight at this path. Layers share it by asking for the same path."""
+        return self._variable(name, shape, init, trainable=self.trainable)
+
+    def _variable(
+        self, name: str, shape: list[int], init: WeightInit, **options: object
+    ) -> tf.Variable:
         path = self.prefix + name
         if path not in self.parameters:
-            options["name"] = path.lstrip("_") if path.isascii() else None  # TF's rule
-            options["trainable"] = self.trainable and options.get("trainable", True)
-            self.parameters[path] = tf.Variable(fn(shape, self._seed(path)), **options)
+            # TensorFlow wants a name in ASCII that starts with no underscore.
+            label = path.lstrip("_") if path.isascii() else None
+            value = init(shape, self._seed(path))
+            self.parameters[path] = tf.Variable(value, name=label, **options)
         return self.parameters[path]
 
-    def _seed(self, key: str | int) -> tuple[int, ...]:
+    def _seed(self, key: str | int) -> tuple[int, int]:
+        """Two numbers that depend only on the model's seed and on `key`."""
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
         return struct.unpack_from("<2q", digest)
 
 
 def glorot_uniform_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
+    """For a weight [window..., in, out]. A vector counts as both `in` and `out`."""
     *window, fan_in, fan_out = shape if len(shape) > 1 else shape * 2
     limit = math.sqrt(6 / (math.prod(window) * (fan_in + fan_out)))
     return tf.random.stateless_uniform(shape, seed, -limit, limit)
@@ -264,10 +259,13 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
     return tf.zeros(shape)
 
 
-def tensor_shape(x: tf.Tensor) -> list:
-    """The size of each axis: a number where it is known, else a scalar tensor."""
+# A number where it is known while a graph is traced, and else a tensor.
+Size = int | tf.Tensor
+
+
+def tensor_shape(x: tf.Tensor) -> list[Size]:
     sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
-    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
+    return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
 class Linear(tf.Module):
@@ -276,76 +274,23 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        *shape: int,  # in, out
+        in_dim: int,
+        out_dim: int,
+        *,
         bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [*shape], weight_init)
-        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
+        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
+        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
-        y = y if self.bias is None else tf.nn.bias_add(y, self.bias)
-        return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
-
-
-def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
-    """True on the real frames of `x`, in a shape that broadcasts against it."""
-    shape = [n if i in (0, axis) else 1 for i, n in enumerate(tensor_shape(x))]
-    return tf.reshape(tf.range(shape[axis]) < tf.expand_dims(lens, 1), shape)
-
-
-def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
-    """inputs [time, batch, 4 * out] -> [time, batch, out]
-
-    The gradient is derived by hand: its loop finds only the gradient of the gates, and
-    one product over all steps then gives that of `weight`.
-    """
-
-    @tf.custom_gradient
-    def loop(inputs: tf.Tensor, weight: tf.Tensor) -> tuple:
-        zeros = tf.zeros([tensor_shape(inputs)[1], weight.shape[0]])
-
-        def step(state: tuple, frame: tf.Tensor) -> tuple:
-            h, c, *_ = state
-            i, f, g, o = tf.split(frame + h @ weight, 4, axis=1)
-            i, f, g, o = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(g), tf.sigmoid(o)
-            kept = f * c
-            c = kept + i * g
-            return o * tf.tanh(c), c, kept, i, f, g, o
-
-        h, *saved = tf.scan(step, inputs, (zeros,) * 7, reverse=reverse)
-
-        def gradient(d_outputs: tf.Tensor) -> tuple:
-            transposed = tf.transpose(weight)
-
-            def step_back(state: tuple, frame: tuple) -> tuple:
-                (d_gates, d_c), (d_h, c, kept, i, f, g, o) = state, frame
-                d_h, tanh_c = d_h + d_gates @ transposed, tf.tanh(c)
-                d_c += tf.raw_ops.TanhGrad(y=tanh_c, dy=d_h * o)
-                d_i = tf.raw_ops.SigmoidGrad(y=i, dy=d_c * g)
-                d_f = d_c * kept * (1 - f)
-                d_g = tf.raw_ops.TanhGrad(y=g, dy=d_c * i)
-                d_o = tf.raw_ops.SigmoidGrad(y=o, dy=d_h * tanh_c)
-                return tf.concat([d_i, d_f, d_g, d_o], axis=1), d_c * f
-
-            frames = (tf.convert_to_tensor(d_outputs), *saved)
-            start = (tf.zeros_like(inputs[0]), zeros)
-            d_gates, _ = tf.scan(step_back, frames, start, reverse=not reverse)
-            read, fed = (h[1:], d_gates[:-1]) if reverse else (h[:-1], d_gates[1:])
-            return d_gates, tf.einsum("tbh,tbg->hg", read, fed)
-
-        return h, gradient
-
-    return loop(inputs, weight)
-
-
-def batch_major(steps: tf.Tensor) -> tf.Tensor:
-    """[time + 1, batch, features] -> [batch, time, features]"""
-    steps, _ = tf.split(steps, [-1, 1])  # the gradient of `[:-1]` is far slower
-    return tf.transpose(steps, [1, 0, 2])
+        *outer, in_dim = tensor_shape(x)
+        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        if self.bias is not None:
+            y = tf.nn.bias_add(y, self.bias)
+        return tf.reshape(y, [*outer, y.shape[-1]])
 
 
 class State:
@@ -355,10 +300,13 @@ class State:
     """
 
     def __init__(
-        self, previous: dict | None = None, running: tf.Tensor | None = None
+        self,
+        previous: dict[str, tf.Tensor] | None = None,
+        running: tf.Tensor | None = None,
     ) -> None:
-        self.previous, self.prefix = previous or {}, ""
+        self.previous = previous or {}
         self.next: dict[str, tf.Tensor] = {}
+        self.prefix = ""
         self.running = running  # true for the rows that have not ended
 
     def __truediv__(self, name: str | int) -> State:
@@ -378,15 +326,95 @@ def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
 
     @tf.custom_gradient
     def product(rows: tf.Tensor, weight: tf.Tensor) -> tuple:
-        def gradient(d_y: tf.Tensor) -> tuple:
+        def gradient(d_y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             # TensorFlow's own transposes the weight, which takes three times as long.
             d_rows = tf.transpose(tf.matmul(weight, d_y, transpose_b=True))
-            return d_rows, tf.matmul(rows, d_y, transpose_a=True)
+            d_weight = tf.matmul(rows, d_y, transpose_a=True)
+            return d_rows, d_weight
 
         return rows @ weight, gradient
 
-    y = product(tf.reshape(x, [-1, x.shape[-1]]), tf.convert_to_tensor(weight))
-    return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
+    *outer, in_dim = tensor_shape(x)
+    y = product(tf.reshape(x, [-1, in_dim]), tf.convert_to_tensor(weight))
+    return tf.reshape(y, [*outer, y.shape[-1]])
+
+
+def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
+    """True on the real frames of `x`, in a shape that broadcasts against it."""
+    shape = [size if i in (0, axis) else 1 for i, size in enumerate(tensor_shape(x))]
+    is_real = tf.range(shape[axis]) < tf.expand_dims(lens, 1)  # [batch, frames]
+    return tf.reshape(is_real, shape)
+
+
+def time_major(x: tf.Tensor, lens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """[batch, time, in] -> [time + 1, batch, in], and a mask of its real frames
+
+    The spare frame is there because a loop needs at least one step.
+    """
+    x = tf.pad(x, [[0, 0], [0, 1], [0, 0]])
+    real = padding_mask(x, lens)
+    return tf.transpose(x, [1, 0, 2]), tf.transpose(real, [1, 0, 2])
+
+
+def batch_major(steps: tf.Tensor) -> tf.Tensor:
+    """[time + 1, batch, out] -> [batch, time, out]"""
+    steps, _ = tf.split(steps, [-1, 1])  # the gradient of `[:-1]` is far slower
+    return tf.transpose(steps, [1, 0, 2])
+
+
+def lstm_loop(inputs: tf.Tensor, weight: tf.Tensor, reverse: bool) -> tf.Tensor:
+    """inputs [time, batch, 4 * out] -> [time, batch, out]
+
+    The gradient is derived by hand: its loop finds only the gradient of the gates, and
+    one product over all steps then gives that of `weight`.
+    """
+
+    @tf.custom_gradient
+    def loop(inputs: tf.Tensor, weight: tf.Tensor) -> tuple:
+        zeros = tf.zeros([tensor_shape(inputs)[1], weight.shape[0]])  # [batch, out]
+
+        def step(previous: tuple, frame: tf.Tensor) -> tuple:
+            """Gives `h`, and then all that the gradient needs."""
+            h, c, *_ = previous
+            i, f, g, o = tf.split(frame + h @ weight, 4, axis=1)
+            i = tf.sigmoid(i)
+            f = tf.sigmoid(f)
+            g = tf.tanh(g)
+            o = tf.sigmoid(o)
+            kept = f * c
+            c = kept + i * g
+            return o * tf.tanh(c), c, kept, i, f, g, o
+
+        h, *saved = tf.scan(step, inputs, (zeros,) * 7, reverse=reverse)
+
+        def gradient(d_outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            transposed = tf.transpose(weight)
+
+            def step_back(later: tuple, frame: tuple) -> tuple[tf.Tensor, tf.Tensor]:
+                """Gives the gradients of this step's gates and of the previous `c`."""
+                d_later_gates, d_c = later
+                d_h, c, kept, i, f, g, o = frame
+                d_h += d_later_gates @ transposed
+                tanh_c = tf.tanh(c)
+                d_c += tf.raw_ops.TanhGrad(y=tanh_c, dy=d_h * o)
+                d_i = tf.raw_ops.SigmoidGrad(y=i, dy=d_c * g)
+                d_f = d_c * kept * (1 - f)
+                d_g = tf.raw_ops.TanhGrad(y=g, dy=d_c * i)
+                d_o = tf.raw_ops.SigmoidGrad(y=o, dy=d_h * tanh_c)
+                return tf.concat([d_i, d_f, d_g, d_o], axis=1), d_c * f
+
+            frames = (tf.convert_to_tensor(d_outputs), *saved)
+            last = (tf.zeros_like(inputs[0]), zeros)
+            d_gates, _ = tf.scan(step_back, frames, last, reverse=not reverse)
+
+            # Each `h` went into the gates of the next step.
+            read = h[1:] if reverse else h[:-1]
+            fed = d_gates[:-1] if reverse else d_gates[1:]
+            return d_gates, tf.einsum("tbh,tbg->hg", read, fed)
+
+        return h, gradient
+
+    return loop(inputs, weight)
 
 
 class Lstm(tf.Module):
@@ -399,12 +427,12 @@ class Lstm(tf.Module):
         out_dim: int,
         *,
         bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        recurrent_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
+        weight_init: WeightInit = glorot_uniform_init,
+        recurrent_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
-        gates = 4 * out_dim  # input, forget, candidate, output
+        gates = 4 * out_dim  # input, forget, candidate, output: i, f, g, o
         self.projection = Linear(
             init, in_dim, gates, bias=bias, weight_init=weight_init, bias_init=bias_init
         )
@@ -415,27 +443,34 @@ class Lstm(tf.Module):
     def __call__(
         self, x: tf.Tensor, lens: tf.Tensor, reverse: bool = False
     ) -> tf.Tensor:
-        x = tf.pad(x, [[0, 0], [0, 1], [0, 0]])  # a loop needs at least one step
-        real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
-        inputs = self.projection(tf.transpose(x, [1, 0, 2]))
-        # Shut gates hold the state and its gradient at zero throughout the padding.
-        inputs += tf.where(real, 0.0, inputs.dtype.min)
-        h = lstm_loop(inputs, tf.convert_to_tensor(self.recurrent_weight), reverse)
-        return batch_major(h)
+        return self._run(x, lens, tf.convert_to_tensor(self.recurrent_weight), reverse)
 
-    def start(self, state: State, shape: list) -> None:
-        state["h"] = state["c"] = tf.zeros([*shape, self.recurrent_weight.shape[0]])
+    def start(self, state: State, shape: list[Size]) -> None:
+        zeros = tf.zeros([*shape, self.recurrent_weight.shape[0]])
+        state["h"] = zeros
+        state["c"] = zeros
 
     def step(self, x: tf.Tensor, state: State) -> tf.Tensor:
         """x [..., in] -> [..., out]"""
-        gates = row_product(x, self.projection.weight)
+        gates = row_product(x, self.projection.weight)  # [..., 4 * out]
         gates += row_product(state.prev("h"), self.recurrent_weight)
         if self.projection.bias is not None:
             gates += self.projection.bias
         i, f, g, o = tf.split(gates, 4, axis=-1)
-        state["c"] = c = tf.sigmoid(f) * state.prev("c") + tf.sigmoid(i) * tf.tanh(g)
-        state["h"] = h = tf.sigmoid(o) * tf.tanh(c)
+        c = tf.sigmoid(f) * state.prev("c") + tf.sigmoid(i) * tf.tanh(g)
+        h = tf.sigmoid(o) * tf.tanh(c)
+        state["c"] = c
+        state["h"] = h
         return h
+
+    def _run(
+        self, x: tf.Tensor, lens: tf.Tensor, recurrent_weight: tf.Tensor, reverse: bool
+    ) -> tf.Tensor:
+        frames, real = time_major(x, lens)
+        inputs = self.projection(frames)  # [time + 1, batch, 4 * out]
+        # Shut gates hold the state and its gradient at zero throughout the padding.
+        inputs += tf.where(real, 0.0, inputs.dtype.min)
+        return batch_major(lstm_loop(inputs, recurrent_weight, reverse))
 
 
 class Embedding(tf.Module):
@@ -447,7 +482,7 @@ class Embedding(tf.Module):
         vocab_dim: int,
         out_dim: int,
         *,
-        weight_init: typing.Callable = glorot_uniform_init,
+        weight_init: WeightInit = glorot_uniform_init,
     ) -> None:
         super().__init__()
         self.weight = init.weight("weight", [vocab_dim, out_dim], weight_init)
@@ -456,139 +491,168 @@ class Embedding(tf.Module):
         return tf.gather(self.weight, indices)
 
 
-class StepCounter:
-    """Counts the steps of a loop in which a layer has run, for each row."""
-
-    @staticmethod
-    def start(state: State, shape: list) -> None:
-        state["position"] = tf.zeros(shape, tf.int32)
-
-    @staticmethod
-    def step(state: State) -> tf.Tensor:
-        state["position"] = state.prev("position") + 1
-        return state.prev("position")
+class KeysAndValues(typing.NamedTuple):
+    keys: tf.Tensor  # [..., kv_heads, 1, time, head]
+    values: tf.Tensor  # [..., kv_heads, 1, time, head]
 
 
-class MultiHeadAttention(tf.Module):
-    """x [batch, time, in] -> [batch, time, out]. `dims` are in, qkv and out."""
+class Attention(tf.Module):
+    """What self-attention and cross-attention share.
+
+    The axis `group` holds the query heads that share a key head. Keys and values have
+    size 1 there, so products broadcast them and nothing is copied.
+    """
 
     def __init__(
-        self, init: Initializer, *dims: int, heads: int, **options: typing.Any
+        self,
+        init: Initializer,
+        in_dim: int,
+        out_dim: int | None,  # None leaves out the output projection
+        *,
+        heads: int,
+        head_dim: int,
+        kv_heads: int | None = None,
+        memory_dim: int | None = None,
+        dropout: typing.Callable | None = None,
+        bias: bool = True,
+        key_bias: bool | None = None,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
-        self.heads, self.kv_heads = heads, options.pop("kv_heads", heads)
-        self.dropout = options.pop("dropout", lambda weights, training: weights)
-        self.head_dim = dims[1] // (heads + 2 * self.kv_heads)
-        in_dim, size, out_dim = dims[0], heads * self.head_dim, dims[2]
-        kv_dims = options.pop("memory_dim", in_dim), self.kv_heads * self.head_dim
-        key_bias = options.pop("key_bias", options.get("bias", True))
-        self.linear = functools.partial(Linear, **options)
-        self.query = self.linear(init / "query", in_dim, size)
-        self.key = self.linear(init / "key", *kv_dims, bias=key_bias)
-        self.value = self.linear(init / "value", *kv_dims)
-        self.output = self.linear(init / "output", size, out_dim) if out_dim else None
+        self.heads = heads
+        self.kv_heads = kv_heads or heads
+        self.head_dim = head_dim
+        self.dropout = dropout
 
-    def __call__(
-        self, x: tf.Tensor, lens: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
-        visible = tf.range(tensor_shape(x)[1]) < tf.reshape(lens, [-1, 1, 1])
-        return self._attend(self._project(x), visible, training)
+        def linear(name: str, in_dim: int, out_dim: int, bias: bool) -> Linear:
+            return Linear(
+                init / name,
+                in_dim,
+                out_dim,
+                bias=bias,
+                weight_init=weight_init,
+                bias_init=bias_init,
+            )
 
-    def _project(self, x: tf.Tensor, first: tf.Tensor | int = 0) -> list:
-        return [self._split(part(x)) for part in (self.query, self.key, self.value)]
+        memory_dim = memory_dim or in_dim
+        kv_dim = self.kv_heads * head_dim
+        key_bias = bias if key_bias is None else key_bias
+        self.query = linear("query", in_dim, heads * head_dim, bias)
+        self.key = linear("key", memory_dim, kv_dim, key_bias)
+        self.value = linear("value", memory_dim, kv_dim, bias)
+        self.output = None
+        if out_dim is not None:
+            self.output = linear("output", heads * head_dim, out_dim, bias)
 
-    def _split(self, x: tf.Tensor) -> tf.Tensor:
-        heads = self.kv_heads, x.shape[-1] // self.kv_heads // self.head_dim
-        x = tf.reshape(x, [*tensor_shape(x)[:-1], *heads, self.head_dim])
-        return tf.einsum("...tkgd->...kgtd", x)  # [..., kv_heads, group, time, head]
+    def _split_heads(self, x: tf.Tensor) -> tf.Tensor:
+        """[..., time, heads * head] -> [..., kv_heads, group, time, head]"""
+        *outer, dim = tensor_shape(x)
+        group = dim // (self.kv_heads * self.head_dim)
+        x = tf.reshape(x, [*outer, self.kv_heads, group, self.head_dim])
+        return tf.einsum("...tkgd->...kgtd", x)
 
-    def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(query * self.head_dim**-0.5, key, transpose_b=True)
+    def _join_heads(self, x: tf.Tensor) -> tf.Tensor:
+        """[..., kv_heads, group, time, head] -> [..., time, heads * head]"""
+        x = tf.einsum("...kgtd->...tkgd", x)
+        return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.head_dim])
+
+    def _scores(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+        """-> [..., kv_heads, group, query, key]"""
+        return tf.matmul(query * self.head_dim**-0.5, keys, transpose_b=True)
 
     def _attend(
         self,
-        qkv: list[tf.Tensor],
+        query: tf.Tensor,
+        memory: KeysAndValues,
         visible: tf.Tensor,  # [..., query, key]
         training: bool,
         hides_real_frames: bool = False,
     ) -> tf.Tensor:
-        """A query that sees no key gets zeros."""
-        query, key, value = qkv
+        """-> [..., query, out]. A query that sees no key gets zeros."""
+        keys, values = memory
         visible = visible[..., None, None, :, :]
-        sees_any = tf.reduce_any(visible, -1, keepdims=True)
+        sees_any = tf.reduce_any(visible, axis=-1, keepdims=True)
         hidden_score = tf.where(sees_any, -math.inf, 0.0)
         if hides_real_frames:
-            # Those may hold inf or NaN, which must reach only the queries that see them.
-            is_finite = tf.math.is_finite(value)
-            key += tf.where(is_finite, 0.0, math.nan)
-            value = tf.where(is_finite, value, 0.0)
-            scores = tf.where(visible, self._scores(query, key), hidden_score)
-        else:  # padding is finite, and a sum is quicker
-            scores = self._scores(query, key) + tf.where(visible, 0.0, hidden_score)
-        rows = tf.reshape(scores, [-1, tensor_shape(key)[-2]])  # oneDNN: at most 5 axes
+            # They may hold inf or NaN, which must reach only the queries that see them.
+            is_finite = tf.math.is_finite(values)
+            keys += tf.where(is_finite, 0.0, math.nan)
+            values = tf.where(is_finite, values, 0.0)
+            scores = tf.where(visible, self._scores(query, keys), hidden_score)
+        else:
+            # Padding is finite, and a sum is quicker.
+            scores = self._scores(query, keys) + tf.where(visible, 0.0, hidden_score)
+
+        # As a matrix, since oneDNN's softmax takes at most 5 axes.
+        rows = tf.reshape(scores, [-1, tensor_shape(keys)[-2]])
         weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
-        y = self.dropout(weights, training) @ value
-        y *= tf.cast(sees_any, y.dtype)
-        y = tf.einsum("...kgtd->...tkgd", y)
-        y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])
-        return self.output(y) if self.output else y
-
-    def start(self, state: State, shape: list, size: tf.Tensor | int = 0) -> None:
-        """Makes a history with room for `size` steps."""
-        StepCounter.start(state, shape)
-        empty = tf.zeros([*shape, self.kv_heads, 1, size, self.head_dim])
-        state["keys"] = state["values"] = empty
-
-    def step(
-        self,
-        x: tf.Tensor,
-        state: State,
-        training: bool = False,
-        mask: typing.Callable | None = None,
-        grow: bool = False,
-    ) -> tf.Tensor:
-        """x [..., in] -> [..., out]
-
-        A frame joins the history at its end, so all rows line up whatever their
-        position. Unless the history grows, an unused slot leaves it at the front.
-        """
-        position = StepCounter.step(state)[..., None, None]
-        query, keys, values = self._project(x[..., None, :], position)
-        keys = tf.concat([state.prev("keys"), keys], axis=-2)
-        values = tf.concat([state.prev("values"), values], axis=-2)
-        state["keys"] = keys if grow else keys[..., 1:, :]
-        state["values"] = values if grow else values[..., 1:, :]
-        key = position + tf.range(1 - tensor_shape(keys)[-2], 1)
-        visible = (key >= 0) & mask(position, key) if mask else key >= 0
-        qkv = [query, keys, values]
-        y = self._attend(qkv, visible, training, hides_real_frames=mask is not None)
-        return y[..., 0, :]
+        if self.dropout:
+            weights = self.dropout(weights, training)
+        context = weights @ values  # [..., kv_heads, group, query, head]
+        context = self._join_heads(context * tf.cast(sees_any, context.dtype))
+        return self.output(context) if self.output else context
 
 
-class CrossAttention(MultiHeadAttention):
+class CrossAttention(Attention):
     """x [batch, ..., in] -> [batch, ..., out], from a memory [batch, time, memory]"""
 
-    def keys_of(self, memory: tf.Tensor) -> tf.Tensor:
-        return self._split(self.key(memory))
+    def project(self, memory: tf.Tensor) -> KeysAndValues:
+        """The work on the memory, which a loop needs only once."""
+        keys = self._split_heads(self.key(memory))
+        values = self._split_heads(self.value(memory))
+        return KeysAndValues(keys, values)
 
-    def values_of(self, memory: tf.Tensor) -> tf.Tensor:
-        return self._split(self.value(memory))
-
-    def attend_to(
+    def __call__(
         self,
         x: tf.Tensor,
-        keys: tf.Tensor,
-        values: tf.Tensor,
-        lens: tf.Tensor | int,
+        memory: KeysAndValues,
+        memory_lens: Size,
         training: bool = False,
     ) -> tf.Tensor:
         # The axes that the memory lacks, such as a beam, become one axis of queries.
-        shape, shared = tensor_shape(x), len(keys.shape) - 4
-        x = tf.reshape(x, [*shape[:shared], math.prod(shape[shared:-1]), shape[-1]])
-        lens = tf.reshape(lens, [-1, 1] + [1] * shared)
-        visible = tf.range(tf.shape(keys)[-2]) < lens
-        y = self._attend([self._split(self.query(x)), keys, values], visible, training)
-        return tf.reshape(y, [*shape[:-1], y.shape[-1]])
+        *outer, in_dim = tensor_shape(x)
+        shared = len(memory.keys.shape) - 4
+        x = tf.reshape(x, [*outer[:shared], math.prod(outer[shared:]), in_dim])
+        query = self._split_heads(self.query(x))
+
+        memory_lens = tf.reshape(memory_lens, [-1, 1] + [1] * shared)
+        visible = tf.range(tf.shape(memory.keys)[-2]) < memory_lens  # [batch, ..., key]
+        y = self._attend(query, memory, visible, training)
+        return tf.reshape(y, [*outer, y.shape[-1]])
+
+
+def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
+    return tf.where(padding_mask(x, lens, axis), x, tf.zeros([], x.dtype))
+
+
+class Loss(typing.NamedTuple):
+    total: tf.Tensor  # a sum
+    count: tf.Tensor  # how many things it is over
+
+
+def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor | bool = True) -> Loss:
+    """Sums and counts the real elements. `lens` are those of axis 1, 2, ..."""
+    mask = tf.broadcast_to(mask, tf.shape(x))
+    for axis, lengths in enumerate(lens, 1):
+        mask &= padding_mask(x, lengths, axis)
+    count = tf.cast(tf.math.count_nonzero(mask), tf.float32)
+    total = tf.reduce_sum(tf.where(mask, x, 0.0))
+    return Loss(total, count)
+
+
+def label_cross_entropy(
+    logits: tf.Tensor, labels: tf.Tensor, smoothing: float = 0.0
+) -> tf.Tensor:
+    """logits [..., classes], labels [...] -> [...]"""
+    if not smoothing:
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+    classes = logits.shape[-1]
+    share = smoothing / classes
+    target = tf.one_hot(
+        labels, classes, on_value=1 - smoothing + share, off_value=share
+    )
+    return tf.nn.softmax_cross_entropy_with_logits(target, logits)  # one fused kernel
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:
@@ -606,8 +670,10 @@ class InputOverflow:
     def __init__(
         self, problem: str, places: tf.Tensor, dims: list[str], padded: set[str]
     ) -> None:
-        self.problem, self.places = problem, places
-        self.dims, self.padded = dims, padded
+        self.problem = problem
+        self.places = places
+        self.dims = dims
+        self.padded = padded  # the dims whose lengths are still to come
 
     def check_within(self, lens: tf.Tensor, dim: str) -> tf.Tensor:
         """Gives `lens` back. Once all padding is known, no such place may be real."""
@@ -618,7 +684,9 @@ class InputOverflow:
         along_dim = [-1 if other == dim else 1 for other in self.dims]
         along_batch = [-1 if other == "batch" else 1 for other in self.dims]
         self.places &= tf.reshape(frames, along_dim) < tf.reshape(lens, along_batch)
-        return lens if self.padded else checked_input(lens, ~self.places, self.problem)
+        if self.padded:
+            return lens
+        return checked_input(lens, ~self.places, self.problem)
 
 
 def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
@@ -629,13 +697,14 @@ def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
         raise ValueError(f"{name} is no tensor of {dtype.name}: {error}") from error
     is_whole = x.dtype.is_integer or x.dtype.is_bool
     is_empty_list = x.shape[-1:] == [0]  # TensorFlow takes one for floats
-    if not (is_whole or x.dtype.is_floating and (dtype.is_floating or is_empty_list)):
+    is_fit_float = x.dtype.is_floating and (dtype.is_floating or is_empty_list)
+    if not (is_whole or is_fit_float):
         raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
     return x
 
 
 def overflowing(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor | None:
-    """Where `x` is beyond the range of `dtype`, or None if its own dtype rules that out."""
+    """Where `x` is beyond the range of `dtype`, or None if it cannot be."""
     if x.dtype == tf.float64 and dtype == tf.float32:
         return tf.math.is_finite(x) & tf.math.is_inf(tf.cast(x, dtype))
     if x.dtype.is_integer and dtype.is_integer and x.dtype.max > dtype.max:
@@ -648,85 +717,51 @@ class InputChecker:
     """Converts the inputs of one call, and checks them against their dims."""
 
     def __init__(self) -> None:
-        self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
+        self.sizes: dict[str, Size] = {}
+        self.origins: dict[str, str] = {}  # the first input with each padded size
         # Padding may hold anything, so these have to wait for their inputs' lengths.
         self.overflows: list[InputOverflow] = []
 
     def __call__(
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
+        """`x` in `dtype`. `dims` has its sizes, with None for those that vary."""
         given = numeric_input(name, x, dtype)
         if given.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {given.shape}")
         given = tf.ensure_shape(given, [None] * len(dims))
-        x = tf.cast(given, dtype)
-        if (places := overflowing(given, dtype)) is not None:
-            problem = f"{name} has a value that {dtype.name} cannot hold"
-            padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
-            if padded:
-                self.overflows.append(InputOverflow(problem, places, [*dims], padded))
-            else:
-                x = checked_input(x, ~places, problem)
+        x = self._convert(name, given, dtype, dims)
         for (dim, size), found in zip(dims.items(), tensor_shape(x), strict=True):
-            own = (found, f"as in {name} {x.shape}") if size is None else (size, "")
-            expected, origin = self.sizes.setdefault(dim, own)
+            expected = self.sizes.setdefault(dim, size or found)
+            origin = self.origins.setdefault(dim, f"as in {name} {x.shape}")
             problem = f"{name} {x.shape}: the size of {dim} must be {size or origin}"
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
+    def _convert(
+        self, name: str, given: tf.Tensor, dtype: tf.DType, dims: dict[str, int | None]
+    ) -> tf.Tensor:
+        x = tf.cast(given, dtype)
+        places = overflowing(given, dtype)
+        if places is None:
+            return x
+        problem = f"{name} has a value that {dtype.name} cannot hold"
+        padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
+        if not padded:
+            return checked_input(x, ~places, problem)
+        self.overflows.append(InputOverflow(problem, places, list(dims), padded))
+        return x
+
     def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
         lens = self(name, lens, tf.int32, batch=None)
         problem = f"{name} must be between 0 and the padded size of {dim}"
-        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim]), problem)
         for overflow in self.overflows:
             lens = overflow.check_within(lens, dim)
         return lens
 
 
-def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
-    return tf.where(padding_mask(x, lens, axis), x, tf.zeros([], x.dtype))
-
-
-def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tensor:
-    problem = f"{name} must hold indices into {dim_name}, from 0 to {size - 1}"
-    return checked_input(x, (x >= 0) & (x < size), problem)
-
-
-def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
-    """[batch, time, ...] -> each step's previous frame, with `first` before them all."""
-    batch, _, *others = tensor_shape(x)
-    first = tf.cast(first, x.dtype)
-    # No `tf.broadcast_to`: in a loop, XLA cannot compile its gradient.
-    first = tf.where(tf.ones([batch, *others], tf.bool), first, first)
-    return tf.concat([first[:, None], x], axis=1)[:, :-1]
-
-
-class Loss(typing.NamedTuple):
-    total: tf.Tensor  # a sum
-    count: tf.Tensor  # how many things it is over
-
-
-def summed_loss(x: tf.Tensor, *lens: tf.Tensor, mask: tf.Tensor | bool = True) -> Loss:
-    """Sums and counts the real elements. `lens` are those of axis 1, 2, ..."""
-    mask = tf.broadcast_to(mask, tf.shape(x))
-    for axis, lengths in enumerate(lens, 1):
-        mask &= padding_mask(x, lengths, axis)
-    count = tf.cast(tf.math.count_nonzero(mask), tf.float32)
-    return Loss(tf.reduce_sum(tf.where(mask, x, 0.0)), count)
-
-
-def label_cross_entropy(
-    logits: tf.Tensor, labels: tf.Tensor, smoothing: float = 0.0
-) -> tf.Tensor:
-    """logits [..., classes], labels [...] -> [...]"""
-    if not smoothing:
-        return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
-    share = smoothing / logits.shape[-1]
-    target = tf.one_hot(labels, logits.shape[-1], 1 - smoothing + share, share)
-    return tf.nn.softmax_cross_entropy_with_logits(target, logits)  # one fused kernel
-
-
-def check_beam_size(size: int) -> int:
+def check_beam_size(size: Size) -> Size:
     """Any whole number, NumPy's too, or a tensor."""
     problem = "beam_size must be at least 1, and whole, and below 2**31"
     if tf.is_tensor(size):
@@ -752,7 +787,7 @@ class Hypotheses(typing.NamedTuple):
     running: tf.Tensor  # [batch, beam]
 
 
-def top_indices(x: tf.Tensor, k: int, width: int = 32) -> tf.Tensor:
+def top_indices(x: tf.Tensor, k: Size, width: int = 32) -> tf.Tensor:
     """The indices of `tf.math.top_k` for x [batch, n], ties included, but quicker.
 
     Only the `k` blocks of `width` values with the highest maxima can hold them.
@@ -761,7 +796,8 @@ def top_indices(x: tf.Tensor, k: int, width: int = 32) -> tf.Tensor:
     count = n // width + k
     x = tf.pad(x, [[0, 0], [0, count * width - n]], constant_values=-math.inf)
     blocks = tf.reshape(x, [batch, count, width])
-    chosen = tf.sort(tf.math.top_k(tf.reduce_max(blocks, -1), k).indices)
+    maxima = tf.reduce_max(blocks, axis=-1)
+    chosen = tf.sort(tf.math.top_k(maxima, k).indices)  # [batch, k]
     values = tf.reshape(tf.gather(blocks, chosen, batch_dims=1), [batch, k * width])
     best = tf.math.top_k(values, k).indices
     indices = tf.gather(chosen, best // width, batch_dims=1) * width + best % width
@@ -769,25 +805,34 @@ def top_indices(x: tf.Tensor, k: int, width: int = 32) -> tf.Tensor:
 
 
 class Beam:
-    """The hypotheses of a search at step `i`, for those `rows` that are still in it."""
+    """The hypotheses of a search at step `i`, for those `rows` that are still in it.
+
+    After a choice, `sources` [batch, beam] has the place that each hypothesis had
+    before it, and `grew` says which of them have gained a label.
+    """
 
     def __init__(
         self,
-        size: int,
-        max_steps: tf.Tensor,
+        size: Size,
+        max_steps: tf.Tensor,  # [batch]
         *,
         end_labels: typing.Sequence[int] = (),
-        prefix: tuple[tf.Tensor, tf.Tensor] | None = None,
+        prefix: tuple[tf.Tensor, tf.Tensor] | None = None,  # labels and their lengths
         length_normalization: float = 0.0,
-        room: tf.Tensor | None = None,  # at least `max_steps`, from padded sizes alone
+        room: Size | None = None,  # at least `max_steps`, from padded sizes alone
     ) -> None:
-        self.size, self.max_steps = size, max_steps[:, None]
-        self.end_labels, self.prefix = end_labels, prefix
+        self.size = size
+        self.max_steps = max_steps[:, None]
+        self.end_labels = end_labels
+        self.prefix = prefix
         self.length_normalization = length_normalization
-        zeros = tf.zeros([tensor_shape(max_steps)[0], size], tf.int32)
+        self.i = tf.constant(0)
+        self.rows = tf.range(tf.size(max_steps))
+
+        # Each row starts with one empty hypothesis.
         room = longest(max_steps) if room is None else room
+        zeros = tf.zeros([tensor_shape(max_steps)[0], size], tf.int32)
         is_first = zeros + tf.range(size) == 0
-        self.i, self.rows = tf.constant(0), tf.range(tf.size(max_steps))
         self.hypotheses = Hypotheses(
             labels=tf.zeros([*tensor_shape(zeros), room], tf.int32),
             lens=zeros,
@@ -795,48 +840,17 @@ class Beam:
             running=is_first & (self.max_steps > 0),
         )
 
-    def normalized(self, scores: tf.Tensor, lens: tf.Tensor) -> tf.Tensor:
-        if not self.length_normalization:
-            return scores
-        lens = tf.cast(tf.maximum(lens, 1), tf.float32)
-        return scores / lens**self.length_normalization
-
     def choose(self, log_probs: tf.Tensor, state: State) -> tuple[tf.Tensor, State]:
         """Keeps the best of all extensions and all finished hypotheses.
 
         Gives their new labels [batch, beam], and the state in their order.
         """
-        old, vocab = self.hypotheses, log_probs.shape[-1]
-        grows, forced = old.running, 0
-        if self.prefix is not None:
-            prefix, prefix_lens = map(self.take, self.prefix)
-            grows &= self.i >= prefix_lens[:, None]
-            is_now = tf.range(tf.shape(prefix)[1]) == self.i
-            forced = tf.reduce_sum(tf.where(is_now, prefix, 0), axis=1, keepdims=True)
-        # A hypothesis that does not grow has one candidate: itself.
-        itself = tf.one_hot(0, vocab, 0.0, -math.inf)
-        scores = old.scores[..., None] + tf.where(grows[..., None], log_probs, itself)
-        lens = old.lens + tf.cast(grows, tf.int32)
-        flat = [tensor_shape(lens)[0], self.size * vocab]
-        ranks = tf.reshape(self.normalized(scores, lens[..., None]), flat)
-        best = top_indices(ranks, self.size)
-        self.sources, labels = best // vocab, best % vocab
-        scores = tf.gather(tf.reshape(scores, flat), best, batch_dims=1)
-        is_filled = scores > -math.inf
-        self.grew, lens = self.follow(grows) & is_filled, self.follow(lens)
-        is_newest = tf.range(tf.shape(old.labels)[2]) == lens[..., None] - 1
-        is_newest &= self.grew[..., None]
-        history = tf.where(is_newest, labels[..., None], self.follow(old.labels))
-        running = self.follow(old.running) & is_filled
-        running &= lens < self.take(self.max_steps)
-        for end_label in self.end_labels:
-            running &= ~self.grew | (labels != end_label)
-        lens = tf.where(is_filled, lens, 0)
-        self.hypotheses = Hypotheses(history, lens, scores, running)
-        tensors, chosen = state.previous | state.next, copy.copy(state)
-        chosen.previous = {name: self.follow(x) for name, x in tensors.items()}
-        chosen.next = {}
-        return tf.where(self.grew, labels, forced), chosen
+        grows, forced = self._follow_prefix()
+        scores, lens = self._expand(log_probs, grows)
+        self.sources, labels, scores = self._prune(scores, lens)
+        self.grew = self.follow(grows) & (scores > -math.inf)
+        self.hypotheses = self._record(labels, self.follow(lens), scores)
+        return tf.where(self.grew, labels, forced), self._reorder(state)
 
     def take(self, x: tf.Tensor) -> tf.Tensor:
         """x [batch, ...] of the whole batch, for the rows that are still in it."""
@@ -846,21 +860,82 @@ class Beam:
         """x [batch, beam, ...] from before the choice, for the hypotheses after it."""
         return tf.gather(x, self.sources, batch_dims=1)
 
+    def normalized(self, scores: tf.Tensor, lens: tf.Tensor) -> tf.Tensor:
+        if not self.length_normalization:
+            return scores
+        lens = tf.cast(tf.maximum(lens, 1), scores.dtype)
+        return scores / lens**self.length_normalization
+
+    def _follow_prefix(self) -> tuple[tf.Tensor, tf.Tensor | int]:
+        """Which hypotheses may gain a label, and what the others are fed instead."""
+        running = self.hypotheses.running
+        if self.prefix is None:
+            return running, 0
+        prefix, prefix_lens = map(self.take, self.prefix)
+        is_now = tf.range(tf.shape(prefix)[1]) == self.i
+        forced = tf.reduce_sum(tf.where(is_now, prefix, 0), axis=1, keepdims=True)
+        return running & (self.i >= prefix_lens[:, None]), forced
+
+    def _expand(
+        self, log_probs: tf.Tensor, grows: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The candidates' scores [batch, beam, vocab] and lengths [batch, beam]."""
+        # A hypothesis that does not grow has one candidate: itself.
+        itself = tf.one_hot(0, log_probs.shape[-1], 0.0, -math.inf)
+        gains = tf.where(grows[..., None], log_probs, itself)
+        scores = self.hypotheses.scores[..., None] + gains
+        return scores, self.hypotheses.lens + tf.cast(grows, tf.int32)
+
+    def _prune(
+        self, scores: tf.Tensor, lens: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The source, the label and the score of the best candidates, [batch, beam]."""
+        vocab = scores.shape[-1]
+        flat = [tensor_shape(lens)[0], self.size * vocab]
+        merits = self.normalized(scores, lens[..., None])
+        best = top_indices(tf.reshape(merits, flat), self.size)
+        scores = tf.gather(tf.reshape(scores, flat), best, batch_dims=1)
+        return best // vocab, best % vocab, scores
+
+    def _record(
+        self, labels: tf.Tensor, lens: tf.Tensor, scores: tf.Tensor
+    ) -> Hypotheses:
+        """Appends the new labels, and ends the hypotheses that are complete."""
+        old = self.hypotheses
+        is_newest = tf.range(tf.shape(old.labels)[2]) == lens[..., None] - 1
+        is_newest &= self.grew[..., None]  # [batch, beam, steps]
+        history = tf.where(is_newest, labels[..., None], self.follow(old.labels))
+
+        is_filled = scores > -math.inf
+        running = self.follow(old.running) & is_filled
+        running &= lens < self.take(self.max_steps)
+        for end_label in self.end_labels:
+            running &= ~self.grew | (labels != end_label)
+        return Hypotheses(history, tf.where(is_filled, lens, 0), scores, running)
+
+    def _reorder(self, state: State) -> State:
+        tensors = state.previous | state.next
+        chosen = copy.copy(state)
+        chosen.previous = {name: self.follow(x) for name, x in tensors.items()}
+        chosen.next = {}
+        return chosen
+
 
 def reshaping_loop(
     goes_on: typing.Callable, body: typing.Callable, start: tuple
 ) -> tuple:
     """A `tf.while_loop` in which the batch may shrink, and an empty axis may grow."""
+    if tf.executing_eagerly():  # `start` may have grown already
+        return tf.while_loop(goes_on, body, start)
 
-    def shape_of(x: tf.Tensor) -> tf.TensorShape:
-        return tf.TensorShape([n if n and i else None for i, n in enumerate(x.shape)])
+    def open_shape(x: tf.Tensor) -> tf.TensorShape:
+        sizes = enumerate(x.shape)
+        return tf.TensorShape([size if axis and size else None for axis, size in sizes])
 
     def checked_body(*values: object) -> tuple:
         return tf.nest.map_structure(tf.ensure_shape, body(*values), shapes)
 
-    if tf.executing_eagerly():  # `start` may have grown already
-        return tf.while_loop(goes_on, body, start)
-    shapes = tf.nest.map_structure(shape_of, start)
+    shapes = tf.nest.map_structure(open_shape, start)
     return tf.while_loop(goes_on, checked_body, start, shape_invariants=shapes)
 
 
@@ -868,23 +943,54 @@ def search_while(
     of_rows: typing.Callable,
     step: typing.Callable,
     beam: Beam,
-    start: tuple,
+    start: tuple[tf.Tensor, Hypotheses, dict[str, tf.Tensor]],
     by_row: list,
-) -> tuple:
-    """Takes steps while any or all rows, as `of_rows` says, have a running hypothesis."""
+) -> tuple[tf.Tensor, Hypotheses, dict[str, tf.Tensor]]:
+    """Takes steps while any or all rows, as `of_rows` says, are running."""
+
+    def goes_on(i: tf.Tensor, hypotheses: Hypotheses, tensors: dict) -> tf.Tensor:
+        return of_rows(tf.reduce_any(hypotheses.running, axis=1))
 
     def body(i: tf.Tensor, hypotheses: Hypotheses, tensors: dict) -> tuple:
-        beam.i, beam.hypotheses = i, hypotheses
+        beam.i = i
+        beam.hypotheses = hypotheses
         result = step(i, State(tensors, hypotheses.running), beam, *by_row)
+        # The step of a loop with `end` also says which hypotheses end with it.
         state, ends = result if isinstance(result, tuple) else (result, False)
         running = beam.hypotheses.running & ~(beam.grew & ends)
         hypotheses = beam.hypotheses._replace(running=running)
         return i + 1, hypotheses, state.previous | state.next
 
-    def goes_on(i: tf.Tensor, hypotheses: Hypotheses, tensors: dict) -> tf.Tensor:
-        return of_rows(tf.reduce_any(hypotheses.running, 1))
-
     return reshaping_loop(goes_on, body, start)
+
+
+def search_dropping_rows(
+    step: typing.Callable, first_state: State, beam: Beam, by_row: list
+) -> Hypotheses:
+    """Searches until a row has finished, drops it, and goes on with the others."""
+
+    def goes_on(i: tf.Tensor, found: Hypotheses, batch: tuple) -> tf.Tensor:
+        return tf.reduce_any(found.running)
+
+    def some_steps(i: tf.Tensor, found: Hypotheses, batch: tuple) -> tuple:
+        """`found` is for all rows, and `batch` for those that the last steps had."""
+        rows, _, _ = batch
+        is_running = tf.reduce_any(tf.gather(found.running, rows), axis=1)
+        kept = tf.where(is_running)[:, 0]
+        rows, tensors, read = tf.nest.map_structure(lambda x: tf.gather(x, kept), batch)
+
+        beam.rows = rows
+        start = (i, Hypotheses(*map(beam.take, found)), tensors)
+        i, own, tensors = search_while(tf.reduce_all, step, beam, start, read)
+
+        def put_back(whole: tf.Tensor, part: tf.Tensor) -> tf.Tensor:
+            return tf.tensor_scatter_nd_update(whole, rows[:, None], part)
+
+        return i, tf.nest.map_structure(put_back, found, own), (rows, tensors, read)
+
+    start = (beam.i, beam.hypotheses, (beam.rows, first_state.next, by_row))
+    found: Hypotheses = reshaping_loop(goes_on, some_steps, start)[1]
+    return found
 
 
 def beam_search(
@@ -895,34 +1001,32 @@ def beam_search(
     `by_row` has what `step` reads of each row. If it is given, a row that has finished
     leaves the batch, except under XLA, where no shape may change.
     """
-
-    def some_steps(i: tf.Tensor, found: Hypotheses, batch: tuple) -> tuple:
-        is_running = tf.reduce_any(tf.gather(found.running, batch[0]), 1)
-        going = tf.where(is_running)[:, 0]
-        batch = tf.nest.map_structure(lambda x: tf.gather(x, going), batch)
-        beam.rows, tensors, shared = batch
-        start = (i, Hypotheses(*map(beam.take, found)), tensors)
-        i, own, tensors = search_while(tf.reduce_all, step, beam, start, shared)
-        places = beam.rows[:, None]
-        found = tf.nest.map_structure(
-            lambda x, new: tf.tensor_scatter_nd_update(x, places, new), found, own
-        )
-        return i, found, (beam.rows, tensors, shared)
-
     if by_row is None or tf.__internal__.get_enclosing_xla_context():
         start = (beam.i, beam.hypotheses, first_state.next)
         _, found, _ = search_while(tf.reduce_any, step, beam, start, by_row or [])
     else:
-        start = (beam.i, beam.hypotheses, (beam.rows, first_state.next, by_row))
-        _, found, _ = reshaping_loop(
-            lambda i, found, _: tf.reduce_any(found.running), some_steps, start
-        )
+        found = search_dropping_rows(step, first_state, beam, by_row)
+
     is_real = tf.range(tf.shape(found.labels)[2]) < found.lens[..., None]
     # No slice: XLA would compile anew for all values that its end depends on.
-    used = tf.where(tf.reduce_any(is_real, [0, 1]))[:, 0]
+    used = tf.where(tf.reduce_any(is_real, axis=[0, 1]))[:, 0]
     labels = tf.gather(tf.where(is_real, found.labels, 0), used, axis=2)
     scores = beam.normalized(found.scores, found.lens)
     return found._replace(labels=labels, scores=scores)
+
+
+def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tensor:
+    problem = f"{name} must hold indices into {dim_name}, from 0 to {size - 1}"
+    return checked_input(x, (x >= 0) & (x < size), problem)
+
+
+def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
+    """[batch, time, ...] -> each step's previous frame, with `first` before them all."""
+    batch, _, *others = tensor_shape(x)
+    first = tf.cast(first, x.dtype)
+    # No `tf.broadcast_to`: in a loop, XLA cannot compile its gradient.
+    first = tf.where(tf.ones([batch, *others], tf.bool), first, first)
+    return tf.concat([first[:, None], x], axis=1)[:, :-1]
 
 
 @contextlib.contextmanager
@@ -988,7 +1092,9 @@ def load_npz(
         return f"{name}.".startswith(f"{root}.")
 
     def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {n for n in names if not roots or any(is_under(n, r) for r in roots)}
+        if not roots:
+            return set(names)
+        return {name for name in names for root in roots if is_under(name, root)}
 
     problems = [
         f"the model has no weights under {root}"
@@ -998,7 +1104,8 @@ def load_npz(
     arrays = {}
     with zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted, found = chosen(parameters), chosen(members)
+        wanted = chosen(parameters)
+        found = chosen(members)
         problems += [f"{name} is missing" for name in wanted - found]
         problems += [f"{name} is not in the model" for name in found - wanted]
         for name in wanted & found:

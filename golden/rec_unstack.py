@@ -124,11 +124,18 @@ class Model(tf.Module):
         load_npz(path, self._parameters, only)
 
 
+# From a shape and a seed, to the first values of a weight.
+WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
+
+
 class Initializer:
     """Makes the weights under one path; `init / "name"` goes one level down."""
 
     def __init__(self, seed: int, stream_order: list[int] | None = None) -> None:
-        self.root, self.seed, self.prefix, self.trainable = self, seed, "", True
+        self.root = self
+        self.seed = seed
+        self.prefix = ""
+        self.trainable = True
         self.parameters: dict[str, tf.Variable] = {}
         self._stream_numbers = iter(stream_order or itertools.count())
 
@@ -137,23 +144,29 @@ class Initializer:
         child.prefix += f"{name}."
         return child
 
-    def weight(
-        self, name: str, shape: list[int], fn: typing.Callable, **options: object
-    ) -> tf.Variable:
+    def weight(self, name: str, shape: list[int], init: WeightInit) -> tf.Variable:
         """The weight at this path. Layers share it by asking for the same path."""
+        return self._variable(name, shape, init, trainable=self.trainable)
+
+    def _variable(
+        self, name: str, shape: list[int], init: WeightInit, **options: object
+    ) -> tf.Variable:
         path = self.prefix + name
         if path not in self.parameters:
-            options["name"] = path.lstrip("_") if path.isascii() else None  # TF's rule
-            options["trainable"] = self.trainable and options.get("trainable", True)
-            self.parameters[path] = tf.Variable(fn(shape, self._seed(path)), **options)
+            # TensorFlow wants a name in ASCII that starts with no underscore.
+            label = path.lstrip("_") if path.isascii() else None
+            value = init(shape, self._seed(path))
+            self.parameters[path] = tf.Variable(value, name=label, **options)
         return self.parameters[path]
 
-    def _seed(self, key: str | int) -> tuple[int, ...]:
+    def _seed(self, key: str | int) -> tuple[int, int]:
+        """Two numbers that depend only on the model's seed and on `key`."""
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
         return struct.unpack_from("<2q", digest)
 
 
 def glorot_uniform_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
+    """For a weight [window..., in, out]. A vector counts as both `in` and `out`."""
     *window, fan_in, fan_out = shape if len(shape) > 1 else shape * 2
     limit = math.sqrt(6 / (math.prod(window) * (fan_in + fan_out)))
     return tf.random.stateless_uniform(shape, seed, -limit, limit)
@@ -163,10 +176,13 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
     return tf.zeros(shape)
 
 
-def tensor_shape(x: tf.Tensor) -> list:
-    """The size of each axis: a number where it is known, else a scalar tensor."""
+# A number where it is known while a graph is traced, and else a tensor.
+Size = int | tf.Tensor
+
+
+def tensor_shape(x: tf.Tensor) -> list[Size]:
     sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
-    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
+    return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
 class Linear(tf.Module):
@@ -175,19 +191,23 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        *shape: int,  # in, out
+        in_dim: int,
+        out_dim: int,
+        *,
         bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [*shape], weight_init)
-        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
+        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
+        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
-        y = y if self.bias is None else tf.nn.bias_add(y, self.bias)
-        return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
+        *outer, in_dim = tensor_shape(x)
+        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        if self.bias is not None:
+            y = tf.nn.bias_add(y, self.bias)
+        return tf.reshape(y, [*outer, y.shape[-1]])
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:
@@ -205,8 +225,10 @@ class InputOverflow:
     def __init__(
         self, problem: str, places: tf.Tensor, dims: list[str], padded: set[str]
     ) -> None:
-        self.problem, self.places = problem, places
-        self.dims, self.padded = dims, padded
+        self.problem = problem
+        self.places = places
+        self.dims = dims
+        self.padded = padded  # the dims whose lengths are still to come
 
     def check_within(self, lens: tf.Tensor, dim: str) -> tf.Tensor:
         """Gives `lens` back. Once all padding is known, no such place may be real."""
@@ -217,7 +239,9 @@ class InputOverflow:
         along_dim = [-1 if other == dim else 1 for other in self.dims]
         along_batch = [-1 if other == "batch" else 1 for other in self.dims]
         self.places &= tf.reshape(frames, along_dim) < tf.reshape(lens, along_batch)
-        return lens if self.padded else checked_input(lens, ~self.places, self.problem)
+        if self.padded:
+            return lens
+        return checked_input(lens, ~self.places, self.problem)
 
 
 def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
@@ -228,13 +252,14 @@ def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
         raise ValueError(f"{name} is no tensor of {dtype.name}: {error}") from error
     is_whole = x.dtype.is_integer or x.dtype.is_bool
     is_empty_list = x.shape[-1:] == [0]  # TensorFlow takes one for floats
-    if not (is_whole or x.dtype.is_floating and (dtype.is_floating or is_empty_list)):
+    is_fit_float = x.dtype.is_floating and (dtype.is_floating or is_empty_list)
+    if not (is_whole or is_fit_float):
         raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
     return x
 
 
 def overflowing(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor | None:
-    """Where `x` is beyond the range of `dtype`, or None if its own dtype rules that out."""
+    """Where `x` is beyond the range of `dtype`, or None if it cannot be."""
     if x.dtype == tf.float64 and dtype == tf.float32:
         return tf.math.is_finite(x) & tf.math.is_inf(tf.cast(x, dtype))
     if x.dtype.is_integer and dtype.is_integer and x.dtype.max > dtype.max:
@@ -247,36 +272,45 @@ class InputChecker:
     """Converts the inputs of one call, and checks them against their dims."""
 
     def __init__(self) -> None:
-        self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
+        self.sizes: dict[str, Size] = {}
+        self.origins: dict[str, str] = {}  # the first input with each padded size
         # Padding may hold anything, so these have to wait for their inputs' lengths.
         self.overflows: list[InputOverflow] = []
 
     def __call__(
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
+        """`x` in `dtype`. `dims` has its sizes, with None for those that vary."""
         given = numeric_input(name, x, dtype)
         if given.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {given.shape}")
         given = tf.ensure_shape(given, [None] * len(dims))
-        x = tf.cast(given, dtype)
-        if (places := overflowing(given, dtype)) is not None:
-            problem = f"{name} has a value that {dtype.name} cannot hold"
-            padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
-            if padded:
-                self.overflows.append(InputOverflow(problem, places, [*dims], padded))
-            else:
-                x = checked_input(x, ~places, problem)
+        x = self._convert(name, given, dtype, dims)
         for (dim, size), found in zip(dims.items(), tensor_shape(x), strict=True):
-            own = (found, f"as in {name} {x.shape}") if size is None else (size, "")
-            expected, origin = self.sizes.setdefault(dim, own)
+            expected = self.sizes.setdefault(dim, size or found)
+            origin = self.origins.setdefault(dim, f"as in {name} {x.shape}")
             problem = f"{name} {x.shape}: the size of {dim} must be {size or origin}"
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
+    def _convert(
+        self, name: str, given: tf.Tensor, dtype: tf.DType, dims: dict[str, int | None]
+    ) -> tf.Tensor:
+        x = tf.cast(given, dtype)
+        places = overflowing(given, dtype)
+        if places is None:
+            return x
+        problem = f"{name} has a value that {dtype.name} cannot hold"
+        padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
+        if not padded:
+            return checked_input(x, ~places, problem)
+        self.overflows.append(InputOverflow(problem, places, list(dims), padded))
+        return x
+
     def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
         lens = self(name, lens, tf.int32, batch=None)
         problem = f"{name} must be between 0 and the padded size of {dim}"
-        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim]), problem)
         for overflow in self.overflows:
             lens = overflow.check_within(lens, dim)
         return lens
@@ -286,8 +320,9 @@ class InputChecker:
         given = [name for name, value in candidates.items() if value is not None]
         if not given:
             raise ValueError(f"pass the lengths of {dim} as {' or '.join(candidates)}")
-        lens, *others = (self.lengths(name, candidates[name], dim) for name in given)
-        for name, other in zip(given[1:], others, strict=True):
+        lens = self.lengths(given[0], candidates[given[0]], dim)
+        for name in given[1:]:
+            other = self.lengths(name, candidates[name], dim)
             problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
             lens = checked_input(lens, other == lens, problem)
         return lens
@@ -295,22 +330,27 @@ class InputChecker:
 
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     """True on the real frames of `x`, in a shape that broadcasts against it."""
-    shape = [n if i in (0, axis) else 1 for i, n in enumerate(tensor_shape(x))]
-    return tf.reshape(tf.range(shape[axis]) < tf.expand_dims(lens, 1), shape)
+    shape = [size if i in (0, axis) else 1 for i, size in enumerate(tensor_shape(x))]
+    is_real = tf.range(shape[axis]) < tf.expand_dims(lens, 1)  # [batch, frames]
+    return tf.reshape(is_real, shape)
 
 
 def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     return tf.where(padding_mask(x, lens, axis), x, tf.zeros([], x.dtype))
 
 
-def fit_axis(x: tf.Tensor, size: tf.Tensor, axis: int, fill: float = 0) -> tf.Tensor:
+def slice_axis(x: tf.Tensor, axis: int, part: slice) -> tf.Tensor:
+    return x[(slice(None),) * axis + (part,)]
+
+
+def fit_axis(x: tf.Tensor, size: Size, axis: int, fill: float = 0) -> tf.Tensor:
     """`x` with `size` frames on an axis: cropped, or padded with `fill`."""
-    shape = tensor_shape(x)
-    shape[axis] = tf.maximum(size - shape[axis], 0)
-    padded = tf.concat([x, tf.fill(shape, tf.cast(fill, x.dtype))], axis)
-    static = x.shape.as_list()
-    static[axis] = size if isinstance(size, int) else None
-    return tf.ensure_shape(padded[(slice(None),) * axis + (slice(size),)], static)
+    missing = tensor_shape(x)
+    missing[axis] = tf.maximum(size - missing[axis], 0)
+    padded = tf.concat([x, tf.fill(missing, tf.cast(fill, x.dtype))], axis)
+    known = x.shape.as_list()
+    known[axis] = size if isinstance(size, int) else None
+    return tf.ensure_shape(slice_axis(padded, axis, slice(size)), known)
 
 
 def check_long_enough(
@@ -327,10 +367,13 @@ class State:
     """
 
     def __init__(
-        self, previous: dict | None = None, running: tf.Tensor | None = None
+        self,
+        previous: dict[str, tf.Tensor] | None = None,
+        running: tf.Tensor | None = None,
     ) -> None:
-        self.previous, self.prefix = previous or {}, ""
+        self.previous = previous or {}
         self.next: dict[str, tf.Tensor] = {}
+        self.prefix = ""
         self.running = running  # true for the rows that have not ended
 
     def __truediv__(self, name: str | int) -> State:
@@ -345,7 +388,7 @@ class State:
         self.next[self.prefix + name] = value
 
 
-def unstack_steps(x: tf.Tensor, size: tf.Tensor, axis: int = 1) -> tf.TensorArray:
+def unstack_steps(x: tf.Tensor, size: Size, axis: int = 1) -> tf.TensorArray:
     """The frames of an axis, with one for each of `size` steps."""
     x = tf.transpose(x, [axis, *range(axis), *range(axis + 1, x.shape.rank)])
     count = tf.maximum(size, 1)
@@ -355,8 +398,40 @@ def unstack_steps(x: tf.Tensor, size: tf.Tensor, axis: int = 1) -> tf.TensorArra
     return array.unstack(fit_axis(x, count, axis=0))
 
 
+class StackedSteps:
+    """Gathers the named results of a loop's steps, in arrays that the loop carries."""
+
+    def __init__(self, size: Size, dtypes: dict[str, tf.DType]) -> None:
+        self.size = size
+        self.count = tf.maximum(size, 1)  # with no step, nothing could be stacked
+        self.empty = {
+            name: tf.TensorArray(dtype, self.count) for name, dtype in dtypes.items()
+        }
+        self.shapes: dict[str, tf.TensorShape] = {}
+
+    def write(
+        self,
+        arrays: dict[str, tf.TensorArray],
+        i: tf.Tensor,
+        results: dict[str, tf.Tensor],
+    ) -> dict[str, tf.TensorArray]:
+        self.shapes = {name: x.shape for name, x in results.items()}
+        return {name: arrays[name].write(i, x) for name, x in results.items()}
+
+    def stack(self, arrays: dict[str, tf.TensorArray]) -> dict[str, tf.Tensor]:
+        """Steps of [batch, ...] -> [batch, size, ...]"""
+        known_size = self.size if isinstance(self.size, int) else None
+        stacked = {}
+        for name, array in arrays.items():
+            x = tf.ensure_shape(array.stack(), [None, *self.shapes[name]])
+            x, _ = tf.split(x, [self.size, -1])  # a slice takes at most 8 axes
+            x = tf.ensure_shape(x, [known_size, *self.shapes[name]])
+            stacked[name] = tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
+        return stacked
+
+
 def select_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
-    """The rows of `then` where `cond` [batch] holds. `tf.where` takes at most 8 axes."""
+    """The rows of `then` where `cond` [batch] holds, for tensors of any rank."""
     return tf.raw_ops.Select(condition=cond, x=then, y=otherwise)
 
 
@@ -369,42 +444,29 @@ def advance_state(state: State) -> dict[str, tf.Tensor]:
     return tensors
 
 
-def stack_steps(
-    array: tf.TensorArray, size: tf.Tensor, shape: tf.TensorShape
-) -> tf.Tensor:
-    """Steps of `shape` [batch, ...] -> [batch, size, ...]"""
-    x = tf.ensure_shape(array.stack(), [None, *shape])
-    x, _ = tf.split(x, [size, -1])  # a slice takes at most 8 axes
-    x = tf.ensure_shape(x, [size if isinstance(size, int) else None, *shape])
-    return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
-
-
 def run_loop(
     step: typing.Callable,
     first_state: State,
     lens: tf.Tensor,
-    size: tf.Tensor,
+    size: Size,
     dtypes: dict[str, tf.DType],
     reverse: bool = False,
 ) -> dict[str, tf.Tensor]:
     """Calls `step(i, state)` for each `i` below `size`, and stacks what it returns."""
-    count = tf.maximum(size, 1)  # with no step, nothing could be stacked
-    shapes = {}
+    steps = StackedSteps(size, dtypes)
 
-    def body(n: tf.Tensor, tensors: dict, arrays: dict) -> tuple:
-        i = count - 1 - n if reverse else n
+    def goes_on(taken: tf.Tensor, tensors: dict, arrays: dict) -> tf.Tensor:
+        return taken < steps.count
+
+    def body(taken: tf.Tensor, tensors: dict, arrays: dict) -> tuple:
+        i = steps.count - 1 - taken if reverse else taken
         state = State(tensors, running=i < lens)
-        results = step(i, state)
-        shapes.update({name: x.shape for name, x in results.items()})
-        arrays = {name: arrays[name].write(i, x) for name, x in results.items()}
-        return n + 1, advance_state(state), arrays
+        arrays = steps.write(arrays, i, step(i, state))
+        return taken + 1, advance_state(state), arrays
 
-    arrays = {name: tf.TensorArray(dtype, count) for name, dtype in dtypes.items()}
-    start = (tf.constant(0), first_state.next, arrays)
-    *_, arrays = tf.while_loop(
-        lambda n, *_: n < count, body, start, maximum_iterations=count
-    )
-    return {name: stack_steps(arrays[name], size, shapes[name]) for name in arrays}
+    start = (tf.constant(0), first_state.next, steps.empty)
+    *_, arrays = tf.while_loop(goes_on, body, start, maximum_iterations=steps.count)
+    return steps.stack(arrays)
 
 
 def last_frame(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
@@ -478,7 +540,9 @@ def load_npz(
         return f"{name}.".startswith(f"{root}.")
 
     def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {n for n in names if not roots or any(is_under(n, r) for r in roots)}
+        if not roots:
+            return set(names)
+        return {name for name in names for root in roots if is_under(name, root)}
 
     problems = [
         f"the model has no weights under {root}"
@@ -488,7 +552,8 @@ def load_npz(
     arrays = {}
     with zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted, found = chosen(parameters), chosen(members)
+        wanted = chosen(parameters)
+        found = chosen(members)
         problems += [f"{name} is missing" for name in wanted - found]
         problems += [f"{name} is not in the model" for name in found - wanted]
         for name in wanted & found:

@@ -93,11 +93,18 @@ class Model(tf.Module):
         load_npz(path, self._parameters, only)
 
 
+# From a shape and a seed, to the first values of a weight.
+WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
+
+
 class Initializer:
     """Makes the weights under one path; `init / "name"` goes one level down."""
 
     def __init__(self, seed: int, stream_order: list[int] | None = None) -> None:
-        self.root, self.seed, self.prefix, self.trainable = self, seed, "", True
+        self.root = self
+        self.seed = seed
+        self.prefix = ""
+        self.trainable = True
         self.parameters: dict[str, tf.Variable] = {}
         self._stream_numbers = iter(stream_order or itertools.count())
 
@@ -106,15 +113,30 @@ class Initializer:
         child.prefix += f"{name}."
         return child
 
-    def _seed(self, key: str | int) -> tuple[int, ...]:
+    def _variable(
+        self, name: str, shape: list[int], init: WeightInit, **options: object
+    ) -> tf.Variable:
+        path = self.prefix + name
+        if path not in self.parameters:
+            # TensorFlow wants a name in ASCII that starts with no underscore.
+            label = path.lstrip("_") if path.isascii() else None
+            value = init(shape, self._seed(path))
+            self.parameters[path] = tf.Variable(value, name=label, **options)
+        return self.parameters[path]
+
+    def _seed(self, key: str | int) -> tuple[int, int]:
+        """Two numbers that depend only on the model's seed and on `key`."""
         digest = hashlib.sha256(f"{self.seed} {key!r}".encode()).digest()
         return struct.unpack_from("<2q", digest)
 
 
-def tensor_shape(x: tf.Tensor) -> list:
-    """The size of each axis: a number where it is known, else a scalar tensor."""
+# A number where it is known while a graph is traced, and else a tensor.
+Size = int | tf.Tensor
+
+
+def tensor_shape(x: tf.Tensor) -> list[Size]:
     sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
-    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
+    return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:
@@ -132,8 +154,10 @@ class InputOverflow:
     def __init__(
         self, problem: str, places: tf.Tensor, dims: list[str], padded: set[str]
     ) -> None:
-        self.problem, self.places = problem, places
-        self.dims, self.padded = dims, padded
+        self.problem = problem
+        self.places = places
+        self.dims = dims
+        self.padded = padded  # the dims whose lengths are still to come
 
     def check_within(self, lens: tf.Tensor, dim: str) -> tf.Tensor:
         """Gives `lens` back. Once all padding is known, no such place may be real."""
@@ -144,7 +168,9 @@ class InputOverflow:
         along_dim = [-1 if other == dim else 1 for other in self.dims]
         along_batch = [-1 if other == "batch" else 1 for other in self.dims]
         self.places &= tf.reshape(frames, along_dim) < tf.reshape(lens, along_batch)
-        return lens if self.padded else checked_input(lens, ~self.places, self.problem)
+        if self.padded:
+            return lens
+        return checked_input(lens, ~self.places, self.problem)
 
 
 def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
@@ -155,13 +181,14 @@ def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
         raise ValueError(f"{name} is no tensor of {dtype.name}: {error}") from error
     is_whole = x.dtype.is_integer or x.dtype.is_bool
     is_empty_list = x.shape[-1:] == [0]  # TensorFlow takes one for floats
-    if not (is_whole or x.dtype.is_floating and (dtype.is_floating or is_empty_list)):
+    is_fit_float = x.dtype.is_floating and (dtype.is_floating or is_empty_list)
+    if not (is_whole or is_fit_float):
         raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
     return x
 
 
 def overflowing(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor | None:
-    """Where `x` is beyond the range of `dtype`, or None if its own dtype rules that out."""
+    """Where `x` is beyond the range of `dtype`, or None if it cannot be."""
     if x.dtype == tf.float64 and dtype == tf.float32:
         return tf.math.is_finite(x) & tf.math.is_inf(tf.cast(x, dtype))
     if x.dtype.is_integer and dtype.is_integer and x.dtype.max > dtype.max:
@@ -174,36 +201,45 @@ class InputChecker:
     """Converts the inputs of one call, and checks them against their dims."""
 
     def __init__(self) -> None:
-        self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
+        self.sizes: dict[str, Size] = {}
+        self.origins: dict[str, str] = {}  # the first input with each padded size
         # Padding may hold anything, so these have to wait for their inputs' lengths.
         self.overflows: list[InputOverflow] = []
 
     def __call__(
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
+        """`x` in `dtype`. `dims` has its sizes, with None for those that vary."""
         given = numeric_input(name, x, dtype)
         if given.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {given.shape}")
         given = tf.ensure_shape(given, [None] * len(dims))
-        x = tf.cast(given, dtype)
-        if (places := overflowing(given, dtype)) is not None:
-            problem = f"{name} has a value that {dtype.name} cannot hold"
-            padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
-            if padded:
-                self.overflows.append(InputOverflow(problem, places, [*dims], padded))
-            else:
-                x = checked_input(x, ~places, problem)
+        x = self._convert(name, given, dtype, dims)
         for (dim, size), found in zip(dims.items(), tensor_shape(x), strict=True):
-            own = (found, f"as in {name} {x.shape}") if size is None else (size, "")
-            expected, origin = self.sizes.setdefault(dim, own)
+            expected = self.sizes.setdefault(dim, size or found)
+            origin = self.origins.setdefault(dim, f"as in {name} {x.shape}")
             problem = f"{name} {x.shape}: the size of {dim} must be {size or origin}"
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
+    def _convert(
+        self, name: str, given: tf.Tensor, dtype: tf.DType, dims: dict[str, int | None]
+    ) -> tf.Tensor:
+        x = tf.cast(given, dtype)
+        places = overflowing(given, dtype)
+        if places is None:
+            return x
+        problem = f"{name} has a value that {dtype.name} cannot hold"
+        padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
+        if not padded:
+            return checked_input(x, ~places, problem)
+        self.overflows.append(InputOverflow(problem, places, list(dims), padded))
+        return x
+
     def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
         lens = self(name, lens, tf.int32, batch=None)
         problem = f"{name} must be between 0 and the padded size of {dim}"
-        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim]), problem)
         for overflow in self.overflows:
             lens = overflow.check_within(lens, dim)
         return lens
@@ -213,8 +249,9 @@ class InputChecker:
         given = [name for name, value in candidates.items() if value is not None]
         if not given:
             raise ValueError(f"pass the lengths of {dim} as {' or '.join(candidates)}")
-        lens, *others = (self.lengths(name, candidates[name], dim) for name in given)
-        for name, other in zip(given[1:], others, strict=True):
+        lens = self.lengths(given[0], candidates[given[0]], dim)
+        for name in given[1:]:
+            other = self.lengths(name, candidates[name], dim)
             problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
             lens = checked_input(lens, other == lens, problem)
         return lens
@@ -222,8 +259,19 @@ class InputChecker:
 
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     """True on the real frames of `x`, in a shape that broadcasts against it."""
-    shape = [n if i in (0, axis) else 1 for i, n in enumerate(tensor_shape(x))]
-    return tf.reshape(tf.range(shape[axis]) < tf.expand_dims(lens, 1), shape)
+    shape = [size if i in (0, axis) else 1 for i, size in enumerate(tensor_shape(x))]
+    is_real = tf.range(shape[axis]) < tf.expand_dims(lens, 1)  # [batch, frames]
+    return tf.reshape(is_real, shape)
+
+
+def time_major(x: tf.Tensor, lens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """[batch, time, in] -> [time + 1, batch, in], and a mask of its real frames
+
+    The spare frame is there because a loop needs at least one step.
+    """
+    x = tf.pad(x, [[0, 0], [0, 1], [0, 0]])
+    real = padding_mask(x, lens)
+    return tf.transpose(x, [1, 0, 2]), tf.transpose(real, [1, 0, 2])
 
 
 def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
@@ -238,20 +286,25 @@ def pad_axis(
     return tf.pad(x, paddings, constant_values=tf.cast(value, x.dtype))
 
 
+def slice_axis(x: tf.Tensor, axis: int, part: slice) -> tf.Tensor:
+    return x[(slice(None),) * axis + (part,)]
+
+
 def reverse_frames(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     """`x` with the first `lens` frames of each row in reverse order."""
     x = pad_axis(x, (0, 1), axis=axis)  # XLA cannot reverse an empty axis
-    return tf.reverse_sequence(x, lens, axis)[(slice(None),) * axis + (slice(-1),)]
+    return slice_axis(tf.reverse_sequence(x, lens, axis), axis, slice(-1))
 
 
 def reverse_prefix(
-    name: str, x: tf.Tensor, counts: tf.Tensor, limit: int | tf.Tensor, axis: int = 1
+    name: str, x: tf.Tensor, counts: tf.Tensor, limit: Size, axis: int = 1
 ) -> tf.Tensor:
-    """Reverses `counts` frames, at most `limit`. `x` starts with the axes of `counts`."""
+    """`x` with its first `counts` frames reversed. It starts with their axes."""
     is_valid = (counts >= 0) & (counts <= tf.cast(limit, counts.dtype))
     problem = f"{name}: lengths must be between 0 and the length of the axis"
     counts = checked_input(counts, is_valid, problem)
-    shape, rank = tensor_shape(x), counts.shape.rank
+    shape = tensor_shape(x)
+    rank = counts.shape.rank
     rows = tf.reshape(x, [math.prod(shape[:rank]), *shape[rank:]])
     rows = reverse_frames(rows, tf.reshape(counts, [-1]), axis - rank + 1)
     return tf.reshape(rows, shape)
@@ -320,7 +373,9 @@ def load_npz(
         return f"{name}.".startswith(f"{root}.")
 
     def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {n for n in names if not roots or any(is_under(n, r) for r in roots)}
+        if not roots:
+            return set(names)
+        return {name for name in names for root in roots if is_under(name, root)}
 
     problems = [
         f"the model has no weights under {root}"
@@ -330,7 +385,8 @@ def load_npz(
     arrays = {}
     with zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted, found = chosen(parameters), chosen(members)
+        wanted = chosen(parameters)
+        found = chosen(members)
         problems += [f"{name} is missing" for name in wanted - found]
         problems += [f"{name} is not in the model" for name in found - wanted]
         for name in wanted & found:

@@ -17,6 +17,7 @@ from codegen.emit.finishing import Finisher
 from codegen.emit.grouping import Grouping
 from codegen.emit.holes import blank
 from codegen.emit.methods import Method
+from codegen.emit.sharing import share
 from codegen.emit.sizes import Sizes
 from codegen.emit.variants import METHOD_NAMES, Variant, find_variants
 from codegen.ir.nodes import Graph, Scope
@@ -35,7 +36,12 @@ _TANGLED = "Its values leave it and come back, so its caller applies its layers.
 class MethodText:
     name: str
     signature: str
+    doc: str
     lines: list[Line]
+
+    @property
+    def is_public(self) -> bool:
+        return self.name in METHOD_NAMES
 
 
 @dataclass
@@ -70,6 +76,10 @@ class ModuleBuilder:
         grouping = Grouping()
         for method in methods:
             grouping.add_method(method)
+        own = grouping.functions[graph.root]
+        for function in share(own):
+            function.name = function.label = _unlike(function.label, own)
+            own.append(function)
         self.graph, self.dialect, self.taken = graph, dialect, taken
         self.functions = grouping.functions
         self.sizes = Sizes(graph, taken)
@@ -154,7 +164,9 @@ class ModuleBuilder:
             line._replace(dims=dims_comment(self.sizes, methods, variables))
             for (line, _), variables in zip(methods[0].lines(), shown, strict=True)
         ]
-        return MethodText(variant.name, methods[0].signature, lines)
+        return MethodText(
+            variant.name, methods[0].signature, methods[0].function.doc, lines
+        )
 
     def _class_name(self, scope: Scope) -> str:
         if scope.spec is None:
@@ -169,6 +181,10 @@ class ModuleBuilder:
             if variant.name in ("__call__", "step"):
                 return summary(self.sizes, variant.methods)
         return "" if variants else _TANGLED
+
+
+def _unlike(label: str, others: list[Function]) -> str:
+    return label + "_" * any(other.label == label for other in others)
 
 
 def _constructor_line(definition: Definition) -> str:

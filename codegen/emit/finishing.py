@@ -23,7 +23,7 @@ from codegen.lowering.statements import (
     Return,
     Statement,
 )
-from codegen.pycode.build import attribute, call, joined, several, tree
+from codegen.pycode.build import SELF, attribute, call, joined, several, tree
 from codegen.pycode.tree import Expression, Reference
 
 
@@ -76,13 +76,19 @@ class Finisher:
 
     def _call(self, statement: Invoke) -> Assign:
         callee, results = statement.callee, statement.targets
-        function = self.constructors.access(callee.scope, self.owner)
+        is_own = callee.scope is self.owner
+        function = (
+            SELF if is_own else self.constructors.access(callee.scope, self.owner)
+        )
         if callee.name != "__call__":
             function = attribute(function, callee.name)
-        arguments = (self._argument(p, callee.scope) for p in callee.parameters)
+        given = statement.variables
+        arguments = (
+            given if is_own else [self._argument(p, callee.scope) for p in given]
+        )
         result = Assign(statement.origin, call(function, *arguments), results)
-        result.is_effect, result.shown = statement.is_effect, next(iter(results), None)
-        result.changes = statement.changes
+        result.is_effect, result.changes = statement.is_effect, statement.changes
+        result.shown = None if is_own and results[1:] else next(iter(results), None)
         return result
 
     def _argument(self, variable: Variable, instance: Scope) -> Expression:

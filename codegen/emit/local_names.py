@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from codegen.emit.repeats import ForInstances
+from codegen.emit.repeats import Collect, ForInstances
 from codegen.ir.nodes import Path
 from codegen.lowering.references import Variable
 from codegen.lowering.statements import Assign, Define, Function, Statement, walk
@@ -20,7 +20,7 @@ def name_variables(
     named: dict[Variable, str] = {}
     for variable in (*function.parameters, *(variable for variable, _ in own)):
         # An input's name is fixed only where the caller passes it.
-        is_free = function.returns is None or variable in bound
+        is_free = owner.parent is not None or variable in bound
         if variable.fixed in taken.parameters and is_free:
             variable.paths = variable.paths or [(variable.fixed,)]
         elif variable.fixed:
@@ -34,7 +34,10 @@ def name_variables(
     of_repeats: dict[tuple[str, str], str] = {}
     for variable, statement in sorted(own, key=_is_secondary):
         usual = wishes(variable, owner.path)
-        if isinstance(statement, ForInstances) and variable in statement.binds:
+        if (
+            isinstance(statement, ForInstances | Collect)
+            and variable in statement.binds
+        ):
             role = (variable.paths[0][0], variable.paths[-1][-1])
             of_repeats[role] = of_repeats.get(role) or names.take(*usual)
             named[variable] = of_repeats[role]

@@ -37,7 +37,7 @@ class Method:
         self.function, self.statements = function, statements
         self._dialect, self._taken = dialect, taken
         everything = list(walk(statements))
-        if function.returns is not None:
+        if function.scope.parent is None:
             for statement in everything:
                 statement.value = taken.unhidden(statement.value)
         self.names = name_variables(function, statements, taken)
@@ -112,7 +112,7 @@ class Method:
 
     def _typed(self, variable: Variable, is_in_body: bool = False) -> str:
         annotation = self._dialect.spell(variable.annotation)
-        if is_in_body and self.function.returns is not None:
+        if is_in_body and self.function.scope.parent is None:
             annotation = self._taken.unhidden(annotation)
         return f"{self.names[variable]}: {annotation.text()}"
 

@@ -10,8 +10,8 @@ from codegen.emit.holes import index_in
 from codegen.ir.nodes import Path, Scope
 from codegen.lowering.references import Variable
 from codegen.lowering.statements import Assign, For, Statement
-from codegen.pycode.build import call, method, subscript, tree
-from codegen.pycode.tree import Atom, Expression, Name, Reference
+from codegen.pycode.build import call, method, several, subscript, tree
+from codegen.pycode.tree import Atom, Comprehension, Expression, Name, Reference
 
 # A variable from outside an instance, after the place of the statement that reads it.
 Reading = tuple[int, Variable]
@@ -20,6 +20,11 @@ Reading = tuple[int, Variable]
 @dataclass(eq=False)
 class ForInstances(For):
     """The `for` of a `repeat`. Nothing reads its `binds` after it."""
+
+
+@dataclass(eq=False)
+class Collect(Assign):
+    """A `repeat` that only fills a list, as a comprehension over its `binds`."""
 
 
 class Folder:
@@ -55,7 +60,17 @@ class Folder:
         if general is None:
             return statements
         before, body = general
+        is_one_call = (
+            len(body) == 1 == len(own[-1]) and not before and not body[0].changes
+        )
         lists, after = self._collect(group, own, body)
+        if is_one_call and lists:
+            loop = _for_each_instance(group, attribute, counter, body[:1])
+            element = subscript(lists[0], len(own) - 1)
+            last = Assign(
+                group.origin, element, own[-1], shown=own[-1][0], is_part=True
+            )
+            return [_as_comprehension(loop, lists[0]), *after, last]
         before += [Assign(group.origin, tree([]), [each]) for each in lists]
         for statement in before:
             statement.is_effect = True
@@ -124,7 +139,10 @@ class Folder:
                 continue
             path = _without_index(column[-1].paths[0], group.scope)
             path = path[:-1] if path[-1] == "output" else path
-            collected = Variable([(*path, "list")], Name("list"))
+            inner = path[len(group.scope.path) :] or path
+            names = [(*inner, "list"), (*path, "list")]
+            annotation = subscript(Name("list"), column[-1].annotation)
+            collected = Variable(names, annotation)
             collected.is_by_row = any(variable.is_by_row for variable in column)
             lists.append(collected)
             body.append(Assign(group.origin, method(collected, "append", column[-1])))
@@ -190,6 +208,13 @@ def _for_each_instance(
     return ForInstances(
         group.origin, iterable, binds=binds, bodies=[body], is_effect=True
     )
+
+
+def _as_comprehension(loop: Statement, target: Variable) -> Collect:
+    ((statement,),) = loop.bodies
+    variables = several(loop.binds or [Atom("_")])
+    code = Comprehension((statement.value, variables, loop.value))
+    return Collect(loop.origin, code, [target], loop.binds, is_effect=True)
 
 
 def _without_index(path: Path, repeat: Scope) -> Path:

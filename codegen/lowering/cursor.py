@@ -192,7 +192,10 @@ def cut_to_rows(frame: RowsFrame, outer: Value, name: Path, shown: bool) -> Valu
     beam = frame.row_dims[1:]
     take = "take_shared" if beam and BEAM not in outer.dims else "take"
     value = outer.then(method(frame.rows, take, outer), outer.without(*beam))
-    return inside(frame).define((*frame.region.scope.path, *name), value, shown=shown)
+    cut = inside(frame).define((*frame.region.scope.path, *name), value, shown=shown)
+    if isinstance(outer.code, Variable) and isinstance(cut.code, Variable):
+        cut.code.annotation = outer.code.annotation
+    return cut
 
 
 def _fetch(frame: Frame, key: Hashable, name: Path, shown: bool) -> Value | None:

@@ -57,7 +57,9 @@ class Statement:
 
     @property
     def uses(self) -> list[Variable]:
-        return self.captured + self.variables if self.bodies else self.variables
+        if self.bodies:
+            return self.captured + self.variables
+        return [variable for variable in self.variables if variable not in self.binds]
 
 
 @dataclass(eq=False)
@@ -115,13 +117,17 @@ class Loop(Statement):
 
     Attributes:
         returns: The type of what a step returns.
-        dtypes: A dict with those of the results of a step, which are stacked.
+        stacked: What a step returns to be stacked, by name. A search stacks nothing.
+        dtypes: A dict with the dtypes of those.
+        ends: What a step returns besides: the rows that end with it.
         shrinks: Whether rows leave the batch as they finish.
     """
 
     value: Call
     returns: Expression = field(kw_only=True)
+    stacked: dict[str, Expression] | None = None
     dtypes: Expression | None = None
+    ends: Expression | None = None
     shrinks: bool = False
 
     @property
@@ -144,6 +150,17 @@ class Condition(Statement):
     sides: list[Origin] = field(default_factory=list)
     is_on_tensor: bool = True
 
+    def as_if(self) -> If:
+        """A plain `if` and `else`, whose bodies assign the targets."""
+        bodies = []
+        for *body, last in self.bodies:
+            result = Assign(last.origin, last.value, self.targets)
+            if body and [result.value] == body[-1].targets:
+                result.value = body.pop().value
+            result.shown = None if self.targets[1:] else self.targets[0]
+            bodies.append([*body, result])
+        return If(self.origin, self.value, bodies=bodies)
+
 
 @dataclass(eq=False)
 class Function:
@@ -161,6 +178,7 @@ class Function:
     results: list[Variable] = field(default_factory=list)
     returns: Expression | None = None
     name: str = ""
+    doc: str = ""
 
 
 def walk(statements: Iterable[Statement]) -> Iterator[Statement]:

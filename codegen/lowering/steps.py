@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from codegen.dims import BEAM, Dim
 from codegen.lowering.cursor import Cursor
 from codegen.lowering.op import Op
-from codegen.lowering.references import StateKey
+from codegen.lowering.references import StateKey, Variable
 from codegen.lowering.values import Value
 from codegen.pycode.build import infix, method
 from codegen.pycode.tree import Expression
@@ -67,8 +67,13 @@ def may_grow(op: Op) -> bool:
     return is_searching and is_outermost and not op.model.fixed_shapes
 
 
-def once(op: Op, option: str, role: str, make: Callable[[Value], Value]) -> Value:
-    """What `make` computes from a tensor option, before any loop that it can be."""
+def once(
+    op: Op, option: str, make: Callable[[Value], Value], annotation: Expression
+) -> Value:
+    """What `make` computes from a tensor option, before any loop that it can be.
+
+    `annotation` is its type: a tensor, or a named tuple of tensors with these rows.
+    """
     node, slot = op.node, op.node.slots[option]
     source, view = node.inputs[slot].original(), node.facts.inputs[slot]
     regions = node.region.outwards() if node.region else ()
@@ -77,7 +82,8 @@ def once(op: Op, option: str, role: str, make: Callable[[Value], Value]) -> Valu
         return make(op.operands[slot].as_tensor())
     frame = op.context.frame_of(left[-1].parent)
     before = Cursor(frame, op.scope, op.path, (*op.phase, (left[-1].scope, "before")))
-    path = (*op.path, role)
+    variable = Variable([(*op.path, option)], annotation)
     value = make(before.value(source).viewed_as(view))
-    frame.values[node, role] = before.define(path, value, shown=False)
-    return op.known((node, role), path[-2:])
+    before.assign(value, variable)
+    frame.values[node, option] = value.then(variable)
+    return op.known((node, option), (op.path[-1], option), shown=False)

@@ -9,12 +9,12 @@ from codegen.lowering.references import Member, Setting
 from codegen.lowering.sequences import along
 from codegen.lowering.steps import may_grow, once, own_state, start_state
 from codegen.lowering.values import Value
-from codegen.pycode.build import NONE, attribute, call, method
+from codegen.pycode.build import NONE, call, method
 from codegen.pycode.tree import Atom, Expression, Lambda, Name
 
 _CAUSAL = ("less_equal", "key", "query")
 _BLOCKS = {
-    "none": "MultiHeadAttention",
+    "none": "SelfAttention",
     "relative": "RelativeSelfAttention",
     "clipped": "ClippedSelfAttention",
     "rotary": "RotarySelfAttention",
@@ -35,11 +35,10 @@ def self_attention(op: Op) -> Code:
     x, axis, mask = op.x, op.options["axis"], op.options["mask"]
     if op.options["causal"]:
         mask = _CAUSAL if mask is None else ("logical_and", _CAUSAL, mask)
-    function = block if mask is None else attribute(block, "masked")
-    masks = [] if mask is None else [_mask_function(mask)]
+    function = None if mask is None else _mask_function(mask)
 
     def attend(rows: Expression, lens: Expression) -> Expression:
-        return call(function, rows, lens, *masks, *_training(op))
+        return call(block, rows, lens, *_training(op), mask=function)
 
     return along(op, x, (axis, x.dims[-1]), attend, (axis, op.dims[-1]))
 
@@ -69,32 +68,29 @@ def cross_attention(op: Op) -> Code:
         op, "CrossAttention", memory_dim=op.size(feature) if differs else None
     )
 
-    def projected(role: str) -> Value:
-        def project(memory: Value) -> Value:
-            memory = memory.transposed((*shared, axis, feature))
-            return memory.then(method(block, f"{role}_of", memory))
-
-        return once(op, "memory", role, project)
+    def project(memory: Value) -> Value:
+        memory = memory.transposed((*shared, axis, feature))
+        return memory.then(method(block, "project", memory))
 
     dims = (*shared, *(dim for dim in op.dims[:-1] if dim not in shared))
     x = op.broadcast(op.x, (*dims, op.x.dims[-1]))
     lens = op.lens_or_size(axis)
-    keys, values = projected("keys"), projected("values")
-    code = method(block, "attend_to", x, keys, values, lens, *_training(op))
+    memory = once(op, "memory", project, Name("KeysAndValues"))
+    code = call(block, x, memory, lens, *_training(op))
     return Value(code, (*dims, op.dims[-1]))
 
 
 def _block(op: Op, name: str, **options: Expression | None) -> Member:
-    qkv = next(dim for dim, _ in op.node.facts.made if dim.path.endswith(".qkv"))
     if op.options["dropout"]:
         options["dropout"] = call("Dropout", op.stream(), op.option("dropout"))
     return op.block(
         name,
         op.init,
         op.size(op.x.dims[-1]),
-        op.size(qkv),
         op.option("out_dim") if op.options["output_projection"] else NONE,
-        **op.changed("heads", "kv_heads", "bias", "key_bias"),
+        heads=op.option("heads"),
+        head_dim=op.option("head_dim"),
+        **op.changed("kv_heads", "bias", "key_bias"),
         **options,
         **op.changed("weight_init", "bias_init"),
     )

@@ -16,6 +16,7 @@ from codegen.pycode.build import attribute, call, method, several, subscript, tr
 from codegen.pycode.tree import Call, Expression, Name
 
 STATE = Name("State")
+_BY_NAME = subscript(Name("dict"), Name("str"), TENSOR)
 
 
 @lowers("rec", options="axis direction end max_steps")
@@ -75,27 +76,18 @@ def write_states(op: Op, region: Region) -> None:
             state.store(subscript(frame.state, state_key(state)), value)
 
 
-def end_step(frame: LoopFrame, result: object) -> None:
-    """Returns the step's result, and which rows end with it."""
-    cursor, results = inside(frame), [result]
+def add_loop(frame: LoopFrame, run: Call, result: object, returns: Expression) -> Loop:
+    """Ends the step with its result, of the type `returns`, and writes the loop."""
+    step, ends = inside(frame), None
     if (end := frame.region.end) is not None:
-        results.append(cursor.value(end).as_tensor().aligned(frame.row_dims))
-    cursor.add(Return(cursor.origin, several(results)))
-
-
-def add_loop(
-    frame: LoopFrame, run: Call, returns: Expression, *binds: Variable
-) -> Loop:
-    """Writes a loop whose step is complete. `returns` is the type of the step's result."""
+        ends = step.value(end).as_tensor().aligned(frame.row_dims).code
+        result, returns = several([result, ends]), subscript(
+            Name("tuple"), returns, TENSOR
+        )
+    step.add(Return(step.origin, tree(result)))
     cursor = cursor_for(frame.region, frame.parent)
-    loop = Loop(
-        cursor.origin,
-        run,
-        binds=[frame.step, *binds],
-        bodies=[frame.statements],
-        after=list(frame.starts),
-        returns=returns if frame.region.end is None else Name("tuple"),
-    )
+    loop = Loop(cursor.origin, run, bodies=[frame.statements], returns=returns)
+    loop.after, loop.ends = list(frame.starts), ends
     return cursor.add(loop)
 
 
@@ -106,7 +98,7 @@ def stack(op: Op) -> Code:
     frame, names = op.context.inner_frames[loop], _exit_names(op, loop)
     assert isinstance(frame, LoopFrame)
     if frame.stacked is None:
-        _close_step(op, frame, names)
+        write_states(op, loop)
         frame.stacked = _run_loop(op, frame, names)
     batch, *others = _with_batch(op.node.facts.inputs[0].layout, loop)
     dims = (batch, op.options.get("steps", loop.dim), *others)
@@ -133,20 +125,20 @@ def _exit_names(op: Op, loop: Region) -> dict[Node, str]:
     return names
 
 
-def _close_step(op: Op, frame: LoopFrame, names: dict[Node, str]) -> None:
-    write_states(op, frame.region)
+def _step_results(frame: LoopFrame, names: dict[Node, str]) -> dict[str, Expression]:
     cursor, results = inside(frame), {}
     for source, name in names.items():
         value = cursor.value(source)
-        results[name] = cursor.broadcast(value, _with_batch(value.dims, frame.region))
-    end_step(frame, results)
+        dims = _with_batch(value.dims, frame.region)
+        results[name] = cursor.broadcast(value, dims).code
+    return results
 
 
 def _run_loop(op: Op, frame: LoopFrame, names: dict[Node, str]) -> Variable:
     """Gives the variable with the stacked results."""
     loop, path = frame.region, frame.region.scope.path
-    cursor = cursor_for(loop, frame.parent)
-    targets = [Variable([(*path, "steps")], Name("dict"))]
+    cursor, results = cursor_for(loop, frame.parent), _step_results(frame, names)
+    targets = [Variable([(*path, "steps")], _BY_NAME)]
     if loop.end is None:
         lens = cursor.all_lens(loop.dim, loop.batch)
         reverse = loop.control.options["direction"] == -1 or None
@@ -159,8 +151,8 @@ def _run_loop(op: Op, frame: LoopFrame, names: dict[Node, str]) -> Variable:
         targets.append(Variable([(*path, "lens")]))
         cursor.set_lens(loop.dim, Value(targets[1], (loop.batch,), "int32"))
     assert frame.state is not None
-    returns = subscript(Name("dict"), Name("str"), TENSOR)
-    statement = add_loop(frame, run, returns, frame.state)
-    statement.targets = targets
+    statement = add_loop(frame, run, results, _BY_NAME)
+    statement.binds, statement.targets = [frame.step, frame.state], targets
+    statement.stacked = results
     statement.dtypes = tree({key: dtype_code(n.type.dtype) for n, key in names.items()})
     return targets[0]

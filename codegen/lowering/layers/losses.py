@@ -117,4 +117,8 @@ def _aligned(op: Op, function: str, x: Value, **options: Expression) -> Expressi
 
 
 def _scaled(op: Op, loss: Expression) -> Expression:
-    return method(loss, "scaled", op.option("scale")) if op.changed("scale") else loss
+    if not op.changed("scale"):
+        return loss
+    unscaled = op.define(op.path, Value(loss, ()), shown=False)
+    scaled = unscaled.then(method(unscaled, "scaled", op.option("scale")))
+    return op.define((*op.path, "scaled"), scaled, is_part=True, shown=False).code

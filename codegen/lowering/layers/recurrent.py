@@ -40,7 +40,7 @@ def rnn(op: Op) -> Code:
 
 def _recurrent(op: Op, name: str, **options: Expression) -> Code:
     x, axis, function = step_input(op), op.options["axis"], op.options["nonlinearity"]
-    training = [op.training] if op.node.is_random else []
+    training = op.training if op.node.is_random else None
     block = op.block(
         name,
         op.init,
@@ -51,11 +51,11 @@ def _recurrent(op: Op, name: str, **options: Expression) -> Code:
         **op.changed("bias", "weight_init", "recurrent_init", "bias_init") | options,
     )
     if op.node.facts.stepwise:
-        start_state(op, block, x.dims[:-1], training=op.training if training else None)
-        return method(block, "step", x, own_state(op), *training)
+        start_state(op, block, x.dims[:-1], training=training)
+        return method(block, "step", x, own_state(op), training=training)
     reverse = op.options["direction"] == -1 or None
 
     def run(rows: Expression, lens: Expression) -> Expression:
-        return call(block, rows, lens, *training, reverse=reverse)
+        return call(block, rows, lens, reverse=reverse, training=training)
 
     return along(op, x, (axis, x.dims[-1]), run, (axis, op.dims[-1]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.lowering.frames import SearchFrame
-from codegen.lowering.layers.loops import STATE, add_loop, end_step, write_states
+from codegen.lowering.layers.loops import STATE, add_loop, write_states
 from codegen.lowering.layers.unstacking import unstack
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import Variable
@@ -46,9 +46,9 @@ def search(op: Op) -> Code:
     frame = op.context.inner_frames[loop]
     assert isinstance(frame, SearchFrame)
     write_states(op, loop)
-    end_step(frame, frame.state)
     hypotheses = Variable([loop.scope.path], Name("Hypotheses"))
     run = call("beam_search", frame.first_state, frame.new_beam)
-    statement = add_loop(frame, run, STATE, frame.given_state, frame.beam)
+    statement = add_loop(frame, run, frame.state, STATE)
+    statement.binds = [frame.step, frame.given_state, frame.beam]
     statement.targets, statement.shrinks = [hypotheses], frame.shrinks
     return hypotheses

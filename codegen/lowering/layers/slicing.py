@@ -16,7 +16,7 @@ def _sliced(x: Value, axis: Dim, bounds: Slice) -> Expression:
 
 
 @lowers("slice", options="axis start stop step")
-def slice_axis(op: Op) -> Code:
+def sliced(op: Op) -> Code:
     x, axis, bounds = op.x, op.options["axis"], op.changed("start", "stop", "step")
     if axis.is_dynamic and op.options["start"] < 0:
         x = x.transposed((x.dims[0], axis, *x.without(axis)[1:]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from codegen.lowering.references import Variable
 from codegen.lowering.statements import Assign, Condition, Define, Loop, Statement
 from codegen.pycode.build import call
-from codegen.pycode.tree import Conditional, Expression, Name
+from codegen.pycode.tree import Name
 
 
 def write_loop(loop: Loop) -> list[Statement]:
@@ -23,6 +23,8 @@ def write_loop(loop: Loop) -> list[Statement]:
 
 
 def write_condition(condition: Condition) -> list[Statement]:
+    if not condition.is_on_tensor:
+        return [condition.as_if()]
     results = condition.targets
     returns = Name("tuple" if results[1:] else "tf.Tensor")
     definitions = [
@@ -30,8 +32,6 @@ def write_condition(condition: Condition) -> list[Statement]:
         for side, body in zip(condition.sides, condition.bodies, strict=True)
     ]
     then, otherwise = (definition.targets[0] for definition in definitions)
-    code: Expression = call("tf.cond", condition.value, then, otherwise)
-    if not condition.is_on_tensor:
-        code = Conditional((call(then), condition.value, call(otherwise)))
+    code = call("tf.cond", condition.value, then, otherwise)
     shown = None if results[1:] else results[0]
     return [*definitions, Assign(condition.origin, code, results, shown=shown)]

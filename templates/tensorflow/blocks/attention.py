@@ -1,105 +1,153 @@
-"""Multi-head attention.
-
-The axis `group` holds the query heads that share a key head. Keys and values have size
-1 there, so products broadcast them and nothing is copied.
-"""
+"""Multi-head attention."""
 
 from __future__ import annotations
 
-import functools
 import math
 import typing
 
 import tensorflow as tf
 
+from codegen.templates.tensorflow.blocks.initializers import (
+    WeightInit,
+    glorot_uniform_init,
+    zeros_init,
+)
 from codegen.templates.tensorflow.blocks.linear import Linear
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.positions import StepCounter
 from codegen.templates.tensorflow.blocks.state import State
 
 
-class MultiHeadAttention(tf.Module):
-    """x [batch, time, in] -> [batch, time, out]. `dims` are in, qkv and out."""
+class KeysAndValues(typing.NamedTuple):
+    keys: tf.Tensor  # [..., kv_heads, 1, time, head]
+    values: tf.Tensor  # [..., kv_heads, 1, time, head]
+
+
+class Attention(tf.Module):
+    """What self-attention and cross-attention share.
+
+    The axis `group` holds the query heads that share a key head. Keys and values have
+    size 1 there, so products broadcast them and nothing is copied.
+    """
 
     def __init__(
-        self, init: Initializer, *dims: int, heads: int, **options: typing.Any
+        self,
+        init: Initializer,
+        in_dim: int,
+        out_dim: int | None,  # None leaves out the output projection
+        *,
+        heads: int,
+        head_dim: int,
+        kv_heads: int | None = None,
+        memory_dim: int | None = None,
+        dropout: typing.Callable | None = None,
+        bias: bool = True,
+        key_bias: bool | None = None,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
-        self.heads, self.kv_heads = heads, options.pop("kv_heads", heads)
-        self.dropout = options.pop("dropout", lambda weights, training: weights)
-        self.head_dim = dims[1] // (heads + 2 * self.kv_heads)
-        in_dim, size, out_dim = dims[0], heads * self.head_dim, dims[2]
-        kv_dims = options.pop("memory_dim", in_dim), self.kv_heads * self.head_dim
-        key_bias = options.pop("key_bias", options.get("bias", True))
-        self.linear = functools.partial(Linear, **options)
-        self.query = self.linear(init / "query", in_dim, size)
-        self.key = self.linear(init / "key", *kv_dims, bias=key_bias)
-        self.value = self.linear(init / "value", *kv_dims)
-        self.output = self.linear(init / "output", size, out_dim) if out_dim else None
+        self.heads = heads
+        self.kv_heads = kv_heads or heads
+        self.head_dim = head_dim
+        self.dropout = dropout
 
-    def __call__(
-        self, x: tf.Tensor, lens: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
-        visible = tf.range(tensor_shape(x)[1]) < tf.reshape(lens, [-1, 1, 1])
-        return self._attend(self._project(x), visible, training)
+        def linear(name: str, in_dim: int, out_dim: int, bias: bool) -> Linear:
+            return Linear(
+                init / name,
+                in_dim,
+                out_dim,
+                bias=bias,
+                weight_init=weight_init,
+                bias_init=bias_init,
+            )
 
-    def _project(self, x: tf.Tensor, first: tf.Tensor | int = 0) -> list:
-        return [self._split(part(x)) for part in (self.query, self.key, self.value)]
+        memory_dim = memory_dim or in_dim
+        kv_dim = self.kv_heads * head_dim
+        key_bias = bias if key_bias is None else key_bias
+        self.query = linear("query", in_dim, heads * head_dim, bias)
+        self.key = linear("key", memory_dim, kv_dim, key_bias)
+        self.value = linear("value", memory_dim, kv_dim, bias)
+        self.output = None
+        if out_dim is not None:
+            self.output = linear("output", heads * head_dim, out_dim, bias)
 
-    def _split(self, x: tf.Tensor) -> tf.Tensor:
-        heads = self.kv_heads, x.shape[-1] // self.kv_heads // self.head_dim
-        x = tf.reshape(x, [*tensor_shape(x)[:-1], *heads, self.head_dim])
-        return tf.einsum("...tkgd->...kgtd", x)  # [..., kv_heads, group, time, head]
+    def _split_heads(self, x: tf.Tensor) -> tf.Tensor:
+        """[..., time, heads * head] -> [..., kv_heads, group, time, head]"""
+        *outer, dim = tensor_shape(x)
+        group = dim // (self.kv_heads * self.head_dim)
+        x = tf.reshape(x, [*outer, self.kv_heads, group, self.head_dim])
+        return tf.einsum("...tkgd->...kgtd", x)
 
-    def _scores(self, query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(query * self.head_dim**-0.5, key, transpose_b=True)
+    def _join_heads(self, x: tf.Tensor) -> tf.Tensor:
+        """[..., kv_heads, group, time, head] -> [..., time, heads * head]"""
+        x = tf.einsum("...kgtd->...tkgd", x)
+        return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.head_dim])
+
+    def _scores(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+        """-> [..., kv_heads, group, query, key]"""
+        return tf.matmul(query * self.head_dim**-0.5, keys, transpose_b=True)
 
     def _attend(
         self,
-        qkv: list[tf.Tensor],
+        query: tf.Tensor,
+        memory: KeysAndValues,
         visible: tf.Tensor,  # [..., query, key]
         training: bool,
         hides_real_frames: bool = False,
     ) -> tf.Tensor:
-        """A query that sees no key gets zeros."""
-        query, key, value = qkv
+        """-> [..., query, out]. A query that sees no key gets zeros."""
+        keys, values = memory
         visible = visible[..., None, None, :, :]
-        sees_any = tf.reduce_any(visible, -1, keepdims=True)
+        sees_any = tf.reduce_any(visible, axis=-1, keepdims=True)
         hidden_score = tf.where(sees_any, -math.inf, 0.0)
         if hides_real_frames:
-            # Those may hold inf or NaN, which must reach only the queries that see them.
-            is_finite = tf.math.is_finite(value)
-            key += tf.where(is_finite, 0.0, math.nan)
-            value = tf.where(is_finite, value, 0.0)
-            scores = tf.where(visible, self._scores(query, key), hidden_score)
-        else:  # padding is finite, and a sum is quicker
-            scores = self._scores(query, key) + tf.where(visible, 0.0, hidden_score)
-        rows = tf.reshape(scores, [-1, tensor_shape(key)[-2]])  # oneDNN: at most 5 axes
-        weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
-        y = self.dropout(weights, training) @ value
-        y *= tf.cast(sees_any, y.dtype)
-        y = tf.einsum("...kgtd->...tkgd", y)
-        y = tf.reshape(y, [*tensor_shape(y)[:-3], self.heads * self.head_dim])
-        return self.output(y) if self.output else y
+            # They may hold inf or NaN, which must reach only the queries that see them.
+            is_finite = tf.math.is_finite(values)
+            keys += tf.where(is_finite, 0.0, math.nan)
+            values = tf.where(is_finite, values, 0.0)
+            scores = tf.where(visible, self._scores(query, keys), hidden_score)
+        else:
+            # Padding is finite, and a sum is quicker.
+            scores = self._scores(query, keys) + tf.where(visible, 0.0, hidden_score)
 
-    def masked(
+        # As a matrix, since oneDNN's softmax takes at most 5 axes.
+        rows = tf.reshape(scores, [-1, tensor_shape(keys)[-2]])
+        weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
+        if self.dropout:
+            weights = self.dropout(weights, training)
+        context = weights @ values  # [..., kv_heads, group, query, head]
+        context = self._join_heads(context * tf.cast(sees_any, context.dtype))
+        return self.output(context) if self.output else context
+
+
+class SelfAttention(Attention):
+    """x [batch, time, in] -> [batch, time, out]
+
+    With a `mask`, a query sees the keys for whose positions `mask(query, key)` holds.
+    """
+
+    def __call__(
         self,
         x: tf.Tensor,
         lens: tf.Tensor,
-        mask: typing.Callable,
         training: bool = False,
+        mask: typing.Callable | None = None,
     ) -> tf.Tensor:
-        """Each query sees the keys for whose positions `mask(query, key)` holds."""
-        key = tf.range(tf.shape(x)[1])
-        visible = (key < lens[:, None, None]) & mask(key[:, None], key)
-        return self._attend(self._project(x), visible, training, hides_real_frames=True)
+        positions = tf.range(tensor_shape(x)[1])
+        visible = positions < tf.reshape(lens, [-1, 1, 1])  # [batch, 1, key]
+        if mask:
+            visible &= mask(positions[:, None], positions)  # [batch, query, key]
+        query, memory = self._project(x)
+        return self._attend(query, memory, visible, training, mask is not None)
 
-    def start(self, state: State, shape: list, size: tf.Tensor | int = 0) -> None:
+    def start(self, state: State, shape: list[Size], size: Size = 0) -> None:
         """Makes a history with room for `size` steps."""
         StepCounter.start(state, shape)
         empty = tf.zeros([*shape, self.kv_heads, 1, size, self.head_dim])
-        state["keys"] = state["values"] = empty
+        state["keys"] = empty
+        state["values"] = empty
 
     def step(
         self,
@@ -115,43 +163,57 @@ class MultiHeadAttention(tf.Module):
         position. Unless the history grows, an unused slot leaves it at the front.
         """
         position = StepCounter.step(state)[..., None, None]
-        query, keys, values = self._project(x[..., None, :], position)
-        keys = tf.concat([state.prev("keys"), keys], axis=-2)
-        values = tf.concat([state.prev("values"), values], axis=-2)
+        query, newest = self._project(x[..., None, :], position)
+        keys = tf.concat([state.prev("keys"), newest.keys], axis=-2)
+        values = tf.concat([state.prev("values"), newest.values], axis=-2)
         state["keys"] = keys if grow else keys[..., 1:, :]
         state["values"] = values if grow else values[..., 1:, :]
-        key = position + tf.range(1 - tensor_shape(keys)[-2], 1)
-        visible = (key >= 0) & mask(position, key) if mask else key >= 0
-        qkv = [query, keys, values]
-        y = self._attend(qkv, visible, training, hides_real_frames=mask is not None)
+
+        key_positions = position + tf.range(1 - tensor_shape(keys)[-2], 1)
+        visible = key_positions >= 0  # [..., 1, key]
+        if mask:
+            visible &= mask(position, key_positions)
+        history = KeysAndValues(keys, values)
+        y = self._attend(query, history, visible, training, mask is not None)
         return y[..., 0, :]
+
+    def _project(
+        self, x: tf.Tensor, first_position: Size = 0
+    ) -> tuple[tf.Tensor, KeysAndValues]:
+        """x [..., time, in] -> its queries, keys and values, each split into heads"""
+        query = self._split_heads(self.query(x))
+        keys = self._split_heads(self.key(x))
+        values = self._split_heads(self.value(x))
+        return query, KeysAndValues(keys, values)
 
 
 def causal_mask(query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
     return key <= query
 
 
-class CrossAttention(MultiHeadAttention):
+class CrossAttention(Attention):
     """x [batch, ..., in] -> [batch, ..., out], from a memory [batch, time, memory]"""
 
-    def keys_of(self, memory: tf.Tensor) -> tf.Tensor:
-        return self._split(self.key(memory))
+    def project(self, memory: tf.Tensor) -> KeysAndValues:
+        """The work on the memory, which a loop needs only once."""
+        keys = self._split_heads(self.key(memory))
+        values = self._split_heads(self.value(memory))
+        return KeysAndValues(keys, values)
 
-    def values_of(self, memory: tf.Tensor) -> tf.Tensor:
-        return self._split(self.value(memory))
-
-    def attend_to(
+    def __call__(
         self,
         x: tf.Tensor,
-        keys: tf.Tensor,
-        values: tf.Tensor,
-        lens: tf.Tensor | int,
+        memory: KeysAndValues,
+        memory_lens: Size,
         training: bool = False,
     ) -> tf.Tensor:
         # The axes that the memory lacks, such as a beam, become one axis of queries.
-        shape, shared = tensor_shape(x), len(keys.shape) - 4
-        x = tf.reshape(x, [*shape[:shared], math.prod(shape[shared:-1]), shape[-1]])
-        lens = tf.reshape(lens, [-1, 1] + [1] * shared)
-        visible = tf.range(tf.shape(keys)[-2]) < lens
-        y = self._attend([self._split(self.query(x)), keys, values], visible, training)
-        return tf.reshape(y, [*shape[:-1], y.shape[-1]])
+        *outer, in_dim = tensor_shape(x)
+        shared = len(memory.keys.shape) - 4
+        x = tf.reshape(x, [*outer[:shared], math.prod(outer[shared:]), in_dim])
+        query = self._split_heads(self.query(x))
+
+        memory_lens = tf.reshape(memory_lens, [-1, 1] + [1] * shared)
+        visible = tf.range(tf.shape(memory.keys)[-2]) < memory_lens  # [batch, ..., key]
+        y = self._attend(query, memory, visible, training)
+        return tf.reshape(y, [*outer, y.shape[-1]])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.dropout import random_fractions
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
 
 
 class SpecAugment(tf.Module):
@@ -15,7 +15,7 @@ class SpecAugment(tf.Module):
         self,
         stream: tf.random.Generator,
         *,
-        time_masks: tuple[int, int] = (2, 8),
+        time_masks: tuple[int, int] = (2, 8),  # the least and the most
         frames_per_time_mask: int | None = None,
         max_time_width: int = 20,
         feature_masks: tuple[int, int] = (2, 5),
@@ -23,45 +23,72 @@ class SpecAugment(tf.Module):
         value: float = 0.0,
     ) -> None:
         super().__init__()
-        self.stream, self.value = stream, value
-        self.time = (time_masks, max_time_width, frames_per_time_mask)
-        self.feature = (feature_masks, max_feature_width, None)
+        self.stream = stream
+        self.time_masks = time_masks
+        self.frames_per_time_mask = frames_per_time_mask
+        self.max_time_width = max_time_width
+        self.feature_masks = feature_masks
+        self.max_feature_width = max_feature_width
+        self.value = value
 
     def __call__(
-        self, x: tf.Tensor, lens: tf.Tensor, training: bool, strength: tf.Tensor = 1.0
+        self,
+        x: tf.Tensor,
+        lens: tf.Tensor,
+        training: bool,
+        strength: tf.Tensor | float = 1.0,
     ) -> tf.Tensor:
         if not training:
             return x
         batch, time, *others, dim = tensor_shape(x)
-        strength, ones = tf.clip_by_value(strength, 0.0, 1.0), [1] * len(others)
-        frames = self._spans(lens, time, strength, *self.time)
-        features = self._spans(tf.fill([batch], dim), dim, strength, *self.feature)
-        hidden = frames[:, :, None] | features[:, None, :]
-        return tf.where(tf.reshape(hidden, [batch, time, *ones, dim]), self.value, x)
+        strength = tf.clip_by_value(strength, 0.0, 1.0)
+
+        least, most = self.time_masks
+        slots = most
+        if self.frames_per_time_mask:
+            slots = tf.maximum(most, time // self.frames_per_time_mask)
+            most = tf.maximum(most, lens // self.frames_per_time_mask)
+        counts = self._counts(batch, least, most, strength)
+        frames = self._spans(lens, time, counts, slots, self.max_time_width)
+
+        least, most = self.feature_masks
+        counts = self._counts(batch, least, most, strength)
+        dims = tf.fill([batch], dim)
+        features = self._spans(dims, dim, counts, most, self.max_feature_width)
+
+        hidden = frames[:, :, None] | features[:, None, :]  # [batch, time, feature]
+        hidden = tf.reshape(hidden, [batch, time, *[1] * len(others), dim])
+        return tf.where(hidden, self.value, x)
+
+    def _counts(
+        self, batch: Size, least: int, most: Size, strength: tf.Tensor
+    ) -> tf.Tensor:
+        """How many spans each row gets, [batch]."""
+        least = tf.floor(strength * tf.cast(least, tf.float32))
+        most = tf.floor(strength * tf.cast(most, tf.float32))
+        share = random_fractions(self.stream, [batch])
+        return tf.cast(least + tf.floor(share * (most - least + 1)), tf.int32)
 
     def _spans(
         self,
         lens: tf.Tensor,
-        size: tf.Tensor,
-        strength: tf.Tensor,
-        counts: tuple[int, int],
+        size: Size,
+        counts: tf.Tensor,
+        slots: Size,  # at least the greatest count, from padded sizes alone
         max_width: int,
-        spacing: int | None,
     ) -> tf.Tensor:
         """[batch, size], true in spans that start at distinct places within `lens`."""
-        (least, most), batch, places = counts, tf.shape(lens)[0], tf.range(size)
-        slots = tf.minimum(tf.maximum(most, size // spacing if spacing else 0), size)
-        most = tf.maximum(most, lens // spacing if spacing else 0)
-        least, most = (
-            tf.floor(strength * tf.cast(n, "float32")) for n in (least, most)
-        )
-        share = random_fractions(self.stream, [batch])
-        count = least + tf.floor(share * (most - least + 1))
-        count = tf.minimum(tf.cast(count, tf.int32), lens)
+        batch = tf.shape(lens)[0]
+        slots = tf.minimum(slots, size)
+        places = tf.range(size)
+
+        # The places with the highest random scores are the starts.
         scores = random_fractions(self.stream, [batch, size])
         scores = tf.where(places < lens[:, None], scores, -1)
-        starts = tf.math.top_k(scores, slots).indices
+        starts = tf.math.top_k(scores, slots).indices  # [batch, slots]
+
         widths = 1 + self.stream.uniform([batch, slots], 0, max_width, tf.int32)
-        widths = tf.where(tf.range(slots) < count[:, None], widths, 0)
-        offsets = places - starts[:, :, None]
+        is_used = tf.range(slots) < tf.minimum(counts, lens)[:, None]
+        widths = tf.where(is_used, widths, 0)
+        offsets = places - starts[:, :, None]  # [batch, slots, size]
         return tf.reduce_any((offsets >= 0) & (offsets < widths[:, :, None]), axis=1)

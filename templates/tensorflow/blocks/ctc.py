@@ -110,10 +110,11 @@ def ctc_forward(
     def step(arrived: tf.Tensor, emitted: tf.Tensor) -> tf.Tensor:
         stayed = arrived + emitted
         shifted = tf.concat([no_states, stayed], axis=0)
-        moved, skipped = shifted[1:-1], shifted[:-2] + skip
-        peak = tf.maximum(
-            tf.maximum(stayed, moved), tf.maximum(skipped, start.dtype.min)
-        )
+        moved = shifted[1:-1]
+        skipped = shifted[:-2] + skip
+        # The peak must be finite, even in a state that no alignment reaches.
+        peak = tf.maximum(stayed, moved)
+        peak = tf.maximum(peak, tf.maximum(skipped, start.dtype.min))
         total = tf.exp(stayed - peak) + tf.exp(moved - peak) + tf.exp(skipped - peak)
         return tf.ensure_shape(tf.math.log(total) + peak, arrived.shape)
 

@@ -9,12 +9,13 @@ def ctc_best_path(
     x: tf.Tensor, lens: tf.Tensor, blank: int
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """x [batch, time, classes] -> labels [batch, time], and how many each row has"""
-    best = tf.argmax(x, -1, tf.int32)
+    best = tf.argmax(x, axis=-1, output_type=tf.int32)
     rows, frames = tf.unstack(tf.shape(best))
     previous = tf.pad(best, [[0, 0], [1, 0]], constant_values=blank)[:, :-1]
     is_new = tf.not_equal(best, blank) & tf.not_equal(best, previous)
     kept = tf.cast(is_new & (tf.range(frames) < lens[:, None]), tf.int32)
     # Each frame adds its label, or zero, to the first free place in its row.
-    places = frames * tf.range(rows)[:, None] + tf.cumsum(kept, 1, exclusive=True)
+    row_starts = frames * tf.range(rows)[:, None]
+    places = row_starts + tf.cumsum(kept, axis=1, exclusive=True)
     labels = tf.math.unsorted_segment_sum(kept * best, places, rows * frames)
-    return tf.reshape(labels, [rows, frames]), tf.reduce_sum(kept, 1)
+    return tf.reshape(labels, [rows, frames]), tf.reduce_sum(kept, axis=1)

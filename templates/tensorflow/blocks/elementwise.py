@@ -13,5 +13,6 @@ def log_add_exp(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
     """log(exp(a) + exp(b)), with a finite gradient even where both are -inf."""
     larger = tf.stop_gradient(tf.maximum(a, b))
     is_finite = tf.math.is_finite(larger)
-    a, b = (tf.where(is_finite, x - larger, 0.0) for x in (a, b))
+    a = tf.where(is_finite, a - larger, 0.0)
+    b = tf.where(is_finite, b - larger, 0.0)
     return larger + tf.math.log(tf.exp(a) + tf.exp(b))

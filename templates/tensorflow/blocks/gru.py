@@ -7,21 +7,17 @@ import typing
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.initializers import (
-    glorot_uniform_init,
     zeros_init,
 )
-from codegen.templates.tensorflow.blocks.linear import Linear, row_product
-from codegen.templates.tensorflow.blocks.padding import (
-    batch_major,
-    padding_mask,
-    tensor_shape,
-)
+from codegen.templates.tensorflow.blocks.linear import row_product
 from codegen.templates.tensorflow.blocks.parameters import Initializer
-from codegen.templates.tensorflow.blocks.state import State
+from codegen.templates.tensorflow.blocks.recurrence import RecurrentLayer
 
 
-class Gru(tf.Module):
-    """x [batch, time, in] -> [batch, time, out]"""
+class Gru(RecurrentLayer):
+    """The GRU of cuDNN and PyTorch, which resets the state after its product."""
+
+    num_gates = 3  # reset, update, candidate
 
     def __init__(
         self,
@@ -29,50 +25,42 @@ class Gru(tf.Module):
         in_dim: int,
         out_dim: int,
         *,
-        nonlinearity: typing.Callable = tf.tanh,
         bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        recurrent_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
+        **options: typing.Any,  # those of `RecurrentLayer`
     ) -> None:
-        super().__init__()
-        self.nonlinearity = nonlinearity
-        gates = 3 * out_dim  # reset, update, candidate
-        self.projection = Linear(
-            init, in_dim, gates, bias=bias, weight_init=weight_init, bias_init=bias_init
-        )
-        self.recurrent_weight = init.weight(
-            "recurrent_weight", [out_dim, gates], recurrent_init
-        )
+        super().__init__(init, in_dim, out_dim, bias=bias, **options)
         self.recurrent_bias = (
-            init.weight("recurrent_bias", [gates], zeros_init) if bias else 0.0
+            init.weight("recurrent_bias", [3 * out_dim], zeros_init) if bias else 0.0
         )
 
-    def __call__(
-        self, x: tf.Tensor, lens: tf.Tensor, reverse: bool = False
+    def _scan(
+        self, inputs: tf.Tensor, first: tf.Tensor, real: tf.Tensor, reverse: bool
     ) -> tf.Tensor:
-        x = tf.pad(x, [[0, 0], [0, 1], [0, 0]])  # a loop needs at least one step
-        real = tf.transpose(padding_mask(x, lens), [1, 0, 2])
-        inputs = self.projection(tf.transpose(x, [1, 0, 2]))
         # A saturated update gate keeps the state throughout the padding.
-        out_dim = self.recurrent_weight.shape[0]
-        keeping = [0.0] * out_dim + [inputs.dtype.max] * out_dim + [0.0] * out_dim
+        zeros = [0.0] * self.out_dim
+        keeping = zeros + [inputs.dtype.max] * self.out_dim + zeros
         inputs = tf.where(real, inputs, keeping)
-        zeros = tf.zeros([tensor_shape(x)[0], out_dim])
-        h = tf.scan(self._advance, inputs, zeros, reverse=reverse)
-        return batch_major(h)
-
-    def start(self, state: State, shape: list) -> None:
-        state["h"] = tf.zeros([*shape, self.recurrent_weight.shape[0]])
-
-    def step(self, x: tf.Tensor, state: State) -> tf.Tensor:
-        """x [..., in] -> [..., out]"""
-        state["h"] = h = self._advance(state.prev("h"), self.projection(x))
-        return h
+        return tf.scan(self._advance, inputs, first, reverse=reverse)
 
     def _advance(self, h: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
         recurrent = row_product(h, self.recurrent_weight) + self.recurrent_bias
-        x_r, x_z, x_n = tf.split(inputs, 3, axis=-1)
-        h_r, h_z, h_n = tf.split(recurrent, 3, axis=-1)
-        r, z = tf.sigmoid(x_r + h_r), tf.sigmoid(x_z + h_z)
-        return z * h + (1 - z) * self.nonlinearity(x_n + r * h_n)
+        x_reset, x_update, x_candidate = tf.split(inputs, 3, axis=-1)
+        h_reset, h_update, h_candidate = tf.split(recurrent, 3, axis=-1)
+        reset = tf.sigmoid(x_reset + h_reset)
+        update = tf.sigmoid(x_update + h_update)
+        candidate = self.nonlinearity(x_candidate + reset * h_candidate)
+        return update * h + (1 - update) * candidate
+
+
+class ResetBeforeGru(RecurrentLayer):
+    """The GRU of Cho et al. 2014, which resets the state before its product."""
+
+    num_gates = 3  # reset, update, candidate
+
+    def _advance(self, h: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
+        x_reset, x_update, x_candidate = tf.split(inputs, 3, axis=-1)
+        w_reset, w_update, w_candidate = tf.split(self.recurrent_weight, 3, axis=-1)
+        reset = tf.sigmoid(x_reset + row_product(h, w_reset))
+        update = tf.sigmoid(x_update + row_product(h, w_update))
+        candidate = self.nonlinearity(x_candidate + row_product(reset * h, w_candidate))
+        return update * h + (1 - update) * candidate

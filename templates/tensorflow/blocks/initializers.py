@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import math
+import typing
 
 import tensorflow as tf
+
+# From a shape and a seed, to the first values of a weight.
+WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
 
 
 def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
@@ -39,6 +43,7 @@ def uniform_init(
 
 
 def glorot_uniform_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
+    """For a weight [window..., in, out]. A vector counts as both `in` and `out`."""
     *window, fan_in, fan_out = shape if len(shape) > 1 else shape * 2
     limit = math.sqrt(6 / (math.prod(window) * (fan_in + fan_out)))
     return tf.random.stateless_uniform(shape, seed, -limit, limit)
@@ -60,14 +65,16 @@ def variance_scaling_init(
     if distribution == "normal":
         return stddev * tf.random.stateless_normal(shape, seed)
     # A standard normal that is cut off at -2 and 2 has this standard deviation.
-    return stddev / 0.87962566 * tf.random.stateless_truncated_normal(shape, seed)
+    stddev /= 0.87962566
+    return stddev * tf.random.stateless_truncated_normal(shape, seed)
 
 
 def orthogonal_init(
     shape: list[int], seed: tuple[int, int], gain: float = 1.0
 ) -> tf.Tensor:
     """As a matrix [everything else, out], its rows or its columns are orthogonal."""
-    rows, columns = math.prod(shape[:-1]), shape[-1]
+    rows = math.prod(shape[:-1])
+    columns = shape[-1]
     tall = tf.random.stateless_normal([max(rows, columns), min(rows, columns)], seed)
     q, r = tf.linalg.qr(tall)
     q *= tf.sign(tf.linalg.diag_part(r))  # else QR's sign convention would bias it

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
 
 
 def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
@@ -15,13 +15,14 @@ def numeric_input(name: str, x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
         raise ValueError(f"{name} is no tensor of {dtype.name}: {error}") from error
     is_whole = x.dtype.is_integer or x.dtype.is_bool
     is_empty_list = x.shape[-1:] == [0]  # TensorFlow takes one for floats
-    if not (is_whole or x.dtype.is_floating and (dtype.is_floating or is_empty_list)):
+    is_fit_float = x.dtype.is_floating and (dtype.is_floating or is_empty_list)
+    if not (is_whole or is_fit_float):
         raise ValueError(f"{name} must be {dtype.name}, not {x.dtype.name}")
     return x
 
 
 def overflowing(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor | None:
-    """Where `x` is beyond the range of `dtype`, or None if its own dtype rules that out."""
+    """Where `x` is beyond the range of `dtype`, or None if it cannot be."""
     if x.dtype == tf.float64 and dtype == tf.float32:
         return tf.math.is_finite(x) & tf.math.is_inf(tf.cast(x, dtype))
     if x.dtype.is_integer and dtype.is_integer and x.dtype.max > dtype.max:
@@ -36,8 +37,10 @@ class InputOverflow:
     def __init__(
         self, problem: str, places: tf.Tensor, dims: list[str], padded: set[str]
     ) -> None:
-        self.problem, self.places = problem, places
-        self.dims, self.padded = dims, padded
+        self.problem = problem
+        self.places = places
+        self.dims = dims
+        self.padded = padded  # the dims whose lengths are still to come
 
     def check_within(self, lens: tf.Tensor, dim: str) -> tf.Tensor:
         """Gives `lens` back. Once all padding is known, no such place may be real."""
@@ -48,43 +51,54 @@ class InputOverflow:
         along_dim = [-1 if other == dim else 1 for other in self.dims]
         along_batch = [-1 if other == "batch" else 1 for other in self.dims]
         self.places &= tf.reshape(frames, along_dim) < tf.reshape(lens, along_batch)
-        return lens if self.padded else checked_input(lens, ~self.places, self.problem)
+        if self.padded:
+            return lens
+        return checked_input(lens, ~self.places, self.problem)
 
 
 class InputChecker:
     """Converts the inputs of one call, and checks them against their dims."""
 
     def __init__(self) -> None:
-        self.sizes: dict[str, tuple[int | tf.Tensor, str]] = {}  # and who set each
+        self.sizes: dict[str, Size] = {}
+        self.origins: dict[str, str] = {}  # the first input with each padded size
         # Padding may hold anything, so these have to wait for their inputs' lengths.
         self.overflows: list[InputOverflow] = []
 
     def __call__(
         self, name: str, x: tf.Tensor, dtype: tf.DType, /, **dims: int | None
     ) -> tf.Tensor:
+        """`x` in `dtype`. `dims` has its sizes, with None for those that vary."""
         given = numeric_input(name, x, dtype)
         if given.shape.rank not in (None, len(dims)):
             raise ValueError(f"{name} must be [{', '.join(dims)}], not {given.shape}")
         given = tf.ensure_shape(given, [None] * len(dims))
-        x = tf.cast(given, dtype)
-        if (places := overflowing(given, dtype)) is not None:
-            problem = f"{name} has a value that {dtype.name} cannot hold"
-            padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
-            if padded:
-                self.overflows.append(InputOverflow(problem, places, [*dims], padded))
-            else:
-                x = checked_input(x, ~places, problem)
+        x = self._convert(name, given, dtype, dims)
         for (dim, size), found in zip(dims.items(), tensor_shape(x), strict=True):
-            own = (found, f"as in {name} {x.shape}") if size is None else (size, "")
-            expected, origin = self.sizes.setdefault(dim, own)
+            expected = self.sizes.setdefault(dim, size or found)
+            origin = self.origins.setdefault(dim, f"as in {name} {x.shape}")
             problem = f"{name} {x.shape}: the size of {dim} must be {size or origin}"
             x = checked_input(x, found == expected, problem)
         return tf.ensure_shape(x, list(dims.values()))
 
+    def _convert(
+        self, name: str, given: tf.Tensor, dtype: tf.DType, dims: dict[str, int | None]
+    ) -> tf.Tensor:
+        x = tf.cast(given, dtype)
+        places = overflowing(given, dtype)
+        if places is None:
+            return x
+        problem = f"{name} has a value that {dtype.name} cannot hold"
+        padded = {dim for dim, size in dims.items() if size is None} - {"batch"}
+        if not padded:
+            return checked_input(x, ~places, problem)
+        self.overflows.append(InputOverflow(problem, places, list(dims), padded))
+        return x
+
     def lengths(self, name: str, lens: tf.Tensor, dim: str) -> tf.Tensor:
         lens = self(name, lens, tf.int32, batch=None)
         problem = f"{name} must be between 0 and the padded size of {dim}"
-        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim][0]), problem)
+        lens = checked_input(lens, (lens >= 0) & (lens <= self.sizes[dim]), problem)
         for overflow in self.overflows:
             lens = overflow.check_within(lens, dim)
         return lens
@@ -94,8 +108,9 @@ class InputChecker:
         given = [name for name, value in candidates.items() if value is not None]
         if not given:
             raise ValueError(f"pass the lengths of {dim} as {' or '.join(candidates)}")
-        lens, *others = (self.lengths(name, candidates[name], dim) for name in given)
-        for name, other in zip(given[1:], others, strict=True):
+        lens = self.lengths(given[0], candidates[given[0]], dim)
+        for name in given[1:]:
+            other = self.lengths(name, candidates[name], dim)
             problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
             lens = checked_input(lens, other == lens, problem)
         return lens
@@ -109,7 +124,8 @@ def check_indices(name: str, x: tf.Tensor, dim_name: str, size: int) -> tf.Tenso
 def check_max_steps(layer: str, limit: tf.Tensor) -> tf.Tensor:
     """A limit on the steps of a loop, rounded down to int32."""
     problem = f"{layer}: max_steps must be a number below 2**31"
-    return tf.saturate_cast(checked_input(limit, limit < 2**31, problem), tf.int32)
+    limit = checked_input(limit, limit < 2**31, problem)
+    return tf.saturate_cast(limit, tf.int32)
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import typing
-
 import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.initializers import (
+    WeightInit,
     glorot_uniform_init,
     zeros_init,
 )
@@ -20,19 +19,23 @@ class Linear(tf.Module):
     def __init__(
         self,
         init: Initializer,
-        *shape: int,  # in, out
+        in_dim: int,
+        out_dim: int,
+        *,
         bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
-        self.weight = init.weight("weight", [*shape], weight_init)
-        self.bias = init.weight("bias", [shape[-1]], bias_init) if bias else None
+        self.weight = init.weight("weight", [in_dim, out_dim], weight_init)
+        self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        y = tf.reshape(x, [-1, x.shape[-1]]) @ self.weight  # fastest as one 2-D product
-        y = y if self.bias is None else tf.nn.bias_add(y, self.bias)
-        return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
+        *outer, in_dim = tensor_shape(x)
+        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        if self.bias is not None:
+            y = tf.nn.bias_add(y, self.bias)
+        return tf.reshape(y, [*outer, y.shape[-1]])
 
 
 class ScalarLinear(Linear):
@@ -50,15 +53,17 @@ def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
 
     @tf.custom_gradient
     def product(rows: tf.Tensor, weight: tf.Tensor) -> tuple:
-        def gradient(d_y: tf.Tensor) -> tuple:
+        def gradient(d_y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             # TensorFlow's own transposes the weight, which takes three times as long.
             d_rows = tf.transpose(tf.matmul(weight, d_y, transpose_b=True))
-            return d_rows, tf.matmul(rows, d_y, transpose_a=True)
+            d_weight = tf.matmul(rows, d_y, transpose_a=True)
+            return d_rows, d_weight
 
         return rows @ weight, gradient
 
-    y = product(tf.reshape(x, [-1, x.shape[-1]]), tf.convert_to_tensor(weight))
-    return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
+    *outer, in_dim = tensor_shape(x)
+    y = product(tf.reshape(x, [-1, in_dim]), tf.convert_to_tensor(weight))
+    return tf.reshape(y, [*outer, y.shape[-1]])
 
 
 class Embedding(tf.Module):
@@ -70,7 +75,7 @@ class Embedding(tf.Module):
         vocab_dim: int,
         out_dim: int,
         *,
-        weight_init: typing.Callable = glorot_uniform_init,
+        weight_init: WeightInit = glorot_uniform_init,
     ) -> None:
         super().__init__()
         self.weight = init.weight("weight", [vocab_dim, out_dim], weight_init)
@@ -90,17 +95,19 @@ class TiedLinear(tf.Module):
         out_dim: int,
         *,
         bias: bool = True,
-        weight_init: typing.Callable = glorot_uniform_init,
-        bias_init: typing.Callable = zeros_init,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
         self.weight = embedding_init.weight("weight", [out_dim, in_dim], weight_init)
         self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        y = tf.matmul(tf.reshape(x, [-1, x.shape[-1]]), self.weight, transpose_b=True)
-        y = y if self.bias is None else tf.nn.bias_add(y, self.bias)
-        return tf.reshape(y, [*tensor_shape(x)[:-1], y.shape[-1]])
+        *outer, in_dim = tensor_shape(x)
+        y = tf.matmul(tf.reshape(x, [-1, in_dim]), self.weight, transpose_b=True)
+        if self.bias is not None:
+            y = tf.nn.bias_add(y, self.bias)
+        return tf.reshape(y, [*outer, y.shape[-1]])
 
 
 class TiedEmbedding(tf.Module):
@@ -112,7 +119,7 @@ class TiedEmbedding(tf.Module):
         vocab_dim: int,
         out_dim: int,
         *,
-        weight_init: typing.Callable = glorot_uniform_init,
+        weight_init: WeightInit = glorot_uniform_init,
     ) -> None:
         super().__init__()
         self.weight = linear_init.weight("weight", [out_dim, vocab_dim], weight_init)

@@ -7,17 +7,20 @@ import typing
 
 import tensorflow as tf
 
+# A number where it is known while a graph is traced, and else a tensor.
+Size = int | tf.Tensor
 
-def tensor_shape(x: tf.Tensor) -> list:
-    """The size of each axis: a number where it is known, else a scalar tensor."""
+
+def tensor_shape(x: tf.Tensor) -> list[Size]:
     sizes = tf.unstack(tf.shape(x), len(x.shape))  # far quicker to trace than indexing
-    return [sizes[i] if n is None else n for i, n in enumerate(x.shape)]
+    return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
 def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
     """True on the real frames of `x`, in a shape that broadcasts against it."""
-    shape = [n if i in (0, axis) else 1 for i, n in enumerate(tensor_shape(x))]
-    return tf.reshape(tf.range(shape[axis]) < tf.expand_dims(lens, 1), shape)
+    shape = [size if i in (0, axis) else 1 for i, size in enumerate(tensor_shape(x))]
+    is_real = tf.range(shape[axis]) < tf.expand_dims(lens, 1)  # [batch, frames]
+    return tf.reshape(is_real, shape)
 
 
 def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
@@ -31,14 +34,12 @@ def fill_padding(
 
 
 def select_rows(cond: tf.Tensor, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
-    """The rows of `then` where `cond` [batch] holds. `tf.where` takes at most 8 axes."""
+    """The rows of `then` where `cond` [batch] holds, for tensors of any rank."""
     return tf.raw_ops.Select(condition=cond, x=then, y=otherwise)
 
 
-def batch_major(steps: tf.Tensor) -> tf.Tensor:
-    """[time + 1, batch, features] -> [batch, time, features]"""
-    steps, _ = tf.split(steps, [-1, 1])  # the gradient of `[:-1]` is far slower
-    return tf.transpose(steps, [1, 0, 2])
+def slice_axis(x: tf.Tensor, axis: int, part: slice) -> tf.Tensor:
+    return x[(slice(None),) * axis + (part,)]
 
 
 def per_sequence(
@@ -46,7 +47,9 @@ def per_sequence(
 ) -> tf.Tensor:
     """`function(x, lens)`, with all but the last `rank` axes folded into the batch."""
     shape = tensor_shape(x)
-    outer, inner = shape[:-rank], shape[-rank:]
-    lens = tf.reshape(tf.tile(lens[:, None], [1, math.prod(outer[1:])]), [-1])
+    outer = shape[:-rank]
+    inner = shape[-rank:]
+    sequences_per_row = math.prod(outer[1:])
+    lens = tf.reshape(tf.tile(lens[:, None], [1, sequences_per_row]), [-1])
     y = function(tf.reshape(x, [math.prod(outer), *inner]), lens)
     return tf.reshape(y, outer + tensor_shape(y)[1:])

@@ -6,7 +6,8 @@ import math
 
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.padding import slice_axis, tensor_shape
+from codegen.templates.tensorflow.blocks.slicing import count_windows
 
 
 def max_pool(
@@ -20,9 +21,8 @@ def max_pool(
 ) -> tf.Tensor:
     """The maximum of the real frames in each window, or zero if it has none."""
     windows, real = pooling_windows(x, lens, size, stride or size, padding, axis)
-    lowest = tf.constant(-math.inf if x.dtype.is_floating else x.dtype.min, x.dtype)
-    maximum = tf.reduce_max(tf.where(real, windows, lowest), axis + 1)
-    return tf.where(tf.reduce_any(real, axis + 1), maximum, tf.zeros([], x.dtype))
+    maximum = tf.reduce_max(tf.where(real, windows, -math.inf), axis + 1)
+    return tf.where(tf.reduce_any(real, axis + 1), maximum, 0.0)
 
 
 def average_pool(
@@ -37,7 +37,8 @@ def average_pool(
     """The mean of the real frames in each window, or zero if it has none."""
     windows, real = pooling_windows(x, lens, size, stride or size, padding, axis)
     count = tf.reduce_sum(tf.cast(real, x.dtype), axis + 1)
-    return tf.reduce_sum(tf.where(real, windows, 0), axis + 1) / tf.maximum(count, 1)
+    total = tf.reduce_sum(tf.where(real, windows, 0), axis + 1)
+    return total / tf.maximum(count, 1)
 
 
 def pooling_windows(
@@ -49,17 +50,19 @@ def pooling_windows(
     axis: int,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """`x` with `axis` cut into [windows, size], and a mask of its real frames."""
-    rank, length = x.shape.rank, tensor_shape(x)[axis]
-    count = (length + sum(padding) - size) // stride + 1
-    count = tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
+    rank = x.shape.rank
+    length = tensor_shape(x)[axis]
+    count = count_windows(length + sum(padding), size, stride)
     x = tf.pad(x, [padding if i == axis else (0, 0) for i in range(rank)])
-    shape, before = tensor_shape(x), (slice(None),) * axis
-    if stride == size:  # no slices, whose gradients are slow
+    if stride == size:  # without slices, whose gradients are slow
+        shape = tensor_shape(x)
         x, _ = tf.split(x, [count * size, -1], axis)
         windows = tf.reshape(x, [*shape[:axis], count, size, *shape[axis + 1 :]])
-    else:  # slices, because the gradient of a gather fails on an empty batch
-        slices = [slice(i, i + count * stride, stride) for i in range(size)]
-        windows = tf.stack([x[(*before, s)] for s in slices], axis + 1)
+    else:  # with slices, because the gradient of a gather fails on an empty batch
+        places = [slice(i, i + count * stride, stride) for i in range(size)]
+        windows = tf.stack([slice_axis(x, axis, place) for place in places], axis + 1)
+
+    # Where each element of each window stood before the padding was added.
     position = stride * tf.range(count)[:, None] + tf.range(size) - padding[0]
     position = position[(None,) * axis + (...,) + (None,) * (rank - axis - 1)]
     end = length if lens is None else tf.reshape(lens, [-1] + [1] * rank)

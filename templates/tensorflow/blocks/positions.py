@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import typing
-
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.initializers import glorot_uniform_init
+from codegen.templates.tensorflow.blocks.initializers import (
+    WeightInit,
+    glorot_uniform_init,
+)
+from codegen.templates.tensorflow.blocks.padding import Size
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.state import State
 
@@ -22,10 +24,14 @@ def concatenated_sinusoids(
     positions: tf.Tensor, size: int, base: float = 10000.0
 ) -> tf.Tensor:
     """positions [...] -> [..., size]: sines, cosines, and a zero if the size is odd"""
-    rates = [base ** (-i / max(size // 2 - 1, 1)) for i in range(size // 2)]
+    half = size // 2
+    rates = [base ** (-i / max(half - 1, 1)) for i in range(half)]
     positions = tf.cast(positions, tf.float32)[..., None]
-    parts = [tf.sin(positions * rates), tf.cos(positions * rates)]
-    return tf.concat(parts + [tf.zeros_like(positions)] * (size % 2), axis=-1)
+    angles = positions * rates  # [..., half]
+    parts = [tf.sin(angles), tf.cos(angles)]
+    if size % 2:
+        parts.append(tf.zeros_like(positions))
+    return tf.concat(parts, axis=-1)
 
 
 class PositionalEmbedding(tf.Module):
@@ -37,7 +43,7 @@ class PositionalEmbedding(tf.Module):
         max_length: int,
         out_dim: int,
         *,
-        weight_init: typing.Callable = glorot_uniform_init,
+        weight_init: WeightInit = glorot_uniform_init,
     ) -> None:
         super().__init__()
         self.weight = init.weight("weight", [max_length, out_dim], weight_init)
@@ -50,10 +56,11 @@ class StepCounter:
     """Counts the steps of a loop in which a layer has run, for each row."""
 
     @staticmethod
-    def start(state: State, shape: list) -> None:
+    def start(state: State, shape: list[Size]) -> None:
         state["position"] = tf.zeros(shape, tf.int32)
 
     @staticmethod
     def step(state: State) -> tf.Tensor:
-        state["position"] = state.prev("position") + 1
-        return state.prev("position")
+        position = state.prev("position")
+        state["position"] = position + 1
+        return position

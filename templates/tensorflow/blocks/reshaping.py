@@ -6,7 +6,7 @@ import math
 
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
 from codegen.templates.tensorflow.blocks.slicing import pad_axis
 
 
@@ -17,7 +17,7 @@ def merge_axes(x: tf.Tensor, axis: int, count: int = 2) -> tf.Tensor:
     return tf.reshape(x, shape)
 
 
-def split_axis(x: tf.Tensor, axis: int, sizes: list) -> tf.Tensor:
+def split_axis(x: tf.Tensor, axis: int, sizes: list[Size]) -> tf.Tensor:
     """`x` with axes of these sizes in place of `axis`."""
     shape = tensor_shape(x)
     return tf.reshape(x, [*shape[:axis], *sizes, *shape[axis + 1 :]])
@@ -25,6 +25,7 @@ def split_axis(x: tf.Tensor, axis: int, sizes: list) -> tf.Tensor:
 
 def split_frames(x: tf.Tensor, axis: int, sizes: list[int]) -> tf.Tensor:
     """`x` with `axis` cut into [chunks, *sizes]. Zeros fill up the last chunk."""
-    length, chunk = tensor_shape(x)[axis], math.prod(sizes)
+    length = tensor_shape(x)[axis]
+    chunk = math.prod(sizes)
     x = pad_axis(x, (0, -length % chunk), axis=axis)
     return split_axis(x, axis, [(length + chunk - 1) // chunk, *sizes])

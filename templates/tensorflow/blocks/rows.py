@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import typing
 
 import tensorflow as tf
 
@@ -18,7 +19,8 @@ def gather_rows(x: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
 
 def join_rows(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
     """As matrices, since the gradient of `tf.concat` takes at most 8 axes."""
-    (count, *shape), (more, *_) = tensor_shape(first), tensor_shape(second)
+    count, *shape = tensor_shape(first)
+    more = tensor_shape(second)[0]
     width = math.prod(shape)
     parts = [tf.reshape(first, [count, width]), tf.reshape(second, [more, width])]
     return tf.reshape(tf.concat(parts, axis=0), [count + more, *shape])
@@ -32,15 +34,20 @@ class Rows:
     """
 
     def __init__(self, cond: tf.Tensor, in_place: bool = False) -> None:
-        self.cond, self.indices = cond, tf.cast(tf.where(cond)[:, 0], tf.int32)
+        self.cond = cond  # [batch]
+        self.indices = tf.cast(tf.where(cond)[:, 0], tf.int32)
         self.in_place = in_place or bool(tf.__internal__.get_enclosing_xla_context())
         self.size = tf.size(cond if self.in_place else self.indices)
 
     def real(self) -> tf.Tensor:
         """False for the rows that are padding."""
-        return self.take(self.cond)
+        return self._take(self.cond)
 
-    def take(self, x: tf.Tensor) -> tf.Tensor:
+    def take(self, x: typing.Any) -> typing.Any:
+        """These rows of a tensor [batch, ...], or of each in a tuple."""
+        return tf.nest.map_structure(self._take, x)
+
+    def _take(self, x: tf.Tensor) -> tf.Tensor:
         if self.in_place:
             return select_rows(self.cond, x, tf.zeros_like(x))
         return gather_rows(x, self.indices)
@@ -56,7 +63,8 @@ class Rows:
 
     def put(self, values: tf.Tensor, default: tf.Tensor) -> tf.Tensor:
         """`default`, with `values` in these rows."""
-        return self.merge(values, Rows(~self.cond, self.in_place).take(default))
+        others = Rows(~self.cond, self.in_place)
+        return self.merge(values, others.take(default))
 
     def unpadded(self, x: tf.Tensor) -> tf.Tensor:
         """An output of the model, without the rows that are padding."""
@@ -73,12 +81,14 @@ class BeamRows(Rows):
         super().__init__(tf.reshape(cond, [-1]), in_place)
         self.shape = tensor_shape(cond)
 
-    def take(self, x: tf.Tensor) -> tf.Tensor:
-        return super().take(self._flat(x))
+    def take(self, x: typing.Any) -> typing.Any:
+        return super().take(tf.nest.map_structure(self._flat, x))
 
-    def take_shared(self, x: tf.Tensor) -> tf.Tensor:
-        """From a tensor that all hypotheses share, and that has no beam axis."""
-        return tf.gather(x, super().take(tf.range(tf.size(self.cond)) // self.shape[1]))
+    def take_shared(self, x: typing.Any) -> typing.Any:
+        """From what all hypotheses of a row share, which has no beam axis."""
+        _, beam = self.shape
+        owners = self._take(tf.range(tf.size(self.cond)) // beam)
+        return tf.nest.map_structure(lambda part: tf.gather(part, owners), x)
 
     def merge(self, then: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
         merged = super().merge(then, otherwise)
@@ -92,6 +102,7 @@ class BeamRows(Rows):
         return tf.reshape(x, [batch * beam, *others])
 
 
+# Bounds that change no index, but that differ from each other.
 UNIQUE_ROW_LIMITS = itertools.count(2**30)
 
 
@@ -99,7 +110,8 @@ class RowsState:
     """A loop's state as a branch sees it. The other rows keep their values."""
 
     def __init__(self, whole: State | RowsState, rows: Rows) -> None:
-        self.whole, self.rows = whole, rows
+        self.whole = whole
+        self.rows = rows
 
     def __truediv__(self, name: str | int) -> RowsState:
         return RowsState(self.whole / name, self.rows)

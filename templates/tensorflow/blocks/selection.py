@@ -16,10 +16,13 @@ def take_positions(x: tf.Tensor, position: tf.Tensor, axis: int = 1) -> tf.Tenso
     """
     # One flat table, because the gradient of a batched gather fails on an empty batch.
     shape = tensor_shape(x)
-    rows, size, rest = math.prod(shape[:axis]), shape[axis], shape[axis + 1 :]
+    rows = math.prod(shape[:axis])
+    size = shape[axis]
+    rest = shape[axis + 1 :]
     table = tf.reshape(x, [rows * size, *rest])
-    table = tf.pad(table, [(0, 1)] + [(0, 0)] * len(rest))
+    table = tf.pad(table, [(0, 1)] + [(0, 0)] * len(rest))  # its last entry is zero
+
     ones = [1] * (position.shape.rank - axis)
-    index = tf.reshape(tf.range(rows) * size, shape[:axis] + ones) + position
+    row_starts = tf.reshape(tf.range(rows) * size, shape[:axis] + ones)
     is_inside = (position >= 0) & (position < size)
-    return tf.gather(table, tf.where(is_inside, index, rows * size))
+    return tf.gather(table, tf.where(is_inside, row_starts + position, rows * size))

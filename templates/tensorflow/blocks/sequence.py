@@ -59,4 +59,5 @@ def softmax_scores(
     """
     real = padding_mask(x, lens, axis)
     has_mass = tf.reduce_any(real & tf.not_equal(x, -math.inf), axis, keepdims=True)
-    return tf.where(real & has_mass, x, tf.where(has_mass, -math.inf, 0.0)), has_mass
+    filling = tf.where(has_mass, -math.inf, 0.0)
+    return tf.where(real & has_mass, x, filling), has_mass

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.padding import Size, slice_axis, tensor_shape
 from codegen.templates.tensorflow.blocks.selection import take_positions
 
 
@@ -16,7 +16,7 @@ def pad_axis(
     return tf.pad(x, paddings, constant_values=tf.cast(value, x.dtype))
 
 
-def resize_axis(x: tf.Tensor, size: int | tf.Tensor, axis: int = 1) -> tf.Tensor:
+def resize_axis(x: tf.Tensor, size: Size, axis: int = 1) -> tf.Tensor:
     """`x` with `axis` cropped to `size`, or filled up with zeros."""
     shape = tensor_shape(x)
     x = pad_axis(x, (0, tf.maximum(size - shape[axis], 0)), axis=axis)
@@ -32,27 +32,34 @@ def final_frames(x: tf.Tensor, lens: tf.Tensor, count: int) -> tf.Tensor:
 
 def every_nth_frame(x: tf.Tensor, step: int, axis: int = 1) -> tf.Tensor:
     # One spare frame: XLA gets the gradient of an empty strided slice wrong.
-    x, outer = pad_axis(x, (0, step), axis=axis), (slice(None),) * axis
-    return x[(*outer, slice(None, None, step))][(*outer, slice(-1))]
+    x = pad_axis(x, (0, step), axis=axis)
+    x = slice_axis(x, axis, slice(None, None, step))
+    return slice_axis(x, axis, slice(-1))
+
+
+def count_windows(length: Size, size: int, stride: int) -> Size:
+    count = (length - size) // stride + 1
+    return tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
 
 
 def sliding_windows(
     x: tf.Tensor, size: int, stride: int = 1, axis: int = 1
 ) -> tf.Tensor:
     """`x` with `axis` cut into [windows, size]."""
-    count = (tensor_shape(x)[axis] - size) // stride + 1
-    count = tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
+    count = count_windows(tensor_shape(x)[axis], size, stride)
     # One spare window: XLA gets the gradient of an empty strided slice wrong.
-    x, outer = pad_axis(x, (0, max(size, stride)), axis=axis), (slice(None),) * axis
-    slices = [slice(i, i + count * stride + 1, stride) for i in range(size)]
-    return tf.stack([x[(*outer, s)] for s in slices], axis + 1)[(*outer, slice(-1))]
+    x = pad_axis(x, (0, max(size, stride)), axis=axis)
+    places = [slice(i, i + count * stride + 1, stride) for i in range(size)]
+    windows = tf.stack([slice_axis(x, axis, place) for place in places], axis + 1)
+    return slice_axis(windows, axis, slice(-1))
 
 
 def join_sequences(parts: list[tf.Tensor], lens: list[tf.Tensor | None]) -> tf.Tensor:
     """Each row's sequences, one after the other. A part without `lens` is all real."""
     x = tf.concat(parts, axis=1)
     frame = tf.range(tensor_shape(x)[1])
-    position, end = frame, 0
+    position = frame  # where each frame of the result is in `x`
+    end = 0
     for part, part_lens in zip(parts[:-1], lens[:-1], strict=True):
         size = tensor_shape(part)[1]
         length = size if part_lens is None else part_lens[:, None]

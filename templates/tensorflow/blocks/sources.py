@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import typing
-
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.initializers import zeros_init
+from codegen.templates.tensorflow.blocks.initializers import WeightInit, zeros_init
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 
 
@@ -18,7 +16,7 @@ class LearnedTensor(tf.Module):
         init: Initializer,
         shape: list[int],
         *,
-        weight_init: typing.Callable = zeros_init,
+        weight_init: WeightInit = zeros_init,
     ) -> None:
         super().__init__()
         self.weight = init.weight("weight", shape, weight_init)

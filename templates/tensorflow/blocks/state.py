@@ -14,10 +14,13 @@ class State:
     """
 
     def __init__(
-        self, previous: dict | None = None, running: tf.Tensor | None = None
+        self,
+        previous: dict[str, tf.Tensor] | None = None,
+        running: tf.Tensor | None = None,
     ) -> None:
-        self.previous, self.prefix = previous or {}, ""
+        self.previous = previous or {}
         self.next: dict[str, tf.Tensor] = {}
+        self.prefix = ""
         self.running = running  # true for the rows that have not ended
 
     def __truediv__(self, name: str | int) -> State:

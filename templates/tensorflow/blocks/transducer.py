@@ -27,13 +27,16 @@ def transducer_loss(
     # A state is the number of labels so far.
     log_probs = tf.nn.log_softmax(x)
     next_label = tf.pad(labels, [[0, 0], [0, 1]])
-    is_next = tf.one_hot(next_label, x.shape[-1], True, False)[:, None]
-    emit = tf.reduce_sum(tf.where(is_next, log_probs, 0.0), -1)  # [batch, time, state]
+    is_next = tf.one_hot(next_label, x.shape[-1], on_value=True, off_value=False)
+    emit = tf.where(is_next[:, None], log_probs, 0.0)
+    emit = tf.reduce_sum(emit, axis=-1)  # [batch, time, state]
     emit = tf.where(padding_mask(emit, lens), emit, -math.inf)
     stay = log_probs[..., blank]
     if not monotonic:
         # A label takes no frame, so step n holds the cells with frame + state = n.
-        stay, emit, lens = skew_lattice(stay), skew_lattice(emit), lens + label_lens
+        stay = skew_lattice(stay)
+        emit = skew_lattice(emit)
+        lens += label_lens
     scores = sum_over_paths(stay, emit, steps=lens)
     is_last = tf.equal(tf.range(tf.shape(scores)[1]), label_lens[:, None])
     losses = -tf.reduce_sum(tf.where(is_last, scores, 0.0), axis=1)
@@ -46,9 +49,8 @@ def sum_over_paths(stay: tf.Tensor, emit: tf.Tensor, steps: tf.Tensor) -> tf.Ten
     `stay` and `emit` [batch, step, state] are those of keeping a state and leaving it.
     """
     batch, size, states = tensor_shape(stay)
-    moves = tf.transpose(
-        tf.stack([stay, emit]), [2, 0, 1, 3]
-    )  # [step, 2, batch, state]
+    moves = tf.stack([stay, emit])
+    moves = tf.transpose(moves, [2, 0, 1, 3])  # [step, 2, batch, state]
     moves = tf.pad(moves, [[0, 1], [0, 0], [0, 0], [0, 0]])  # a loop needs one step
     is_active = tf.range(size + 1)[:, None, None] < steps[:, None]
 

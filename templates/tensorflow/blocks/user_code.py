@@ -6,9 +6,11 @@ import typing
 
 import tensorflow as tf
 
+from codegen.templates.tensorflow.blocks.padding import Size
+
 
 def checked_result(
-    function: str, value: typing.Any, dtype: tf.DType, shape: list
+    function: str, value: typing.Any, dtype: tf.DType, shape: list[Size]
 ) -> tf.Tensor:
     """What `function` returned, if it has the dtype and shape that the spec declares."""
     sizes = [tf.get_static_value(size) for size in shape]
@@ -22,7 +24,8 @@ def checked_result(
     if y.dtype != dtype or not y.shape.is_compatible_with(known):
         found = "of unknown rank" if y.shape.rank is None else y.shape.as_list()
         raise ValueError(f"{problem} {y.dtype.name} {found}")
-    y, expected = tf.ensure_shape(y, known), tf.cast(shape, tf.int32)
+    y = tf.ensure_shape(y, known)
+    expected = tf.cast(shape, tf.int32)
     fits = tf.reduce_all(tf.shape(y) == expected)  # for sizes that a graph leaves open
     report = [f"{function} must return the shape", expected, "not", tf.shape(y)]
     with tf.control_dependencies([tf.Assert(fits, report, summarize=len(shape))]):

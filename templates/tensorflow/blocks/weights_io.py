@@ -56,7 +56,9 @@ def load_npz(
         return f"{name}.".startswith(f"{root}.")
 
     def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {n for n in names if not roots or any(is_under(n, r) for r in roots)}
+        if not roots:
+            return set(names)
+        return {name for name in names for root in roots if is_under(name, root)}
 
     problems = [
         f"the model has no weights under {root}"
@@ -66,7 +68,8 @@ def load_npz(
     arrays = {}
     with zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted, found = chosen(parameters), chosen(members)
+        wanted = chosen(parameters)
+        found = chosen(members)
         problems += [f"{name} is missing" for name in wanted - found]
         problems += [f"{name} is not in the model" for name in found - wanted]
         for name in wanted & found:
