@@ -106,5 +106,16 @@ CASES = {
         },
         CHANNELS_FIRST,
     ),
+    "attention_puts_the_features_last": Case(
+        {
+            "_attended": layer("self_attention", num_heads=2, total_key_dim=4, n_out=4),
+            "output": formula(
+                "tf.reduce_min(source(0), axis=1, keepdims=True) + source(0)",
+                "_attended",
+            ),
+        },
+        CHANNELS_FIRST,
+        frames=(7,),
+    ),
     "axis_named_twice": Case({"output": layer("tile", multiples={"F": 2, "dim:6": 3})}),
 }

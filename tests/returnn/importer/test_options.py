@@ -66,3 +66,46 @@ def test_lstmblock_takes_the_variables_of_tensorflow_s_cell(tmp_path, monkeypatc
     np.testing.assert_array_equal(weights["output.weight"], kernel[:6, gates])
     np.testing.assert_array_equal(weights["output.recurrent_weight"], kernel[6:, gates])
     np.testing.assert_array_equal(weights["output.bias"], [1, 3, 2, 4])
+
+
+@pytest.mark.parametrize(
+    "network, words",
+    [
+        (
+            {
+                "labels": linear("data:classes"),
+                "output": layer("copy", ["labels", "data"]),
+            },
+            "pairs the frames of two inputs",
+        ),
+        (
+            {
+                "output": loop(
+                    {"output": layer("cumsum", "data:source", axis=1)}, "data"
+                )
+            },
+            "its axis is a number",
+        ),
+        (
+            {
+                "output": loop(
+                    {"output": linear("data:source")}, "data", name_scope="", L2=0.1
+                )
+            },
+            "with an empty `name_scope`",
+        ),
+    ],
+)
+def test_what_depends_on_returnn_s_inner_workings_is_named(tmp_path, network, words):
+    (message,) = warnings_of(tmp_path, network)
+    assert words in message
+
+
+def test_the_last_state_of_a_cell_with_further_axes_is_refused(tmp_path):
+    network = {
+        "grid": layer("split_dims", axis="F", dims=(2, 3)),
+        "cell": layer("rec", "grid", unit="gru", n_out=4, axis="dim:2"),
+        "output": layer("get_last_hidden_state", "cell", n_out=4),
+    }
+    (message,) = errors_of(tmp_path, network)
+    assert "merges the further axes" in message

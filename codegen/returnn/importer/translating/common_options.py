@@ -28,6 +28,7 @@ updater_opts control_dependencies_on_output""".split()
 # For other classes, `out_dim` only names the dim that they make.
 _OUT_DIM_IS_AN_AXIS = """copy dropout activation cast scaled_grad batch_norm layer_norm
 pool""".split()
+_AXIS_OPTIONS = "axis axes axis1 axis2 red1 red2 var1 var2".split()
 
 
 def check_read(layer: Layer) -> None:
@@ -35,6 +36,7 @@ def check_read(layer: Layer) -> None:
     for reason, names in _PASSED_OVER.items():
         layer.pass_over(*names.split(), because=reason)
     layer.lose(*_TRAINING_ONLY)
+    _warn_of_loop_quirks(layer)
     for name in ("dropout", "from"):
         if not layer.options.given.get(name):
             layer.pass_over(name, because="there is none")
@@ -42,6 +44,26 @@ def check_read(layer: Layer) -> None:
         raise Unsupported(f"a `{layer.class_name}` cannot be imported with {unread}")
     for message in layer.options.warnings():
         layer.warn(message)
+
+
+def _warn_of_loop_quirks(layer: Layer) -> None:
+    given = layer.options.given
+    if layer.in_loop and any(_counts_axes(given.get(name)) for name in _AXIS_OPTIONS):
+        layer.warn(
+            "its axis is a number, which we count in one step; if RETURNN moves the "
+            "layer out of the loop, it counts the time axis too"
+        )
+    if layer.class_name == "rec" and given.get("name_scope") == "" and given.get("L2"):
+        layer.warn(
+            "with an empty `name_scope`, RETURNN's `L2` may cover other variables than "
+            "the layer's own, or none; ours covers its own"
+        )
+
+
+def _counts_axes(description: object) -> bool:
+    """Whether it names an axis by its place from the front."""
+    parts = description if isinstance(description, list) else [description]
+    return any(isinstance(part, int) and part >= 0 for part in parts)
 
 
 def declared_type(layer: Layer) -> Options:

@@ -14,7 +14,13 @@ from codegen.returnn.importer.reading.option_forms import COUNT, MOST_AXES, SIZE
 from codegen.returnn.importer.reading.options import Options
 from codegen.returnn.importer.translating.axes import find_axis
 from codegen.returnn.importer.translating.dim_names import DimNames
-from codegen.returnn.importer.translating.tensors import BATCH, NO_FEATURE, Axis, Value
+from codegen.returnn.importer.translating.tensors import (
+    BATCH,
+    INPUT_TAG,
+    NO_FEATURE,
+    Axis,
+    Value,
+)
 
 _RESERVED = {"training", "beam_size", "options", "state", "self", "tf", "_"}
 _DTYPES = {
@@ -74,7 +80,7 @@ def input_value(
         is_feature = place == len(shape) and not is_sparse
         stem = "time" if length is None else "feature" if is_feature else "axis"
         axis = dims.declare(prefix + stem, length, axes)
-        axes.append(Axis(axis.name, length, tag=f"{stem}:var:extern_data:{key}"))
+        axes.append(Axis(axis.name, length, tag=f"{stem}{INPUT_TAG}{key}"))
     if batch is not None:
         axes.insert(COUNT.check("batch_dim_axis", batch), BATCH)
     labels = dims.declare(f"{prefix}vocab", size) if is_sparse and size else None

@@ -47,7 +47,7 @@ class Layer:
     def __init__(self, walk: Walk, site: Site) -> None:
         self.walk, self.site, self.version = walk, site, walk.version
         self.class_name = site.definition.get("class")
-        self.pairing = Pairing(walk.dims)
+        self.pairing = Pairing(walk.dims, self.warn)
         self.options = options = site.options
         self.get, self.number, self.flag = options.get, options.number, options.flag
         self.lose, self.pass_over = options.lose, options.pass_over

@@ -13,6 +13,7 @@ from codegen.returnn.importer.translating.tensors import (
     ATOM,
     BATCH,
     COMPARISON,
+    INPUT_TAG,
     OR,
     POWER,
     PRODUCT,
@@ -30,6 +31,10 @@ _BINDINGS = {
     **dict.fromkeys(["*", "/", "//", "%"], PRODUCT),
     "**": POWER,
 }
+_PAIRS_INPUTS = (
+    "it pairs the frames of two inputs, as older RETURNNs do; a newer one joins each "
+    "frame with each, unless the inputs share a dim tag"
+)
 
 
 def arrange(x: Value, axes: Sequence[Axis]) -> Value:
@@ -112,8 +117,9 @@ def partners(
 class Pairing:
     """The operations on several tensors. It tells `dims` which axes meet."""
 
-    def __init__(self, dims: DimNames) -> None:
+    def __init__(self, dims: DimNames, warn: Callable[[str], None]) -> None:
         self._dims = dims
+        self._warn = warn
 
     def rename(self, x: Value, old: Axis, new: Axis, owner: Value) -> Value:
         """`x` with the axis `new` of `owner` in the place of `old`."""
@@ -190,6 +196,8 @@ class Pairing:
             return values[0]
         axes = axes or [x.feature for x in values]
         parts, common = self.align(values, any_time=True, own=axes)
+        if _joins_two_inputs(values, axes, common):
+            self._warn(_PAIRS_INPUTS)
         widest = self._complete(parts, common)
         place = next(index for index, x in enumerate(parts) if x is widest)
         pairs = list(zip(parts, axes, strict=True))
@@ -209,6 +217,15 @@ class Pairing:
                 owner = next(x for x in operands if axis in x.axes)
                 operands[place] = expand(operands[place], axis, owner.dim(axis))
         return operands[place]
+
+
+def _joins_two_inputs(
+    values: Sequence[Value], own: Sequence[Axis], common: list[Axis]
+) -> bool:
+    """Whether the time axes of different inputs became one."""
+    axes = [a for x in values for a in x.dynamic_axes if a not in own]
+    inputs = {axis.tag for axis in axes if INPUT_TAG in axis.tag}
+    return len(inputs) > sum(axis.is_dynamic for axis in common)
 
 
 def _widen(common: list[Axis], axes: Sequence[Axis], any_time: bool) -> None:

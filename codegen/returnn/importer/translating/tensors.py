@@ -82,6 +82,7 @@ class Axis:
 
 
 BATCH = Axis("batch", None)
+INPUT_TAG = ":var:extern_data:"  # in the tag of an input's dynamic axis
 # As `marked`: the tensor has no feature axis, whatever its static axes.
 NO_FEATURE = Axis("", None)
 _ONLY_MOVE = ("transpose", "merge_dims", "split_dims", "copy_dim")

@@ -238,7 +238,8 @@ def self_attention(layer: Layer) -> Value:
         of_table = {} if shift.flag("fixed") else shift.decays(".position")
         decays |= {".position": 0} | of_table
         layer.entries[layer.part_path("attention")].decays = decays
-    return with_features(x, text, out)
+    y = with_features(x, text, out)
+    return moved(y, sorted(y.axes, key=lambda axis: axis == out))
 
 
 def _key_shift(layer: Layer) -> Layer | None:

@@ -224,4 +224,6 @@ def _last_state(layer: Layer, name: str, key: Any) -> Value:
         parts = [x.apply(function, **options).swap(axis) for x in parts]
     if BATCH not in h.axes:
         raise Mismatch(f"`{name}` has no batch axis")
+    if len(parts[0].axes) > 2:
+        raise Mismatch(f"RETURNN merges the further axes of `{name}` into the batch")
     return layer.pairing.concat(parts)
