@@ -71,7 +71,7 @@ class Model(tf.Module):
         labels_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, tf.Tensor]:
-        label_time_lens, _, encoder_time_lens, decoder_steps, logits = (
+        logits, label_time_lens, _, encoder_time_lens, decoder_steps = (
             self._up_to_logits(data, data_lens, labels, labels_lens)
         )
         # [batch, label_time, encoder.time, 1]
@@ -98,7 +98,7 @@ class Model(tf.Module):
         labels_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, Loss]:
-        label_time_lens, labels, _, _, decoder_logits = self._up_to_logits(
+        decoder_logits, label_time_lens, labels, _, _ = self._up_to_logits(
             data, data_lens, labels, labels_lens
         )
         ce = summed_loss(label_cross_entropy(decoder_logits, labels), label_time_lens)
@@ -121,7 +121,7 @@ class Model(tf.Module):
         batch_size = tf.shape(data)[0]
         time_size = tf.shape(data)[1]
         beam_size = check_beam_size(beam_size)
-        encoder, encoder_time_lens, keys = self._up_to_keys(data, time_lens)
+        keys, encoder, encoder_time_lens = self._up_to_keys(data, time_lens)
         first_state = State()
         first_state["output"] = tf.zeros([batch_size, beam_size], tf.int32)
         first_state["context"] = tf.zeros([batch_size, beam_size, 2 * HIDDEN_DIM])
@@ -192,7 +192,7 @@ class Model(tf.Module):
         data_lens: tf.Tensor,
         labels: tf.Tensor,
         labels_lens: tf.Tensor,
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, dict[str, tf.Tensor], tf.Tensor]:
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, tf.Tensor, dict[str, tf.Tensor]]:
         """What `__call__` and `losses` share."""
         check = InputChecker()
         data = check("data", data, tf.float32, batch=None, time=None, mfcc=MFCC_DIM)
@@ -205,7 +205,7 @@ class Model(tf.Module):
         labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
         labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
         label_time_size = tf.shape(labels)[1]
-        encoder, encoder_time_lens, keys = self._up_to_keys(data, time_lens)
+        keys, encoder, encoder_time_lens = self._up_to_keys(data, time_lens)
         # Moved out of the loop `decoder`:
         #   For all steps, before it: embed, output.
         #   For all steps, after it: logits.
@@ -257,7 +257,7 @@ class Model(tf.Module):
                 axis=-1,
             )
         )
-        return label_time_lens, labels, encoder_time_lens, decoder_steps, logits
+        return logits, label_time_lens, labels, encoder_time_lens, decoder_steps
 
     def _up_to_keys(
         self, data: tf.Tensor, time_lens: tf.Tensor
@@ -271,7 +271,7 @@ class Model(tf.Module):
         )
         encoder_time_lens = (time_lens + 3) // 4
         keys = self.keys(encoder)  # [batch, encoder.time, key]
-        return encoder, encoder_time_lens, keys
+        return keys, encoder, encoder_time_lens
 
     def parameters(self) -> dict[str, tf.Variable]:
         return dict(self._parameters)  # all that a checkpoint holds, by path
@@ -337,7 +337,7 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
 
 
 # A number where it is known while a graph is traced, and else a tensor.
-Size = int | tf.Tensor
+Size: typing.TypeAlias = int | tf.Tensor
 
 
 def tensor_shape(x: tf.Tensor) -> list[Size]:

@@ -54,7 +54,7 @@ class Model(tf.Module):
         data = check("data", data, tf.float32, batch=None, time=None, mel=MEL_DIM)
         time_lens = check.lengths("data_lens", data_lens, "time")
         data = zero_padding(data, time_lens)  # [batch, time, mel]
-        subsample_conv1_time_lens, logits = self._up_to_logits(
+        logits, subsample_conv1_time_lens = self._up_to_logits(
             data, time_lens, training
         )
         # [batch, subsample.conv1.time, logits.out]
@@ -82,7 +82,7 @@ class Model(tf.Module):
         data = zero_padding(data, time_lens)  # [batch, time, mel]
         labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
         labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
-        subsample_conv1_time_lens, logits = self._up_to_logits(
+        logits, subsample_conv1_time_lens = self._up_to_logits(
             data, time_lens, training
         )
         ctc = ctc_loss(
@@ -101,7 +101,7 @@ class Model(tf.Module):
             # [batch, subsample.conv1.time, model]
             encoder = conformer_block(encoder, subsample_conv1_time_lens, training)
         logits = self.logits(encoder)  # [batch, subsample.conv1.time, logits.out]
-        return subsample_conv1_time_lens, logits
+        return logits, subsample_conv1_time_lens
 
     def parameters(self) -> dict[str, tf.Variable]:
         return dict(self._parameters)  # all that a checkpoint holds, by path
@@ -136,6 +136,7 @@ class Subsampling(tf.Module):
             padding=[(1, 1), (1, 1)],
         )
         flat_merged_dim = ((MEL_DIM + 3) // 4) * CHANNELS_DIM
+        self.flat_merged_dim = flat_merged_dim
         self.output = Linear(init / "output", flat_merged_dim, MODEL_DIM)
 
     def __call__(self, x: tf.Tensor, x_lens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -147,9 +148,7 @@ class Subsampling(tf.Module):
         # [batch, conv1.time, conv1.mel, channels]
         conv1 = tf.nn.relu(self.conv1(zero_padding(conv0, conv0_time_lens)))
         # [batch, conv1.time, flat.merged]
-        flat = tf.reshape(
-            conv1, [*tensor_shape(conv1)[:2], ((MEL_DIM + 3) // 4) * CHANNELS_DIM]
-        )
+        flat = tf.reshape(conv1, [*tensor_shape(conv1)[:2], self.flat_merged_dim])
         output = self.output(flat)  # [batch, conv1.time, model]
         return output, conv1_time_lens
 
@@ -307,7 +306,7 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
 
 
 # A number where it is known while a graph is traced, and else a tensor.
-Size = int | tf.Tensor
+Size: typing.TypeAlias = int | tf.Tensor
 
 
 def tensor_shape(x: tf.Tensor) -> list[Size]:
@@ -938,9 +937,8 @@ class RelativeSelfAttention(SelfAttention):
         distances = tf.range(num_keys, -num_queries - 1, -1)
         encodings = sinusoids(distances, self.position.weight.shape[0])
         encodings = self._split_heads(self.position(encodings))
-        by_distance = super()._scores(
-            position_query, encodings
-        )  # [..., query, distance]
+        # [..., query, distance]
+        by_distance = super()._scores(position_query, encodings)
 
         # Rows that are one shorter shift each query's distances to their keys. These
         # are splits because the gradient of a slice is far slower.

@@ -60,7 +60,7 @@ class Model(tf.Module):
         labels_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, tf.Tensor]:
-        label_time_lens, _, logits = self._up_to_logits(
+        logits, label_time_lens, _ = self._up_to_logits(
             data, data_lens, labels, labels_lens
         )
         return {
@@ -78,7 +78,7 @@ class Model(tf.Module):
         labels_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, Loss]:
-        label_time_lens, labels, decoder_logits = self._up_to_logits(
+        decoder_logits, label_time_lens, labels = self._up_to_logits(
             data, data_lens, labels, labels_lens
         )
         ce = summed_loss(label_cross_entropy(decoder_logits, labels), label_time_lens)
@@ -170,7 +170,7 @@ class Model(tf.Module):
         logits = self.decoder_logits(
             tf.concat([decoder_query, decoder_context], axis=-1)
         )
-        return label_time_lens, labels, logits
+        return logits, label_time_lens, labels
 
     def parameters(self) -> dict[str, tf.Variable]:
         return dict(self._parameters)  # all that a checkpoint holds, by path
@@ -260,7 +260,7 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
 
 
 # A number where it is known while a graph is traced, and else a tensor.
-Size = int | tf.Tensor
+Size: typing.TypeAlias = int | tf.Tensor
 
 
 def tensor_shape(x: tf.Tensor) -> list[Size]:

@@ -177,7 +177,7 @@ def zeros_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
 
 
 # A number where it is known while a graph is traced, and else a tensor.
-Size = int | tf.Tensor
+Size: typing.TypeAlias = int | tf.Tensor
 
 
 def tensor_shape(x: tf.Tensor) -> list[Size]:

@@ -60,7 +60,7 @@ class Model(tf.Module):
         source_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, tf.Tensor]:
-        label_time_lens, _, logits = self._up_to_logits(
+        logits, label_time_lens, _ = self._up_to_logits(
             labels, labels_lens, source, source_lens, training
         )
         return {
@@ -78,7 +78,7 @@ class Model(tf.Module):
         source_lens: tf.Tensor,
         training: bool = False,
     ) -> dict[str, Loss]:
-        label_time_lens, labels, decoder_logits = self._up_to_logits(
+        decoder_logits, label_time_lens, labels = self._up_to_logits(
             labels, labels_lens, source, source_lens, training
         )
         ce = summed_loss(
@@ -185,7 +185,7 @@ class Model(tf.Module):
             )
         decoder_norm = self.decoder_norm(decoder_layers)  # [batch, label_time, model]
         logits = self.decoder_logits(decoder_norm)  # [batch, label_time, vocab]
-        return label_time_lens, labels, logits
+        return logits, label_time_lens, labels
 
     def _up_to_memory(
         self, source: tf.Tensor, time_lens: tf.Tensor, training: bool
@@ -210,7 +210,7 @@ class Model(tf.Module):
 
 
 class EmbedTokens(tf.Module):
-    """-> [batch, time, model]"""
+    """tokens [batch, time] -> [batch, time, model]"""
 
     def __init__(self, init: Initializer, *, in_dim: int) -> None:
         super().__init__()
@@ -458,7 +458,7 @@ def glorot_uniform_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
 
 
 # A number where it is known while a graph is traced, and else a tensor.
-Size = int | tf.Tensor
+Size: typing.TypeAlias = int | tf.Tensor
 
 
 def tensor_shape(x: tf.Tensor) -> list[Size]:

@@ -86,9 +86,8 @@ class _Parser(ArgumentParser):
         )
 
     def print_help(self, file: object = None) -> None:
-        write_stdout(
-            self.format_help()
-        )  # argparse's own fails noisily on a closed pipe
+        # argparse's own fails noisily on a closed pipe.
+        write_stdout(self.format_help())
 
 
 class _PrintVersion(Action):

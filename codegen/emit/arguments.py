@@ -10,7 +10,7 @@ from codegen.emit.holes import Hole, holes_in, with_values
 from codegen.ir.nodes import Scope
 from codegen.pycode.build import NONE, SELF, attribute
 from codegen.pycode.names import Names
-from codegen.pycode.tree import Atom, Expression
+from codegen.pycode.tree import Atom, Compound, Expression
 
 
 class Arguments:
@@ -22,6 +22,7 @@ class Arguments:
         self._places = {scope: place for place, scope in enumerate(constructors)}
         first = next(iter(constructors.values()))
         self._locals = {definition.target for definition in first}
+        self._reserved = reserved
         self._names = Names({"init", "i"}, *reserved)
         self._by_values: dict[tuple[Expression, ...], Hole] = {}
         self.kept: list[str] = []
@@ -34,9 +35,8 @@ class Arguments:
             code = with_values(
                 code, (self._value(column, target) for column in columns)
             )
-            if code != Atom(
-                target
-            ):  # a dim that is an argument needs no line of its own
+            # A dim that is an argument needs no line of its own.
+            if code != Atom(target):
                 self.constructor.append(Definition(target, code))
 
     def in_method(self, holes: Mapping[Scope, list[Hole]]) -> list[Expression]:
@@ -54,7 +54,7 @@ class Arguments:
         """The value if all agree, or else an argument. A method has no `target`."""
         values = tuple(hole.value for hole in holes)
         if len(set(values)) == 1:
-            return values[0]
+            return values[0] if target else self._named(values[0])
         if values not in self._by_values:
             hint = holes[0].hint
             if hint in self._locals and hint != target:
@@ -67,6 +67,21 @@ class Arguments:
         if name not in self.kept:
             self.kept.append(name)
         return attribute(SELF, name)
+
+    def _named(self, value: Expression) -> Expression:
+        """A size that the constructor has a name for goes by that in a method too."""
+        for place, (name, code) in enumerate(self.constructor):
+            if isinstance(code, Compound) and code == value and self._is_free(name):
+                kept = Definition(f"self.{name}", Atom(name))
+                if kept not in self.constructor:
+                    self.constructor.insert(place + 1, kept)
+                return attribute(SELF, name)
+        return value
+
+    def _is_free(self, name: str) -> bool:
+        return name.isidentifier() and not any(
+            name in names for names in self._reserved
+        )
 
 
 def _annotation(holes: Sequence[Hole]) -> str:

@@ -78,15 +78,12 @@ class Numbering:
             forms.append(self._form(inner, local))
             local.update({t: len(local) + i for i, t in enumerate(inner.targets)})
         results = [local.get(target) for target in statement.targets]
-        form: Hashable = (
-            type(statement),
-            statement.origin,
-            self._text(statement.value, local),
-            (tuple(map(len, bodies)), *forms, *results),
-        )
+        text = self._text(statement.value, local)
+        inside = (tuple(map(len, bodies)), *forms, *results)
+        form = self._intern((type(statement), statement.origin, text, inside))
         if isinstance(statement, Loop) and is_stacking:
-            form = form, self._widest(form, statement, local)
-        return self._intern(form)
+            return self._intern((form, self._widest(form, statement, local)))
+        return form
 
     def _widest(
         self, form: Hashable, loop: Loop, local: dict[Variable, int]

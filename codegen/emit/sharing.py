@@ -95,8 +95,11 @@ def _extract(
     parameters = [variable for variable in used if variable not in defined]
     parameters.sort(key=lambda variable: _place(variable, methods[0]))
     results = [variable for variable in defined if numbering.of[variable] in needed]
+    main = _main_result(common)
+    results.sort(key=lambda variable: variable is not main)
     names = [f"`{method.label}`" for method in everyone if method in methods]
-    function = Function(methods[0].scope, _label(common), common, parameters, results)
+    label = f"_up_to_{wishes(main, ())[0]}"
+    function = Function(methods[0].scope, label, common, parameters, results)
     function.doc = f"What {', '.join(names[:-1])} and {names[-1]} share."
     number = -1 - len(numbering.of)  # which nothing else has
     for method in methods:
@@ -111,12 +114,13 @@ def _place(variable: Variable, method: Function) -> tuple[bool, int]:
     return is_mode, given.index(variable) if variable in given else len(given)
 
 
-def _label(statements: list[Statement]) -> str:
+def _main_result(statements: list[Statement]) -> Variable:
+    """The last tensor that a layer gives."""
     targets = [
         t for s in statements if not is_prologue(s) for t in s.targets if t.paths
     ]
     tensors = [target for target in targets if target.dims is not None] or targets
-    return f"_up_to_{wishes(tensors[-1], ())[0]}"
+    return tensors[-1]
 
 
 def _call_instead(

@@ -79,8 +79,9 @@ def _checked(given: Variable, x: TensorType, check: Variable, cursor: Cursor) ->
         code = call(check, *arguments, prefix("**", sizes))
     else:
         code = call(check, *arguments, **sizes)
-    variable = Variable([(name,)], fixed=name)
-    cursor.assign(code, variable).is_effect = True
+    variable = Variable([(name,)], fixed=name, dims=x.dims)
+    statement = cursor.assign(code, variable)
+    statement.is_effect, statement.shown = True, None
     return Value(variable, x.dims, x.dtype)
 
 
@@ -96,17 +97,17 @@ def _checked_lens(
 def _cleaned(name: str, x: TensorType, checked: Value, cursor: Cursor) -> Value:
     """The input in the common layout, without what its padding held."""
 
-    def assigned(value: Value, dims: tuple[Dim, ...] | None) -> Value:
-        variable = Variable([(name,)], fixed=name, dims=dims)
-        cursor.assign(value, variable)
+    def assigned(value: Value, shown: bool) -> Value:
+        variable = Variable([(name,)], fixed=name, dims=x.layout)
+        cursor.assign(value, variable).shown = variable if shown else None
         return value.then(variable)
 
     value = cursor.masked(checked.transposed(x.layout))
     if value != checked:
-        value = assigned(value, x.layout)
+        value = assigned(value, shown=True)
     if x.sparse:
         code = call("check_indices", name, value, x.sparse.path, cursor.size(x.sparse))
-        value = assigned(value.then(code), None)
+        value = assigned(value.then(code), shown=False)
     for axis, dim in enumerate(x.layout):
         if not dim.is_static and dim.path not in cursor.frame.sizes:
             cursor.set_size(dim, call("size_of", value, axis))

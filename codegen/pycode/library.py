@@ -13,9 +13,8 @@ from pathlib import Path
 
 from codegen.ordering import post_order
 
-_PARSING = (
-    threading.Lock()
-)  # in Python 3.11, two threads cannot build syntax trees at once
+# In Python 3.11, two threads cannot build syntax trees at once.
+_PARSING = threading.Lock()
 
 
 @dataclass
@@ -136,7 +135,7 @@ def _defined_name(statement: ast.stmt) -> str | None:
     match statement:
         case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
             return name
-        case ast.Assign(targets=[ast.Name(id=name)]):
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(ast.Name(id=name)):
             return name
     return None
 

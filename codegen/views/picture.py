@@ -9,6 +9,7 @@ from typing import Literal
 
 from codegen.dims import BATCH, Dim, TensorType
 from codegen.ir.nodes import COPY, MERGE, PREV, STACK, Graph, Node
+from codegen.layers.dense import embedding
 from codegen.views.layer_tree import Layer, LayerTree, is_argument, without_activation
 from codegen.views.notation import Expressions, class_text, one_line, without_indices
 
@@ -239,6 +240,6 @@ def _role(layer: Layer) -> Role:
     op = weighted[0].op
     if op.family == "attention":
         return "attention"
-    if op.name == "embedding":
+    if op is embedding:
         return "embedding"
-    return "norm" if op.name.endswith("_norm") else "weights"
+    return "norm" if op.family == "normalization" else "weights"

@@ -4,8 +4,11 @@
 summed weights and the label.
 """
 
+import string
+import typing
+
 from returnn.config import get_global_config
-from returnn.tf.util.data import FeatureDim, SpatialDim, batch_dim, single_step_dim
+from returnn.tf.util.data import Dim, FeatureDim, SpatialDim, batch_dim, single_step_dim
 
 MODEL_HASH = "926152f836a6b79afa532ffe6a4b456357cb8a4fccaa091186a472602f3e972c"
 
@@ -18,7 +21,7 @@ searching = given_task == "search"
 beam_size = get_global_config(return_empty_if_none=True).int("beam_size", 12)
 
 
-def derived_tag(path, dim):
+def derived_tag(path: str, dim: Dim) -> Dim:
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
@@ -257,12 +260,20 @@ def build_network():
 # Building blocks, for what takes several of RETURNN's layers.
 
 
-def rename_layer(source, old, new):
+def rename_layer(source: str, old: list[Dim], new: list[Dim]) -> dict:
     tags = list(zip(old, new, strict=True))
     return {"class": "reinterpret_data", "from": source, "set_dim_tags": tags}
 
 
-def sliding_layers(name, source, layer, axes, out_axes, padding, value=0.0):
+def sliding_layers(
+    name: str,
+    source: str,
+    layer: dict,
+    axes: list[Dim],
+    out_axes: list[Dim],
+    padding: list[tuple[int, int]],
+    value: float = 0.0,
+) -> dict:
     """`layer` on sequences that are padded first, since `same` depends on the batch."""
     padded = [
         left + axis + right for axis, (left, right) in zip(axes, padding, strict=True)
@@ -288,24 +299,33 @@ def sliding_layers(name, source, layer, axes, out_axes, padding, value=0.0):
 
 
 def pooling_layers(
-    name, source, axes, out_axes, size, stride, padding, value=0.0, **options
-):
+    name: str,
+    source: str,
+    axes: list[Dim],
+    out_axes: list[Dim],
+    size: tuple[int, ...],
+    stride: tuple[int, ...],
+    padding: list[tuple[int, int]],
+    value: float = 0.0,
+    **options: object,
+) -> dict:
     pool = {"class": "pool", "pool_size": size, "strides": stride, **options}
     return sliding_layers(name, source, pool, axes, out_axes, padding, value)
 
 
-def formula_layer(formula, *sources, **out_type):
-    """An `eval` layer, in whose formula `{0}` is the first source."""
+def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
+    """An `eval` layer. In its formula, `$x` is the source `x`, and `$prev_x` is `prev:x`."""
+    calls = {name.replace(":", "_"): f"source({i})" for i, name in enumerate(sources)}
     return {
         "class": "eval",
         "from": list(sources),
-        "eval": formula.format(*(f"source({i})" for i in range(len(sources)))),
+        "eval": string.Template(formula).substitute(calls),
         "out_type": out_type,
         "allow_broadcast_all_sources": True,
     }
 
 
-def subnetwork_layer(sources, layers):
+def subnetwork_layer(sources: dict, layers: dict) -> dict:
     """A subnetwork whose `layers` know each source by its key."""
     inputs = {
         name: {"class": "copy", "from": f"base:{source}"}
@@ -314,21 +334,27 @@ def subnetwork_layer(sources, layers):
     return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
 
 
-def max_pool_layer(source, **window):
+def max_pool_layer(source: str, **window: typing.Any) -> dict:
     """The maximum of the real frames in each window, or zero if it has none."""
     layers = pooling_layers("max", "x", mode="max", value=float("-inf"), **window)
-    layers["output"] = formula_layer("tf.where({0} <= tf.float32.min, 0.0, {0})", "max")
+    layers["output"] = formula_layer(
+        "tf.where($max <= tf.float32.min, 0.0, $max)", "max"
+    )
     return subnetwork_layer({"x": source}, layers)
 
 
-def softmax_layer(source, axis, log_space=False):
-    """The softmax within each sequence. A finite mask keeps an empty one from NaN."""
+# The score of what must get no weight. It is finite, so that a row of them gives no NaN.
+EXCLUDED_SCORE = -1e30
+
+
+def softmax_layer(source: str, axis: Dim, log_space: bool = False) -> dict:
+    """The softmax within each sequence."""
     layers = {
         "masked": {
             "class": "seq_len_mask",
             "from": "x",
             "axis": axis,
-            "mask_value": -1e30,
+            "mask_value": EXCLUDED_SCORE,
         },
         "softmax": {
             "class": "softmax_over_spatial",

@@ -3,7 +3,10 @@
 six bidirectional LSTMs and a time reduction of 8.
 """
 
-from returnn.tf.util.data import FeatureDim, SpatialDim, batch_dim
+import string
+import typing
+
+from returnn.tf.util.data import Dim, FeatureDim, SpatialDim, batch_dim
 
 MODEL_HASH = "65bfea2af4a3043760fe180b4b7724a81c812e5b4e738ad7c44d4bffdac5ac9e"
 
@@ -11,7 +14,7 @@ backend = "tensorflow-net-dict"
 behavior_version = 38
 
 
-def derived_tag(path, dim):
+def derived_tag(path: str, dim: Dim) -> Dim:
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
@@ -129,12 +132,20 @@ def blstm_net(path, rate, in_time_dim):
 # Building blocks, for what takes several of RETURNN's layers.
 
 
-def rename_layer(source, old, new):
+def rename_layer(source: str, old: list[Dim], new: list[Dim]) -> dict:
     tags = list(zip(old, new, strict=True))
     return {"class": "reinterpret_data", "from": source, "set_dim_tags": tags}
 
 
-def sliding_layers(name, source, layer, axes, out_axes, padding, value=0.0):
+def sliding_layers(
+    name: str,
+    source: str,
+    layer: dict,
+    axes: list[Dim],
+    out_axes: list[Dim],
+    padding: list[tuple[int, int]],
+    value: float = 0.0,
+) -> dict:
     """`layer` on sequences that are padded first, since `same` depends on the batch."""
     padded = [
         left + axis + right for axis, (left, right) in zip(axes, padding, strict=True)
@@ -160,24 +171,33 @@ def sliding_layers(name, source, layer, axes, out_axes, padding, value=0.0):
 
 
 def pooling_layers(
-    name, source, axes, out_axes, size, stride, padding, value=0.0, **options
-):
+    name: str,
+    source: str,
+    axes: list[Dim],
+    out_axes: list[Dim],
+    size: tuple[int, ...],
+    stride: tuple[int, ...],
+    padding: list[tuple[int, int]],
+    value: float = 0.0,
+    **options: object,
+) -> dict:
     pool = {"class": "pool", "pool_size": size, "strides": stride, **options}
     return sliding_layers(name, source, pool, axes, out_axes, padding, value)
 
 
-def formula_layer(formula, *sources, **out_type):
-    """An `eval` layer, in whose formula `{0}` is the first source."""
+def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
+    """An `eval` layer. In its formula, `$x` is the source `x`, and `$prev_x` is `prev:x`."""
+    calls = {name.replace(":", "_"): f"source({i})" for i, name in enumerate(sources)}
     return {
         "class": "eval",
         "from": list(sources),
-        "eval": formula.format(*(f"source({i})" for i in range(len(sources)))),
+        "eval": string.Template(formula).substitute(calls),
         "out_type": out_type,
         "allow_broadcast_all_sources": True,
     }
 
 
-def subnetwork_layer(sources, layers):
+def subnetwork_layer(sources: dict, layers: dict) -> dict:
     """A subnetwork whose `layers` know each source by its key."""
     inputs = {
         name: {"class": "copy", "from": f"base:{source}"}
@@ -186,39 +206,40 @@ def subnetwork_layer(sources, layers):
     return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
 
 
-def max_pool_layer(source, **window):
+def max_pool_layer(source: str, **window: typing.Any) -> dict:
     """The maximum of the real frames in each window, or zero if it has none."""
     layers = pooling_layers("max", "x", mode="max", value=float("-inf"), **window)
-    layers["output"] = formula_layer("tf.where({0} <= tf.float32.min, 0.0, {0})", "max")
+    layers["output"] = formula_layer(
+        "tf.where($max <= tf.float32.min, 0.0, $max)", "max"
+    )
     return subnetwork_layer({"x": source}, layers)
 
 
-def chain_layer(sources, nets):
+def chain_layer(sources: str | list[str], nets: list[dict]) -> dict:
     """The nets one after the other. Each gets the previous result as its first input."""
     sources = [sources] if isinstance(sources, str) else sources
     first, *others = (f"base:{source}" for source in sources)
-    layers = {
-        str(i): {
+    layers = {}
+    for i, net in enumerate(nets):
+        # Not just "1": RETURNN would take that source for `data:1`.
+        previous = f"{i - 1}/output" if i else first
+        layers[str(i)] = {
             "class": "subnetwork",
-            # Not just "1": RETURNN would take that source for `data:1`.
-            "from": [f"{i - 1}/output" if i else first, *others],
+            "from": [previous, *others],
             "concat_sources": not others,
             "subnetwork": net,
         }
-        for i, net in enumerate(nets)
-    }
     layers["output"] = {"class": "copy", "from": str(len(nets) - 1)}
     return {"class": "subnetwork", "from": [], "subnetwork": layers}
 
 
-def dropout_layer(source, rate):
+def dropout_layer(source: str, rate: float) -> dict:
     """A draw for each element. By default, RETURNN uses one mask for all frames."""
-    each = {"*": None}
     return {
         "class": "dropout",
         "from": source,
         "dropout": rate,
-        "dropout_noise_shape": each,
+        "dropout_noise_shape": {"*": None},
     }
 
 

@@ -4,8 +4,12 @@ sub-layer. The decoder is written once, as a loop: it trains in parallel and
 searches step by step.
 """
 
+import math
+import string
+import typing
+
 from returnn.config import get_global_config
-from returnn.tf.util.data import FeatureDim, SpatialDim, batch_dim, single_step_dim
+from returnn.tf.util.data import Dim, FeatureDim, SpatialDim, batch_dim, single_step_dim
 
 MODEL_HASH = "4a8e0145062351066f71cb3cae561bb4650d938a4be9bc512205fa237f87b09d"
 
@@ -18,7 +22,7 @@ searching = given_task == "search"
 beam_size = get_global_config(return_empty_if_none=True).int("beam_size", 12)
 
 
-def derived_tag(path, dim):
+def derived_tag(path: str, dim: Dim) -> Dim:
     """The same dim, under a name of its own."""
     return dim.copy(description=path)
 
@@ -290,36 +294,37 @@ def embed_tokens_net():
 # Building blocks, for what takes several of RETURNN's layers.
 
 
-def chain_layer(sources, nets):
+def chain_layer(sources: str | list[str], nets: list[dict]) -> dict:
     """The nets one after the other. Each gets the previous result as its first input."""
     sources = [sources] if isinstance(sources, str) else sources
     first, *others = (f"base:{source}" for source in sources)
-    layers = {
-        str(i): {
+    layers = {}
+    for i, net in enumerate(nets):
+        # Not just "1": RETURNN would take that source for `data:1`.
+        previous = f"{i - 1}/output" if i else first
+        layers[str(i)] = {
             "class": "subnetwork",
-            # Not just "1": RETURNN would take that source for `data:1`.
-            "from": [f"{i - 1}/output" if i else first, *others],
+            "from": [previous, *others],
             "concat_sources": not others,
             "subnetwork": net,
         }
-        for i, net in enumerate(nets)
-    }
     layers["output"] = {"class": "copy", "from": str(len(nets) - 1)}
     return {"class": "subnetwork", "from": [], "subnetwork": layers}
 
 
-def formula_layer(formula, *sources, **out_type):
-    """An `eval` layer, in whose formula `{0}` is the first source."""
+def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
+    """An `eval` layer. In its formula, `$x` is the source `x`, and `$prev_x` is `prev:x`."""
+    calls = {name.replace(":", "_"): f"source({i})" for i, name in enumerate(sources)}
     return {
         "class": "eval",
         "from": list(sources),
-        "eval": formula.format(*(f"source({i})" for i in range(len(sources)))),
+        "eval": string.Template(formula).substitute(calls),
         "out_type": out_type,
         "allow_broadcast_all_sources": True,
     }
 
 
-def subnetwork_layer(sources, layers):
+def subnetwork_layer(sources: dict, layers: dict) -> dict:
     """A subnetwork whose `layers` know each source by its key."""
     inputs = {
         name: {"class": "copy", "from": f"base:{source}"}
@@ -328,7 +333,9 @@ def subnetwork_layer(sources, layers):
     return {"class": "subnetwork", "from": [], "subnetwork": inputs | layers}
 
 
-def cross_entropy_layer(source, target, axis, smoothing=0.0, is_dense=False):
+def cross_entropy_layer(
+    source: str, target: str, axis: Dim, smoothing: float = 0.0, is_dense: bool = False
+) -> dict:
     """RETURNN's `label_smoothing` leaves out the true label, and subtracts a constant."""
     total = {"class": "reduce", "mode": "sum", "axis": axis}
     layers = {
@@ -344,74 +351,89 @@ def cross_entropy_layer(source, target, axis, smoothing=0.0, is_dense=False):
             "axis": axis,
             "position": "target",
         },
-        "output": formula_layer("-{0}", "true"),
+        "output": formula_layer("-$true", "true"),
     }
     if is_dense:
         layers["weighted"] = formula_layer(
-            "tf.math.multiply_no_nan({0}, {1})", "log_probs", "target"
+            "tf.math.multiply_no_nan($log_probs, $target)", "log_probs", "target"
         )
         layers["true"] = total | {"from": "weighted"}
     if smoothing:
         layers["all"] = total | {"from": "log_probs"}
-        formula = f"-{1 - smoothing} * {{0}} - {smoothing / axis.dimension} * {{1}}"
+        formula = f"-{1 - smoothing} * $true - {smoothing / axis.dimension} * $all"
         layers["output"] = formula_layer(formula, "true", "all")
     return subnetwork_layer({"x": source, "target": target}, layers)
 
 
-def sinusoid_formula(size, base=10000.0, interleaved=True):
-    """The encoding of the position `{0}`, at the index `{1}` of the feature dim."""
+def sinusoid_layer(
+    position: str, size: int, base: float = 10000.0, interleaved: bool = True
+) -> dict:
+    """The encoding of `position`, for each `index` of the feature dim."""
     half = size // 2
     if interleaved:
-        exponent, is_sine = f"{{1}} // 2 * 2 / {size}", "tf.equal({1} % 2, 0)"
+        exponent = f"$index // 2 * 2 / {size}"
+        is_sine = "tf.equal($index % 2, 0)"
     else:
-        exponent = f"{{1}} % {max(half, 1)} / {max(half - 1, 1)}"
-        is_sine = f"{{1}} < {half}"
-    angle = f"tf.cast({{0}}, 'float32') * tf.cast({base} ** -({exponent}), 'float32')"
+        exponent = f"$index % {max(half, 1)} / {max(half - 1, 1)}"
+        is_sine = f"$index < {half}"
+    rate = f"tf.cast({base} ** -({exponent}), 'float32')"
+    angle = f"tf.cast(${position}, 'float32') * {rate}"
     formula = f"tf.where({is_sine}, tf.sin({angle}), tf.cos({angle}))"
-    return formula if interleaved else f"tf.where({{1}} < {2 * half}, {formula}, 0.0)"
+    if not interleaved:  # an odd size ends with a zero
+        formula = f"tf.where($index < {2 * half}, {formula}, 0.0)"
+    return formula_layer(formula, position, "index", dtype="float32")
 
 
 def positional_encoding_layer(
-    source, feature_dim, axis=None, step=None, offset=0, base=10000.0, interleaved=True
-):
+    source: str,
+    feature_dim: Dim,
+    axis: Dim | None = None,
+    step: str | None = None,
+    offset: int = 0,
+    base: float = 10000.0,
+    interleaved: bool = True,
+) -> dict:
     """Sinusoids with the dims of `source`, for each position of `axis` or for `step`."""
-    sinusoid = sinusoid_formula(feature_dim.dimension, base, interleaved)
+    frame = {"class": "range_in_axis", "from": "x", "axis": axis}
     layers = {
-        "frame": {"class": "range_in_axis", "from": "x", "axis": axis},
-        "position": formula_layer(
-            f"{{0}} + {offset}", f"base:{step}" if step else "frame"
-        ),
+        "frame": {"class": "copy", "from": f"base:{step}"} if step else frame,
+        "position": formula_layer(f"$frame + {offset}", "frame"),
         "index": {"class": "range_in_axis", "from": [], "axis": feature_dim},
-        "encoding": formula_layer(sinusoid, "position", "index", dtype="float32"),
-        "output": formula_layer("tf.zeros_like({0}) + {1}", "x", "encoding"),
+        "encoding": sinusoid_layer(
+            "position", feature_dim.dimension, base, interleaved
+        ),
+        "output": formula_layer("tf.zeros_like($x) + $encoding", "x", "encoding"),
     }
     return subnetwork_layer({"x": source}, layers)
 
 
-def dropout_layer(source, rate):
+def dropout_layer(source: str, rate: float) -> dict:
     """A draw for each element. By default, RETURNN uses one mask for all frames."""
-    each = {"*": None}
     return {
         "class": "dropout",
         "from": source,
         "dropout": rate,
-        "dropout_noise_shape": each,
+        "dropout_noise_shape": {"*": None},
     }
 
 
-def rename_layer(source, old, new):
+def rename_layer(source: str, old: list[Dim], new: list[Dim]) -> dict:
     tags = list(zip(old, new, strict=True))
     return {"class": "reinterpret_data", "from": source, "set_dim_tags": tags}
 
 
-def softmax_layer(source, axis, log_space=False):
-    """The softmax within each sequence. A finite mask keeps an empty one from NaN."""
+# The score of what must get no weight. It is finite, so that a row of them gives no NaN.
+EXCLUDED_SCORE = -1e30
+
+
+def softmax_layer(source: str, axis: Dim, log_space: bool = False) -> dict:
+    """The softmax within each sequence."""
     layers = {
         "masked": {
             "class": "seq_len_mask",
             "from": "x",
             "axis": axis,
-            "mask_value": -1e30,
+            "mask_value": EXCLUDED_SCORE,
         },
         "softmax": {
             "class": "softmax_over_spatial",
@@ -430,7 +452,20 @@ def softmax_layer(source, axis, log_space=False):
     return subnetwork_layer({"x": source}, layers)
 
 
-def merge_layer(source, axes, out_dim):
+def masking_layers(name: str, layer: dict, mask: str, value: float) -> dict:
+    """`layer`, with `value` for each query and key for which `mask` does not hold."""
+    mask = mask.replace("query", "$query_position").replace("key", "$key_position")
+    # RETURNN wants each source read, though a mask may need only one position.
+    zeros = "0 * tf.cast($query_position + $key_position, 'float32')"
+    unmasked = f"unmasked_{name}"
+    formula = f"tf.where({mask}, ${unmasked}, {value} + {zeros})"
+    return {
+        unmasked: layer,
+        name: formula_layer(formula, unmasked, "query_position", "key_position"),
+    }
+
+
+def merge_layer(source: str, axes: list[Dim], out_dim: Dim) -> dict:
     product = axes[0]
     for axis in axes[1:]:
         product *= axis
@@ -442,27 +477,28 @@ def merge_layer(source, axes, out_dim):
 
 
 def attention_layer(
-    source,
-    path,
-    axis,
-    heads,
-    head_size,
-    out_dim,
-    memory=None,
-    shares_axis=False,
-    step=None,
-    mask=None,
-    positions=None,
-    kv_heads=None,
-    in_dim=None,
-    memory_dim=None,
-    dropout=0.0,
-    bias=True,
-    key_bias=None,
-    output_projection=True,
-    weight_init="glorot_uniform",
-    bias_init=0.0,
-):
+    source: str,
+    path: str,
+    *,
+    axis: Dim,
+    heads: int,
+    head_size: int,
+    out_dim: Dim,
+    memory: str | None = None,
+    shares_axis: bool = False,
+    step: str | None = None,
+    mask: str | None = None,
+    positions: typing.Callable | None = None,
+    kv_heads: int | None = None,
+    in_dim: Dim | None = None,
+    memory_dim: Dim | None = None,
+    dropout: float = 0.0,
+    bias: bool = True,
+    key_bias: bool | None = None,
+    output_projection: bool = True,
+    weight_init: str | float = "glorot_uniform",
+    bias_init: str | float = 0.0,
+) -> dict:
     """Attends along `axis` of `memory`, or else of `source` itself.
 
     `shares_axis` says that `source` has the memory's axis too, or is a step along it.
@@ -470,16 +506,19 @@ def attention_layer(
     those. `mask` is a condition on the positions `query` and `key`.
     """
     head_dim = FeatureDim(f"{path}.head", head_size)
-    kv_dims = [FeatureDim(f"{path}.heads", kv_heads or heads), head_dim]
-    query_dims = list(kv_dims)
+    heads_dim = FeatureDim(f"{path}.heads", kv_heads or heads)
+    kv_dims = [heads_dim, head_dim]
+    query_dims = kv_dims
     if kv_heads:
-        query_dims.insert(1, FeatureDim(f"{path}.group", heads // kv_heads))
+        group_dim = FeatureDim(f"{path}.group", heads // kv_heads)
+        query_dims = [heads_dim, group_dim, head_dim]
     is_step = axis is single_step_dim
-    keys_dim = SpatialDim(f"{path}.keys", None if is_step else axis.dimension)
     if memory and not shares_axis:
         keys_dim = axis
+    else:
+        keys_dim = SpatialDim(f"{path}.keys", None if is_step else axis.dimension)
 
-    def linear(source, in_dim, out_dim, bias):
+    def linear(source: str, in_dim: Dim | None, out_dim: Dim, bias: bool) -> dict:
         return {
             "class": "linear",
             "from": source,
@@ -490,35 +529,34 @@ def attention_layer(
             "bias_init": bias_init if bias else 0.0,
         }
 
-    layers = {}
-    keys_source = ("memory", memory_dim) if memory else ("x", in_dim)
-    for name, (x, feature), dims, has_bias in (
-        ("query", ("x", in_dim), query_dims, bias),
-        ("key", keys_source, kv_dims, bias if key_bias is None else key_bias),
-        ("value", keys_source, kv_dims, bias),
-    ):
-        count = heads if name == "query" else kv_heads or heads
-        joined = FeatureDim(f"{path}.{name}", count * head_size)
-        layers[name] = linear(x, feature, joined, has_bias)
-        layers[f"{name}_heads"] = {
-            "class": "split_dims",
-            "from": name,
-            "axis": joined,
-            "dims": dims,
-        }
-    for name in ("key", "value"):
+    def projection(
+        name: str, source: str, in_dim: Dim | None, dims: list[Dim], bias: bool
+    ) -> dict:
+        size = math.prod(dim.dimension for dim in dims)
+        joined = FeatureDim(f"{path}.{name}", size)
+        split = {"class": "split_dims", "from": name, "axis": joined, "dims": dims}
+        return {name: linear(source, in_dim, joined, bias), f"{name}_heads": split}
+
+    def along_keys(source: str) -> dict:
         if is_step:
-            history = {"class": "cum_concat", "out_spatial_dim": keys_dim}
-            layers[f"{name}s"] = history | {"from": f"{name}_heads"}
-        elif keys_dim is axis:
-            layers[f"{name}s"] = {"class": "copy", "from": f"{name}_heads"}
-        else:
-            layers[f"{name}s"] = rename_layer(f"{name}_heads", [axis], [keys_dim])
-    layers |= {
+            return {"class": "cum_concat", "out_spatial_dim": keys_dim, "from": source}
+        if keys_dim is axis:
+            return {"class": "copy", "from": source}
+        return rename_layer(source, [axis], [keys_dim])
+
+    attended = "memory" if memory else "x"
+    attended_dim = memory_dim if memory else in_dim
+    key_bias = bias if key_bias is None else key_bias
+    layers = {
+        **projection("query", "x", in_dim, query_dims, bias),
+        **projection("key", attended, attended_dim, kv_dims, key_bias),
+        **projection("value", attended, attended_dim, kv_dims, bias),
+        "keys": along_keys("key_heads"),
+        "values": along_keys("value_heads"),
         "query_position": {"class": "range_in_axis", "from": "x", "axis": axis},
         "key_position": {"class": "range_in_axis", "from": "values", "axis": keys_dim},
         "scores": {"class": "dot", "from": ["query_heads", "keys"], "reduce": head_dim},
-        "energy": formula_layer(f"{{0}} * {head_size}**-0.5", "scores"),
+        "energy": formula_layer(f"$scores * {head_size}**-0.5", "scores"),
         "weights": {
             "class": "softmax_over_spatial",
             "from": "energy",
@@ -532,24 +570,20 @@ def attention_layer(
     if positions:
         layers |= positions(layers, query_dims, weight_init)
     if mask:
-        mask = mask.replace("query", "{1}").replace("key", "{2}")
-        places = "query_position", "key_position"
-        zeros = "0 * tf.cast({1} + {2}, 'float32')"  # RETURNN needs all sources read
-        for name, value in ("energy", -1e30), ("weights", 0.0):
-            layers[f"unmasked_{name}"] = layers[name]
-            formula = f"tf.where({mask}, {{0}}, {value} + {zeros})"
-            layers[name] = formula_layer(formula, f"unmasked_{name}", *places)
+        layers |= masking_layers("energy", layers["energy"], mask, EXCLUDED_SCORE)
+        layers |= masking_layers("weights", layers["weights"], mask, 0.0)
+
     context_dim = FeatureDim(f"{path}.context", heads * head_size)
-    merged = context_dim if output_projection else out_dim
+    merged_dim = context_dim if output_projection else out_dim
     layers |= {
         "dropped": dropout_layer("weights", dropout),
         "context": {"class": "dot", "from": ["dropped", "values"], "reduce": keys_dim},
-        "merged": merge_layer("context", query_dims, merged),
+        "merged": merge_layer("context", query_dims, merged_dim),
         "output": {"class": "copy", "from": "merged"},
     }
     if output_projection:
-        layers["output"] = linear("merged", merged, out_dim, bias)
-    sources = {"x": source} | ({"memory": memory} if memory else {})
+        layers["output"] = linear("merged", merged_dim, out_dim, bias)
+    sources = {"x": source, "memory": memory} if memory else {"x": source}
     return subnetwork_layer(sources, layers)
 
 

@@ -35,7 +35,7 @@ def rendered(text):
 def test_a_module_with_two_static_dims():
     source = rendered(VGG)
     assert "x [batch, time, mel, in] -> [batch, small.time, small.mel, ch]" in source
-    assert "pad=[(1, 1)] * 2" in source
+    assert "padding=[(1, 1), (1, 1)]" in source
     assert "self.output_dropout = Dropout(" in source
 
 

@@ -68,7 +68,12 @@ def check_empty(entry, run):
 
 @each_entry
 @pytest.mark.parametrize(
-    "mode", ["eager", "graph", pytest.param("xla", marks=pytest.mark.slow)]
+    "mode",
+    [
+        "eager",
+        "graph",
+        pytest.param("xla", marks=[pytest.mark.slow, pytest.mark.each_class]),
+    ],
 )
 def test_loss_equals_its_reference(entry, mode):
     batches, run = Batches(entry), runner(entry, mode)

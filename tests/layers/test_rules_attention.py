@@ -74,6 +74,6 @@ def test_a_mask_hashes_by_its_values():
 
 def test_a_model_carries_only_the_attention_that_it_uses():
     source = load(f"{SELF}, position: relative").render()
-    assert "qkv_dim" in source.lower()
+    assert "class RelativeSelfAttention" in source
     for unused in ("Rotary", "Clipped", "Cross", "def masked", "def step", "Dropout"):
         assert unused not in source

@@ -23,7 +23,6 @@ from codegen.returnn.target import interface
 from codegen.returnn.target.chains import find_chains
 from codegen.returnn.target.lowering import Lowering
 from codegen.returnn.target.naming import name_layers, place_variables
-from codegen.returnn.target.signatures import without_annotations
 from codegen.returnn.target.tags import Tags
 from codegen.returnn.target.variables import Variable
 from codegen.returnn.target.walk import lower_graph
@@ -95,13 +94,10 @@ def render(
     code = [*definitions.values(), *parts.values()]
     for function in writer.functions:
         code += [*function.dims.values(), function.layers]
-    blocks = list(map(without_annotations, library.select(_mentions(code)).blocks))
+    selection = library.select(_mentions(code))
     # Only what the dims call must stand before the model.
-    early = [
-        without_annotations(x)
-        for x in library.select(_mentions(definitions.values())).blocks
-    ]
-    used = _mentions(code).names | mentions("\n".join(blocks)).names
+    early = library.select(_mentions(definitions.values())).blocks
+    used = _mentions(code).names | mentions("\n".join(selection.blocks)).names
     inferred = [
         k for k, v in extern_data.items() if v["available_for_inference"] is True
     ]
@@ -110,10 +106,11 @@ def render(
         spec_name=spec_name(graph),
         overrides=override_flags(graph),
         description=graph.spec.description,
+        modules=selection.imports,
         imports=[name for name in _FROM_RETURNN if name in used],
         model_hash=canonical.digest,
         early_blocks=early,
-        blocks=[block for block in blocks if block not in early],
+        blocks=[block for block in selection.blocks if block not in early],
         functions=writer.functions[::-1],
         default_input=None if "data" in extern_data else next(iter(inferred), None),
         target=next((name for name in extern_data if name not in inferred), None),

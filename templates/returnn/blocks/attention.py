@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+import typing
 
 from returnn.tf.util.data import Dim, FeatureDim, SpatialDim, single_step_dim
 
 from codegen.templates.returnn.blocks.basics import (
+    EXCLUDED_SCORE,
     dropout_layer,
     formula_layer,
     rename_layer,
@@ -19,6 +21,7 @@ from codegen.templates.returnn.blocks.selection import merge_layer
 def attention_layer(
     source: str,
     path: str,
+    *,
     axis: Dim,
     heads: int,
     head_size: int,
@@ -27,7 +30,7 @@ def attention_layer(
     shares_axis: bool = False,
     step: str | None = None,
     mask: str | None = None,
-    positions: Callable | None = None,
+    positions: typing.Callable | None = None,
     kv_heads: int | None = None,
     in_dim: Dim | None = None,
     memory_dim: Dim | None = None,
@@ -45,14 +48,17 @@ def attention_layer(
     those. `mask` is a condition on the positions `query` and `key`.
     """
     head_dim = FeatureDim(f"{path}.head", head_size)
-    kv_dims = [FeatureDim(f"{path}.heads", kv_heads or heads), head_dim]
-    query_dims = list(kv_dims)
+    heads_dim = FeatureDim(f"{path}.heads", kv_heads or heads)
+    kv_dims = [heads_dim, head_dim]
+    query_dims = kv_dims
     if kv_heads:
-        query_dims.insert(1, FeatureDim(f"{path}.group", heads // kv_heads))
+        group_dim = FeatureDim(f"{path}.group", heads // kv_heads)
+        query_dims = [heads_dim, group_dim, head_dim]
     is_step = axis is single_step_dim
-    keys_dim = SpatialDim(f"{path}.keys", None if is_step else axis.dimension)
     if memory and not shares_axis:
         keys_dim = axis
+    else:
+        keys_dim = SpatialDim(f"{path}.keys", None if is_step else axis.dimension)
 
     def linear(source: str, in_dim: Dim | None, out_dim: Dim, bias: bool) -> dict:
         return {
@@ -65,35 +71,34 @@ def attention_layer(
             "bias_init": bias_init if bias else 0.0,
         }
 
-    layers = {}
-    keys_source = ("memory", memory_dim) if memory else ("x", in_dim)
-    for name, (x, feature), dims, has_bias in (
-        ("query", ("x", in_dim), query_dims, bias),
-        ("key", keys_source, kv_dims, bias if key_bias is None else key_bias),
-        ("value", keys_source, kv_dims, bias),
-    ):
-        count = heads if name == "query" else kv_heads or heads
-        joined = FeatureDim(f"{path}.{name}", count * head_size)
-        layers[name] = linear(x, feature, joined, has_bias)
-        layers[f"{name}_heads"] = {
-            "class": "split_dims",
-            "from": name,
-            "axis": joined,
-            "dims": dims,
-        }
-    for name in ("key", "value"):
+    def projection(
+        name: str, source: str, in_dim: Dim | None, dims: list[Dim], bias: bool
+    ) -> dict:
+        size = math.prod(dim.dimension for dim in dims)
+        joined = FeatureDim(f"{path}.{name}", size)
+        split = {"class": "split_dims", "from": name, "axis": joined, "dims": dims}
+        return {name: linear(source, in_dim, joined, bias), f"{name}_heads": split}
+
+    def along_keys(source: str) -> dict:
         if is_step:
-            history = {"class": "cum_concat", "out_spatial_dim": keys_dim}
-            layers[f"{name}s"] = history | {"from": f"{name}_heads"}
-        elif keys_dim is axis:
-            layers[f"{name}s"] = {"class": "copy", "from": f"{name}_heads"}
-        else:
-            layers[f"{name}s"] = rename_layer(f"{name}_heads", [axis], [keys_dim])
-    layers |= {
+            return {"class": "cum_concat", "out_spatial_dim": keys_dim, "from": source}
+        if keys_dim is axis:
+            return {"class": "copy", "from": source}
+        return rename_layer(source, [axis], [keys_dim])
+
+    attended = "memory" if memory else "x"
+    attended_dim = memory_dim if memory else in_dim
+    key_bias = bias if key_bias is None else key_bias
+    layers = {
+        **projection("query", "x", in_dim, query_dims, bias),
+        **projection("key", attended, attended_dim, kv_dims, key_bias),
+        **projection("value", attended, attended_dim, kv_dims, bias),
+        "keys": along_keys("key_heads"),
+        "values": along_keys("value_heads"),
         "query_position": {"class": "range_in_axis", "from": "x", "axis": axis},
         "key_position": {"class": "range_in_axis", "from": "values", "axis": keys_dim},
         "scores": {"class": "dot", "from": ["query_heads", "keys"], "reduce": head_dim},
-        "energy": formula_layer(f"{{0}} * {head_size}**-0.5", "scores"),
+        "energy": formula_layer(f"$scores * {head_size}**-0.5", "scores"),
         "weights": {
             "class": "softmax_over_spatial",
             "from": "energy",
@@ -107,38 +112,53 @@ def attention_layer(
     if positions:
         layers |= positions(layers, query_dims, weight_init)
     if mask:
-        mask = mask.replace("query", "{1}").replace("key", "{2}")
-        places = "query_position", "key_position"
-        zeros = "0 * tf.cast({1} + {2}, 'float32')"  # RETURNN needs all sources read
-        for name, value in ("energy", -1e30), ("weights", 0.0):
-            layers[f"unmasked_{name}"] = layers[name]
-            formula = f"tf.where({mask}, {{0}}, {value} + {zeros})"
-            layers[name] = formula_layer(formula, f"unmasked_{name}", *places)
+        layers |= masking_layers("energy", layers["energy"], mask, EXCLUDED_SCORE)
+        layers |= masking_layers("weights", layers["weights"], mask, 0.0)
+
     context_dim = FeatureDim(f"{path}.context", heads * head_size)
-    merged = context_dim if output_projection else out_dim
+    merged_dim = context_dim if output_projection else out_dim
     layers |= {
         "dropped": dropout_layer("weights", dropout),
         "context": {"class": "dot", "from": ["dropped", "values"], "reduce": keys_dim},
-        "merged": merge_layer("context", query_dims, merged),
+        "merged": merge_layer("context", query_dims, merged_dim),
         "output": {"class": "copy", "from": "merged"},
     }
     if output_projection:
-        layers["output"] = linear("merged", merged, out_dim, bias)
-    sources = {"x": source} | ({"memory": memory} if memory else {})
+        layers["output"] = linear("merged", merged_dim, out_dim, bias)
+    sources = {"x": source, "memory": memory} if memory else {"x": source}
     return subnetwork_layer(sources, layers)
 
 
-def sinusoid_formula(size: int, base: float = 10000.0, interleaved: bool = True) -> str:
-    """The encoding of the position `{0}`, at the index `{1}` of the feature dim."""
+def masking_layers(name: str, layer: dict, mask: str, value: float) -> dict:
+    """`layer`, with `value` for each query and key for which `mask` does not hold."""
+    mask = mask.replace("query", "$query_position").replace("key", "$key_position")
+    # RETURNN wants each source read, though a mask may need only one position.
+    zeros = "0 * tf.cast($query_position + $key_position, 'float32')"
+    unmasked = f"unmasked_{name}"
+    formula = f"tf.where({mask}, ${unmasked}, {value} + {zeros})"
+    return {
+        unmasked: layer,
+        name: formula_layer(formula, unmasked, "query_position", "key_position"),
+    }
+
+
+def sinusoid_layer(
+    position: str, size: int, base: float = 10000.0, interleaved: bool = True
+) -> dict:
+    """The encoding of `position`, for each `index` of the feature dim."""
     half = size // 2
     if interleaved:
-        exponent, is_sine = f"{{1}} // 2 * 2 / {size}", "tf.equal({1} % 2, 0)"
+        exponent = f"$index // 2 * 2 / {size}"
+        is_sine = "tf.equal($index % 2, 0)"
     else:
-        exponent = f"{{1}} % {max(half, 1)} / {max(half - 1, 1)}"
-        is_sine = f"{{1}} < {half}"
-    angle = f"tf.cast({{0}}, 'float32') * tf.cast({base} ** -({exponent}), 'float32')"
+        exponent = f"$index % {max(half, 1)} / {max(half - 1, 1)}"
+        is_sine = f"$index < {half}"
+    rate = f"tf.cast({base} ** -({exponent}), 'float32')"
+    angle = f"tf.cast(${position}, 'float32') * {rate}"
     formula = f"tf.where({is_sine}, tf.sin({angle}), tf.cos({angle}))"
-    return formula if interleaved else f"tf.where({{1}} < {2 * half}, {formula}, 0.0)"
+    if not interleaved:  # an odd size ends with a zero
+        formula = f"tf.where($index < {2 * half}, {formula}, 0.0)"
+    return formula_layer(formula, position, "index", dtype="float32")
 
 
 def positional_encoding_layer(
@@ -151,15 +171,15 @@ def positional_encoding_layer(
     interleaved: bool = True,
 ) -> dict:
     """Sinusoids with the dims of `source`, for each position of `axis` or for `step`."""
-    sinusoid = sinusoid_formula(feature_dim.dimension, base, interleaved)
+    frame = {"class": "range_in_axis", "from": "x", "axis": axis}
     layers = {
-        "frame": {"class": "range_in_axis", "from": "x", "axis": axis},
-        "position": formula_layer(
-            f"{{0}} + {offset}", f"base:{step}" if step else "frame"
-        ),
+        "frame": {"class": "copy", "from": f"base:{step}"} if step else frame,
+        "position": formula_layer(f"$frame + {offset}", "frame"),
         "index": {"class": "range_in_axis", "from": [], "axis": feature_dim},
-        "encoding": formula_layer(sinusoid, "position", "index", dtype="float32"),
-        "output": formula_layer("tf.zeros_like({0}) + {1}", "x", "encoding"),
+        "encoding": sinusoid_layer(
+            "position", feature_dim.dimension, base, interleaved
+        ),
+        "output": formula_layer("tf.zeros_like($x) + $encoding", "x", "encoding"),
     }
     return subnetwork_layer({"x": source}, layers)
 
@@ -173,11 +193,13 @@ def distance_score_layers(distances_dim: Dim) -> dict:
             "axis": distances_dim,
             "position": "pair",
         },
-        "scores": formula_layer("{0} + {1}", "content_scores", "position_scores"),
+        "scores": formula_layer(
+            "$content_scores + $position_scores", "content_scores", "position_scores"
+        ),
     }
 
 
-def relative_positions(size: int) -> Callable:
+def relative_positions(size: int) -> typing.Callable:
     """Dai et al. 2019. Each distance is encoded once, and each pair picks its own."""
 
     def scores(layers: dict, dims: list[Dim], init: str | float) -> dict:
@@ -189,17 +211,15 @@ def relative_positions(size: int) -> Callable:
             "reach": formula_layer(
                 "tf.size(source(0, False))", "key_position", dim_tags=[]
             ),
-            "count": formula_layer("2 * {0}", "reach"),
+            "count": formula_layer("2 * $reach", "reach"),
             "slot": {
                 "class": "range_from_length",
                 "from": "count",
                 "out_spatial_dim": distances_dim,
             },
-            "distance": formula_layer("{0} - {1}", "slot", "reach"),
+            "distance": formula_layer("$slot - $reach", "slot", "reach"),
             "index": {"class": "range_in_axis", "from": [], "axis": encoding_dim},
-            "encoding": formula_layer(
-                sinusoid_formula(size), "distance", "index", dtype="float32"
-            ),
+            "encoding": sinusoid_layer("distance", size),
             "position": {
                 "class": "linear",
                 "from": "encoding",
@@ -228,14 +248,17 @@ def relative_positions(size: int) -> Callable:
                 "dims": dims[:-1],
             }
             result[f"{name}_query"] = formula_layer(
-                "{0} + {1}", "query_heads", f"{name}_offset"
+                f"$query_heads + ${name}_offset", "query_heads", f"{name}_offset"
             )
         dot = {"class": "dot", "reduce": dims[-1]}
         return result | {
             "content_scores": dot | {"from": ["content_query", "keys"]},
             "by_distance": dot | {"from": ["position_query", "position_heads"]},
             "pair": formula_layer(
-                "{0} - {1} + {2}", "query_position", "key_position", "reach"
+                "$query_position - $key_position + $reach",
+                "query_position",
+                "key_position",
+                "reach",
             ),
             **distance_score_layers(distances_dim),
         }
@@ -243,12 +266,13 @@ def relative_positions(size: int) -> Callable:
     return scores
 
 
-def clipped_positions(max_distance: int) -> Callable:
+def clipped_positions(max_distance: int) -> typing.Callable:
     """Shaw et al. 2018, on the keys."""
 
     def scores(layers: dict, dims: list[Dim], init: str | float) -> dict:
         distances_dim = FeatureDim("distances", 2 * max_distance + 1)
-        row = f"tf.clip_by_value({{1}} - {{0}} + {max_distance}, 0, {2 * max_distance})"
+        distance = "$key_position - $query_position"
+        row = f"tf.clip_by_value({distance} + {max_distance}, 0, {2 * max_distance})"
         return {
             "position": {
                 "class": "variable",
@@ -269,29 +293,32 @@ def clipped_positions(max_distance: int) -> Callable:
     return scores
 
 
-def rotary_positions(base: float) -> Callable:
+def rotary_positions(base: float) -> typing.Callable:
     """Su et al. 2021. Element `n` of a head turns with element `n + size / 2`."""
 
     def scores(layers: dict, dims: list[Dim], init: str | float) -> dict:
-        size, half = dims[-1].dimension, dims[-1].dimension // 2
-        speed = f"tf.cast({base} ** -({{3}} % {half} / {half}), 'float32')"
-        angle = f"tf.cast({{2}}, 'float32') * {speed}"
-        partner = f"tf.where({{3}} < {half}, -{{1}}, {{1}})"
-        turned = f"{{0}} * tf.cos({angle}) + {partner} * tf.sin({angle})"
+        size = dims[-1].dimension
+        half = size // 2
+        rate = f"tf.cast({base} ** -($index % {half} / {half}), 'float32')"
         result = {
             "index": {"class": "range_in_axis", "from": [], "axis": dims[-1]},
-            "partner": formula_layer(f"({{0}} + {half}) % {size}", "index"),
+            "partner": formula_layer(f"($index + {half}) % {size}", "index"),
             "scores": layers["scores"] | {"from": ["turned_query", "turned_key"]},
         }
         for name, x in ("query", "query_heads"), ("key", "keys"):
-            result[f"{name}_partner"] = {
+            partner = f"{name}_partner"
+            position = f"{name}_position"
+            result[partner] = {
                 "class": "gather",
                 "from": x,
                 "axis": dims[-1],
                 "position": "partner",
             }
+            angle = f"tf.cast(${position}, 'float32') * {rate}"
+            across = f"tf.where($index < {half}, -${partner}, ${partner})"
+            turned = f"${x} * tf.cos({angle}) + {across} * tf.sin({angle})"
             result[f"turned_{name}"] = formula_layer(
-                turned, x, f"{name}_partner", f"{name}_position", "index"
+                turned, x, partner, position, "index"
             )
         return result
 

@@ -3,7 +3,12 @@ option, so none of these names may be one."""
 
 from __future__ import annotations
 
+import string
+
 from returnn.tf.util.data import Dim
+
+# The score of what must get no weight. It is finite, so that a row of them gives no NaN.
+EXCLUDED_SCORE = -1e30
 
 
 def derived_tag(path: str, dim: Dim) -> Dim:
@@ -21,11 +26,12 @@ def subnetwork_layer(sources: dict, layers: dict) -> dict:
 
 
 def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
-    """An `eval` layer, in whose formula `{0}` is the first source."""
+    """An `eval` layer. In its formula, `$x` is the source `x`, and `$prev_x` is `prev:x`."""
+    calls = {name.replace(":", "_"): f"source({i})" for i, name in enumerate(sources)}
     return {
         "class": "eval",
         "from": list(sources),
-        "eval": formula.format(*(f"source({i})" for i in range(len(sources)))),
+        "eval": string.Template(formula).substitute(calls),
         "out_type": out_type,
         "allow_broadcast_all_sources": True,
     }
@@ -33,12 +39,11 @@ def formula_layer(formula: str, *sources: str, **out_type: object) -> dict:
 
 def dropout_layer(source: str, rate: float) -> dict:
     """A draw for each element. By default, RETURNN uses one mask for all frames."""
-    each = {"*": None}
     return {
         "class": "dropout",
         "from": source,
         "dropout": rate,
-        "dropout_noise_shape": each,
+        "dropout_noise_shape": {"*": None},
     }
 
 
@@ -46,16 +51,16 @@ def chain_layer(sources: str | list[str], nets: list[dict]) -> dict:
     """The nets one after the other. Each gets the previous result as its first input."""
     sources = [sources] if isinstance(sources, str) else sources
     first, *others = (f"base:{source}" for source in sources)
-    layers = {
-        str(i): {
+    layers = {}
+    for i, net in enumerate(nets):
+        # Not just "1": RETURNN would take that source for `data:1`.
+        previous = f"{i - 1}/output" if i else first
+        layers[str(i)] = {
             "class": "subnetwork",
-            # Not just "1": RETURNN would take that source for `data:1`.
-            "from": [f"{i - 1}/output" if i else first, *others],
+            "from": [previous, *others],
             "concat_sources": not others,
             "subnetwork": net,
         }
-        for i, net in enumerate(nets)
-    }
     layers["output"] = {"class": "copy", "from": str(len(nets) - 1)}
     return {"class": "subnetwork", "from": [], "subnetwork": layers}
 

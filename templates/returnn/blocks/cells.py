@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+import typing
 
 from returnn.tf.util.data import Dim, FeatureDim, single_step_dim
 
@@ -49,30 +49,31 @@ def tf_function_name(nonlinearity: str) -> str:
     return "tf.identity" if nonlinearity == "identity" else f"tf.nn.{nonlinearity}"
 
 
-def rnn_unit(out_dim: Dim, nonlinearity: str = "tanh", **options: Any) -> dict:
+def rnn_unit(out_dim: Dim, nonlinearity: str = "tanh", **options: typing.Any) -> dict:
     function = tf_function_name(nonlinearity)
-    state = formula_layer(f"{function}({{0}} + {{1}})", "input", "recurrent")
+    state = formula_layer(f"{function}($input + $recurrent)", "input", "recurrent")
     return product_layers(out_dim, **options) | {"state": state}
 
 
-def gru_unit(out_dim: Dim, nonlinearity: str = "tanh", **options: Any) -> dict:
+def gru_unit(out_dim: Dim, nonlinearity: str = "tanh", **options: typing.Any) -> dict:
     """The form of cuDNN. RETURNN's own cell applies the reset gate earlier."""
-    size, gates_dim = out_dim.dimension, FeatureDim("gates", 3 * out_dim.dimension)
+    size = out_dim.dimension
+    gates_dim = FeatureDim("gates", 3 * size)
     layers = product_layers(gates_dim, **options)
     layers["recurrent"]["with_bias"] = layers["input"]["with_bias"]
     for name in ("input", "recurrent"):
         for i, gate in enumerate("rzn"):
             bounds = i * size, (i + 1) * size
             layers[f"{name}_{gate}"] = slice_layer(name, gates_dim, out_dim, *bounds)
-    function = tf_function_name(nonlinearity)
-    candidate = f"{function}({{0}} + {{1}} * {{2}})"
+    reset = "tf.sigmoid($input_r + $recurrent_r)"
+    update = "tf.sigmoid($input_z + $recurrent_z)"
+    new = f"{tf_function_name(nonlinearity)}($input_n + $reset * $recurrent_n)"
+    state = "$update * $prev_state + (1 - $update) * $new"
     return layers | {
-        "reset": formula_layer("tf.sigmoid({0} + {1})", "input_r", "recurrent_r"),
-        "update": formula_layer("tf.sigmoid({0} + {1})", "input_z", "recurrent_z"),
-        "new": formula_layer(candidate, "input_n", "reset", "recurrent_n"),
-        "state": formula_layer(
-            "{0} * {2} + (1 - {0}) * {1}", "update", "new", "prev:state"
-        ),
+        "reset": formula_layer(reset, "input_r", "recurrent_r"),
+        "update": formula_layer(update, "input_z", "recurrent_z"),
+        "new": formula_layer(new, "input_n", "reset", "recurrent_n"),
+        "state": formula_layer(state, "update", "new", "prev:state"),
     }
 
 
@@ -86,54 +87,29 @@ def lstm_unit(
     cell_zoneout: float = 0.0,
     hidden_zoneout: float = 0.0,
     zoneout_result: bool = True,
-    **options: Any,
+    **options: typing.Any,
 ) -> dict:
     """The variants of the LSTM that RETURNN's native one lacks."""
-    inner = cell_dim or out_dim
-    size, gates_dim = inner.dimension, FeatureDim("gates", 4 * inner.dimension)
-    function = tf_function_name(nonlinearity)
+    inner_dim = cell_dim or out_dim
+    size = inner_dim.dimension
+    gates_dim = FeatureDim("gates", 4 * size)
     layers = product_layers(gates_dim, **options)
-    layers["gates"] = formula_layer("{0} + {1}", "input", "recurrent")
+    layers["gates"] = formula_layer("$input + $recurrent", "input", "recurrent")
     for i, gate in enumerate("ifgo"):
-        layers[gate] = slice_layer("gates", gates_dim, inner, i * size, (i + 1) * size)
+        bounds = i * size, (i + 1) * size
+        layers[gate] = slice_layer("gates", gates_dim, inner_dim, *bounds)
     if peepholes:
-        rows = FeatureDim("peepholes", 3)
-        layers["peepholes"] = {
-            "class": "variable",
-            "shape": [rows, inner],
-            "param_name": "W",
-        }
-        for i, (gate, cell) in enumerate(
-            [("i", "prev:cell"), ("f", "prev:cell"), ("o", "new_cell")]
-        ):
-            layers[f"{gate}_row"] = {
-                "class": "gather",
-                "from": "peepholes",
-                "axis": rows,
-                "position": i,
-            }
-            layers[f"{gate}_plain"] = layers[gate]
-            layers[gate] = formula_layer(
-                "{0} + {1} * {2}", f"{gate}_plain", f"{gate}_row", cell
-            )
+        layers |= peephole_layers(layers, inner_dim)
 
-    def clipped(formula: str, bound: float | None) -> str:
-        return f"tf.clip_by_value({formula}, -{bound}, {bound})" if bound else formula
-
-    def zoned_out(name: str, rate: float) -> dict:
-        if not rate:
-            return {"class": "copy", "from": f"new_{name}"}
-        drawn = f"tf.where(tf.random.uniform(tf.shape({{0}})) < {rate}, {{1}}, {{0}})"
-        formula = f"tf.where({{2}}, {drawn}, {rate} * {{1}} + {1 - rate} * {{0}})"
-        return formula_layer(formula, f"new_{name}", f"prev:{name}", "training")
-
-    cell = f"tf.sigmoid({{0}}) * {function}({{1}}) + tf.sigmoid({{2}}) * {{3}}"
+    function = tf_function_name(nonlinearity)
+    cell = f"tf.sigmoid($i) * {function}($g) + tf.sigmoid($f) * $prev_cell"
+    cell = clipped_formula(cell, cell_clip)
+    hidden = f"tf.sigmoid($o) * {function}($new_cell)"
+    state = "projection" if cell_dim else "hidden"
     return layers | {
         "training": {"class": "train_flag"},
-        "new_cell": formula_layer(clipped(cell, cell_clip), "i", "g", "f", "prev:cell"),
-        "hidden": formula_layer(
-            f"tf.sigmoid({{0}}) * {function}({{1}})", "o", "new_cell"
-        ),
+        "new_cell": formula_layer(cell, "i", "g", "f", "prev:cell"),
+        "hidden": formula_layer(hidden, "o", "new_cell"),
         "projection": {
             "class": "linear",
             "from": "hidden",
@@ -141,10 +117,44 @@ def lstm_unit(
             "with_bias": False,
             "forward_weights_init": layers["input"]["forward_weights_init"],
         },
-        "new_state": formula_layer(
-            clipped("{0}", hidden_clip), "projection" if cell_dim else "hidden"
-        ),
-        "cell": zoned_out("cell", cell_zoneout),
-        "state": zoned_out("state", hidden_zoneout),
+        "new_state": formula_layer(clipped_formula(f"${state}", hidden_clip), state),
+        "cell": zoneout_layer("cell", cell_zoneout),
+        "state": zoneout_layer("state", hidden_zoneout),
         "output": {"class": "copy", "from": "state" if zoneout_result else "new_state"},
     }
+
+
+def peephole_layers(gates: dict, cell_dim: Dim) -> dict:
+    """The gates `i`, `f` and `o`, each with a share of the cell added."""
+    rows_dim = FeatureDim("peepholes", 3)
+    weight = {"class": "variable", "shape": [rows_dim, cell_dim], "param_name": "W"}
+    layers = {"peepholes": weight}
+    for i, gate in enumerate("ifo"):
+        cell = "new_cell" if gate == "o" else "prev:cell"
+        plain = f"{gate}_plain"
+        row = f"{gate}_row"
+        layers[plain] = gates[gate]
+        layers[row] = {
+            "class": "gather",
+            "from": "peepholes",
+            "axis": rows_dim,
+            "position": i,
+        }
+        formula = f"${plain} + ${row} * ${cell.replace(':', '_')}"
+        layers[gate] = formula_layer(formula, plain, row, cell)
+    return layers
+
+
+def clipped_formula(formula: str, bound: float | None) -> str:
+    return f"tf.clip_by_value({formula}, -{bound}, {bound})" if bound else formula
+
+
+def zoneout_layer(name: str, rate: float) -> dict:
+    """In training, a share `rate` of a state keeps its old value. Else it is their mix."""
+    if not rate:
+        return {"class": "copy", "from": f"new_{name}"}
+    new = f"$new_{name}"
+    old = f"$prev_{name}"
+    drawn = f"tf.where(tf.random.uniform(tf.shape({new})) < {rate}, {old}, {new})"
+    formula = f"tf.where($training, {drawn}, {rate} * {old} + {1 - rate} * {new})"
+    return formula_layer(formula, f"new_{name}", f"prev:{name}", "training")

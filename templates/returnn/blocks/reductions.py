@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from returnn.tf.util.data import Dim, FeatureDim
 
-from codegen.templates.returnn.blocks.basics import formula_layer, subnetwork_layer
+from codegen.templates.returnn.blocks.basics import (
+    EXCLUDED_SCORE,
+    formula_layer,
+    subnetwork_layer,
+)
 from codegen.templates.returnn.blocks.selection import merge_layer
 
 
 def softmax_layer(source: str, axis: Dim, log_space: bool = False) -> dict:
-    """The softmax within each sequence. A finite mask keeps an empty one from NaN."""
+    """The softmax within each sequence."""
     layers = {
         "masked": {
             "class": "seq_len_mask",
             "from": "x",
             "axis": axis,
-            "mask_value": -1e30,
+            "mask_value": EXCLUDED_SCORE,
         },
         "softmax": {
             "class": "softmax_over_spatial",
@@ -39,13 +43,16 @@ def cumsum_layer(
 ) -> dict:
     position = "self.output.get_axis_from_description(axis)"
     summed = formula_layer(
-        f"tf.cumsum({{0}}, {position}, {exclusive}, {reverse})", "masked"
+        f"tf.cumsum($masked, {position}, {exclusive}, {reverse})", "masked"
     )
     layers = {
         "position": {"class": "range_in_axis", "from": "x", "axis": axis},
         "length": {"class": "length", "from": "x", "axis": axis},
         "masked": formula_layer(
-            "tf.where({1} < {2}, {0}, tf.zeros_like({0}))", "x", "position", "length"
+            "tf.where($position < $length, $x, tf.zeros_like($x))",
+            "x",
+            "position",
+            "length",
         ),
         "output": summed | {"eval_locals": {"axis": axis}},
     }
@@ -69,9 +76,14 @@ def maxout_layer(source: str, axis: Dim, out_dim: Dim) -> dict:
 def affine_layers(source: str, axis: Dim, scale: bool, bias: bool) -> dict:
     """The `output` of a norm, and its variables."""
     variable = {"class": "variable", "shape": [axis], "name_scope": ""}
-    layers = {"scale": variable | {"init": 1.0}} if scale else {}
-    layers |= {"bias": variable | {"init": 0.0}} if bias else {}
-    formula = "{0}" + " * {1}" * scale + f" + {{{len(layers)}}}" * bias
+    layers = {}
+    formula = f"${source}"
+    if scale:
+        layers["scale"] = variable | {"init": 1.0}
+        formula += " * $scale"
+    if bias:
+        layers["bias"] = variable | {"init": 0.0}
+        formula += " + $bias"
     return layers | {"output": formula_layer(formula, source, *layers)}
 
 
@@ -79,11 +91,9 @@ def rms_norm_layer(
     source: str, axis: Dim, epsilon: float, scale: bool, bias: bool
 ) -> dict:
     layers = {
-        "squares": formula_layer("tf.square({0})", "x"),
+        "squares": formula_layer("tf.square($x)", "x"),
         "mean": {"class": "reduce", "from": "squares", "mode": "mean", "axis": axis},
-        "normed": formula_layer(
-            f"{{0}} * tf.math.rsqrt({{1}} + {epsilon})", "x", "mean"
-        ),
+        "normed": formula_layer(f"$x * tf.math.rsqrt($mean + {epsilon})", "x", "mean"),
     }
     return subnetwork_layer(
         {"x": source}, layers | affine_layers("normed", axis, scale, bias)
@@ -93,10 +103,10 @@ def rms_norm_layer(
 def l2_normalize_layer(source: str, axis: Dim, epsilon: float) -> dict:
     """The bound comes before the root, whose slope at 0 is infinite."""
     layers = {
-        "squares": formula_layer("tf.square({0})", "x"),
+        "squares": formula_layer("tf.square($x)", "x"),
         "sum": {"class": "reduce", "from": "squares", "mode": "sum", "axis": axis},
         "output": formula_layer(
-            f"{{0}} / tf.sqrt(tf.maximum({{1}}, {epsilon} ** 2))", "x", "sum"
+            f"$x / tf.sqrt(tf.maximum($sum, {epsilon} ** 2))", "x", "sum"
         ),
     }
     return subnetwork_layer({"x": source}, layers)
@@ -119,11 +129,11 @@ def group_norm_layer(
     layers = {
         "grouped": {"class": "split_dims", "from": "x", "axis": axis, "dims": dims},
         "mean": mean | {"from": "grouped"},
-        "centred": formula_layer("{0} - {1}", "grouped", "mean"),
-        "squares": formula_layer("tf.square({0})", "centred"),
+        "centred": formula_layer("$grouped - $mean", "grouped", "mean"),
+        "squares": formula_layer("tf.square($centred)", "centred"),
         "variance": mean | {"from": "squares"},
         "normed": formula_layer(
-            f"{{0}} * tf.math.rsqrt({{1}} + {epsilon})", "centred", "variance"
+            f"$centred * tf.math.rsqrt($variance + {epsilon})", "centred", "variance"
         ),
         "merged": merge_layer("normed", dims, axis),
     }
@@ -150,15 +160,15 @@ def cross_entropy_layer(
             "axis": axis,
             "position": "target",
         },
-        "output": formula_layer("-{0}", "true"),
+        "output": formula_layer("-$true", "true"),
     }
     if is_dense:
         layers["weighted"] = formula_layer(
-            "tf.math.multiply_no_nan({0}, {1})", "log_probs", "target"
+            "tf.math.multiply_no_nan($log_probs, $target)", "log_probs", "target"
         )
         layers["true"] = total | {"from": "weighted"}
     if smoothing:
         layers["all"] = total | {"from": "log_probs"}
-        formula = f"-{1 - smoothing} * {{0}} - {smoothing / axis.dimension} * {{1}}"
+        formula = f"-{1 - smoothing} * $true - {smoothing / axis.dimension} * $all"
         layers["output"] = formula_layer(formula, "true", "all")
     return subnetwork_layer({"x": source, "target": target}, layers)

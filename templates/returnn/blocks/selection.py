@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+import typing
 
 from returnn.tf.util.data import Dim
 
@@ -15,11 +15,12 @@ from codegen.templates.returnn.blocks.basics import (
 
 def take_layer(source: str, position: str, axis: Dim, fill: float = 0) -> dict:
     """`source[position]` along `axis`, and `fill` outside each sequence."""
-    filled = "tf.where(({1} >= 0) & ({1} < {2}), {0}, tf.cast(fill, {0}.dtype))"
+    is_inside = "($position >= 0) & ($position < $length)"
+    filled = f"tf.where({is_inside}, $taken, tf.cast(fill, $taken.dtype))"
     layers = {
         "length": {"class": "length", "from": "x", "axis": axis},
         "valid": formula_layer(
-            "tf.maximum(tf.minimum({0}, {1} - 1), 0)", "position", "length"
+            "tf.maximum(tf.minimum($position, $length - 1), 0)", "position", "length"
         ),
         "taken": {"class": "gather", "from": "x", "axis": axis, "position": "valid"},
         "output": formula_layer(filled, "taken", "position", "length"),
@@ -33,7 +34,9 @@ def reverse_layer(source: str, axis: Dim, lengths: str | None = None) -> dict:
     layers = {
         "position": {"class": "range_in_axis", "from": "x", "axis": axis},
         "mirrored": formula_layer(
-            "tf.where({0} < {1}, {1} - 1 - {0}, {0})", "position", "length"
+            "tf.where($position < $length, $length - 1 - $position, $position)",
+            "position",
+            "length",
         ),
         "output": {
             "class": "gather",
@@ -53,14 +56,15 @@ def slice_layer(
 ) -> dict:
     """A part of a static axis, under the dim `out_dim`."""
     part = Dim(out_dim.dimension, name="part", kind=axis.kind)
-    bounds = {"slice_start": start, "slice_end": stop, "slice_step": step}
     layers = {
         "part": {
             "class": "slice",
             "from": "x",
             "axis": axis,
             "out_dim": part,
-            **bounds,
+            "slice_start": start,
+            "slice_end": stop,
+            "slice_step": step,
         },
         "output": rename_layer("part", [part], [out_dim]),
     }
@@ -99,7 +103,7 @@ def checked_position_layer(
 ) -> dict:
     """`position`, or an error at run time if a real step is past `length`."""
 
-    def checked(position: Any, is_past: Any) -> Any:
+    def checked(position: typing.Any, is_past: typing.Any) -> typing.Any:
         from returnn.tf.compat import v1 as tf
 
         message = f"`{reader}` reads past the end of its axis; set `fill`"
@@ -107,6 +111,10 @@ def checked_position_layer(
         with tf.control_dependencies([check]):
             return position + tf.zeros_like(tf.identity(is_past), tf.int32)
 
-    formula = "checked({0}, ({0} >= {1}) & ({2} < {3}))"
-    layer = formula_layer(formula, position, length, step, steps)
-    return layer | {"eval_locals": {"checked": checked}}
+    return {
+        "class": "eval",
+        "from": [position, length, step, steps],
+        "eval": "checked(source(0), (source(0) >= source(1)) & (source(2) < source(3)))",
+        "eval_locals": {"checked": checked},
+        "allow_broadcast_all_sources": True,
+    }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+import typing
 
 from returnn.tf.util.data import Dim, FeatureDim, SpatialDim
 
@@ -81,7 +81,8 @@ def transposed_conv_layer(
 ) -> dict:
     """Upsamples in full, and then cuts `padding` off each sequence."""
     window = [SpatialDim("window", frames) for frames in size]
-    ins, outs = FeatureDim("in", in_dim.dimension), FeatureDim("out", out_dim.dimension)
+    ins = FeatureDim("in", in_dim.dimension)
+    outs = FeatureDim("out", out_dim.dimension)
     full = [
         axis * step + max(n - step, 0)
         for axis, n, step in zip(axes, size, stride, strict=True)
@@ -116,7 +117,7 @@ def transposed_conv_layer(
             "from": "x",
             "axis": out_axes[i],
         }
-        layers[f"place_{i}"] = formula_layer(f"{{0}} + {left}", f"frame_{i}")
+        layers[f"place_{i}"] = formula_layer(f"$frame_{i} + {left}", f"frame_{i}")
         layers[f"cut_{i + 1}"] = take_layer(f"cut_{i}", f"place_{i}", full[i])
     layers["output"] = {"class": "copy", "from": f"cut_{len(axes)}"}
     return subnetwork_layer({"x": source}, layers)
@@ -137,19 +138,23 @@ def pooling_layers(
     return sliding_layers(name, source, pool, axes, out_axes, padding, value)
 
 
-def max_pool_layer(source: str, **window: Any) -> dict:
+def max_pool_layer(source: str, **window: typing.Any) -> dict:
     """The maximum of the real frames in each window, or zero if it has none."""
     layers = pooling_layers("max", "x", mode="max", value=float("-inf"), **window)
-    layers["output"] = formula_layer("tf.where({0} <= tf.float32.min, 0.0, {0})", "max")
+    layers["output"] = formula_layer(
+        "tf.where($max <= tf.float32.min, 0.0, $max)", "max"
+    )
     return subnetwork_layer({"x": source}, layers)
 
 
-def average_pool_layer(source: str, **window: Any) -> dict:
+def average_pool_layer(source: str, **window: typing.Any) -> dict:
     """The average of the real frames in each window, or zero if it has none."""
     layers = {
-        "ones": formula_layer("tf.ones_like({0})", "x"),
+        "ones": formula_layer("tf.ones_like($x)", "x"),
         **pooling_layers("average", "x", mode="avg", **window),
         **pooling_layers("share", "ones", mode="avg", **window),
-        "output": formula_layer("tf.math.divide_no_nan({0}, {1})", "average", "share"),
+        "output": formula_layer(
+            "tf.math.divide_no_nan($average, $share)", "average", "share"
+        ),
     }
     return subnetwork_layer({"x": source}, layers)

@@ -52,9 +52,8 @@ class RelativeSelfAttention(SelfAttention):
         distances = tf.range(num_keys, -num_queries - 1, -1)
         encodings = sinusoids(distances, self.position.weight.shape[0])
         encodings = self._split_heads(self.position(encodings))
-        by_distance = super()._scores(
-            position_query, encodings
-        )  # [..., query, distance]
+        # [..., query, distance]
+        by_distance = super()._scores(position_query, encodings)
 
         # Rows that are one shorter shift each query's distances to their keys. These
         # are splits because the gradient of a slice is far slower.
@@ -91,9 +90,8 @@ class ClippedSelfAttention(SelfAttention):
         distances = key_positions - query_positions[:, None]  # [query, key]
         limit = self.max_distance
         rows = tf.clip_by_value(distances, -limit, limit) + limit
-        table = tf.gather(
-            self.position * self.head_dim**-0.5, rows
-        )  # [query, key, head]
+        # [query, key, head]
+        table = tf.gather(self.position * self.head_dim**-0.5, rows)
         by_distance = tf.einsum("...qd,qkd->...qk", query, table)
         return super()._scores(query, keys) + by_distance
 

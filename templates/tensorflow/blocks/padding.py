@@ -8,7 +8,7 @@ import typing
 import tensorflow as tf
 
 # A number where it is known while a graph is traced, and else a tensor.
-Size = int | tf.Tensor
+Size: typing.TypeAlias = int | tf.Tensor
 
 
 def tensor_shape(x: tf.Tensor) -> list[Size]:

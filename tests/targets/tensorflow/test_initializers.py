@@ -95,7 +95,7 @@ def test_freezing_holds_below_but_not_at_the_root():
     frozen = (init / "a").frozen()
     first_value(frozen / "b")
     first_value(frozen.root / "c")
-    init.weight("mean", [3], normal_init, trainable=False)
+    init.statistic("mean", [3], normal_init)
     trainable = {path: weight.trainable for path, weight in init.parameters.items()}
     assert trainable == {"a.b.weight": False, "c.weight": True, "mean": False}
 
