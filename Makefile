@@ -15,7 +15,7 @@ SEED ?= 0
 unexport PYTHONDONTWRITEBYTECODE
 BENCHMARKS := $(filter-out __init__ harness,$(basename $(notdir $(sort $(wildcard benchmarks/*.py)))))
 
-.PHONY: demo tutorial test test-generator test-slow test-nets test-returnn test-whisper lint bench
+.PHONY: demo tutorial test test-generator test-each-class test-slow test-nets test-returnn test-whisper lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -33,6 +33,10 @@ test-generator:
 	$(UV_INSTALL) --resolution lowest-direct --editable .
 	$(UV_INSTALL) --editable ".[dev]"
 	$(GENERATOR)/bin/python -m pytest -n 2
+
+# Each class once under XLA and once in RETURNN, which compiles its native ops with g++.
+test-each-class: $(INSTALLED)
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m each_class
 
 test-slow: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2 -m slow --ignore tests/project/test_whisper.py --ignore tests/returnn/target

@@ -7,23 +7,11 @@ from tests.conformance import harness
 from tests.conformance.entry import all_entries
 
 each_entry = pytest.mark.parametrize("entry", all_entries(), ids=lambda e: e.name)
-# Compiling takes seconds, so the other entries meet XLA in the slow tests.
-ALWAYS_COMPILED = ("linear", "lstm", "conv", "self_attention")
 
 
 # One test for all checks, so that parallel workers do not each trace the same model.
 @each_entry
 def test_entry_conforms(entry):
-    check(entry, with_xla=entry.name in ALWAYS_COMPILED)
-
-
-@pytest.mark.slow
-@each_entry
-def test_entry_conforms_under_xla(entry):
-    check(entry, with_xla=True)
-
-
-def check(entry, with_xla):
     subject = harness.Subject(entry)
     batches, rows = subject.batches, subject.batches.rows
     harness.check_weights_are_all_used(subject)
@@ -37,14 +25,25 @@ def check(entry, with_xla):
             harness.check_gradients_equal_slopes(subject, result, row)
 
     # NaN shows a leak through a product with zero, 1e9 one through a comparison.
-    runs = [("eager", np.nan), ("graph", np.nan), ("graph", 1e9)]
-    for mode, fill in runs + [("xla", np.nan)] * with_xla:
+    for mode, fill in [("eager", np.nan), ("graph", np.nan), ("graph", 1e9)]:
         result = subject.run(mode, batches.arguments(rows, spare=2, fill=fill))
         what = f"{mode}, padded with {fill}"
         harness.check_outputs(subject, result, rows, what)
         harness.check_gradients_equal_alone(subject, result, alone, what)
 
     harness.check_empty_batches(subject, "graph")
+
+
+@pytest.mark.slow
+@pytest.mark.each_class
+@each_entry
+def test_entry_conforms_under_xla(entry):
+    subject = harness.Subject(entry)
+    batches, rows = subject.batches, subject.batches.rows
+    alone = [subject.run("eager", batches.arguments([row])) for row in rows]
+    result = subject.run("xla", batches.arguments(rows, spare=2))
+    harness.check_outputs(subject, result, rows, "xla")
+    harness.check_gradients_equal_alone(subject, result, alone, "xla")
 
 
 @pytest.mark.slow  # XLA compiles once more for each shape

@@ -66,7 +66,8 @@ def run_yaml(example):
 
 def run_python(example, namespace):
     if excerpt := re.match(r"# from (\S+\.py)\n", example.code):
-        source = Path(excerpt[1]).read_text(encoding="utf-8").splitlines()
+        folder = ROOT if excerpt[1].startswith("codegen/") else Path()
+        source = (folder / excerpt[1]).read_text(encoding="utf-8").splitlines()
         remaining = (line.strip() for line in source)
         for line in map(str.strip, example.code.splitlines()[1:]):
             is_found = line in ("", "...") or line in remaining

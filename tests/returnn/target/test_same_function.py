@@ -10,7 +10,8 @@ from tests.returnn.target import entries, goldens
 from tests.returnn.target.cases import CASES, IN_TRAINING
 from tests.returnn.target.comparison import run_in_returnn
 
-ENTRIES = [*all_entries(), *all_loss_entries(), *SCENARIOS, *CASES]
+OF_EACH_CLASS = [*all_entries(), *all_loss_entries()]
+ENTRIES = [*OF_EACH_CLASS, *SCENARIOS, *CASES]
 # What docs/returnn-target.md lists as different.
 SKIPPED = {
     "ctc": (":count",),
@@ -70,11 +71,15 @@ def compared(request, tmp_path_factory):
     return of_group
 
 
+def marks(entry):
+    return [pytest.mark.each_class] if entry in OF_EACH_CLASS else []
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("group", "index"),
     [
-        pytest.param(group, index, id=f"{group}-{entry.name}")
+        pytest.param(group, index, id=f"{group}-{entry.name}", marks=marks(entry))
         for group, (members, _) in GROUPS.items()
         for index, entry in enumerate(members)
     ],
