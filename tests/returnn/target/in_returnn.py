@@ -115,6 +115,7 @@ def main(folders):
     tf.compat.v1.disable_eager_execution()
     log.initialize(verbosity=[0])
     OpMaker.log_stream = log.v3  # the default could be a job's log, closed by then
+    OpMaker.with_cuda = False  # where nvcc is installed, it would take minutes
     for folder in map(Path, folders):
         job = json.loads((folder / "job.json").read_text())
         try:
