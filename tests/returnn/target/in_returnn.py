@@ -16,6 +16,7 @@ from returnn.config import Config, global_config_ctx
 from returnn.log import log
 from returnn.tf.native_op import OpMaker
 from returnn.tf.network import TFNetwork
+from returnn.tf.util.basic import OpCodeCompiler
 from returnn.util.basic import BehaviorVersion
 
 PHASE = 0.3  # as in the conformance suite
@@ -111,11 +112,23 @@ def search(folder, job):
         return run(fetches)
 
 
+def compile_quickly():
+    """Native ops without CUDA and unoptimised, in a cache that no real training reads."""
+    OpMaker.with_cuda = False
+    OpCodeCompiler.CacheDirName = "netgen_tests/ops"
+    link_flags = OpCodeCompiler._transform_ld_flags  # the last on the command line
+    OpCodeCompiler._transform_ld_flags = lambda *given: [
+        *link_flags(*given),
+        "-O0",
+        "-g0",
+    ]
+
+
 def main(folders):
     tf.compat.v1.disable_eager_execution()
     log.initialize(verbosity=[0])
     OpMaker.log_stream = log.v3  # the default could be a job's log, closed by then
-    OpMaker.with_cuda = False  # where nvcc is installed, it would take minutes
+    compile_quickly()
     for folder in map(Path, folders):
         job = json.loads((folder / "job.json").read_text())
         try:
