@@ -6,9 +6,10 @@ from codegen.diagnostics import Mistake
 from codegen.dims import TensorType
 from codegen.layers.declaration import Option, layer
 from codegen.layers.elementwise import ACTIVATION
-from codegen.layers.initializers import BIAS_INIT, WEIGHT_INIT
+from codegen.layers.initializers import BIAS_INIT, INITIALIZER, WEIGHT_INIT
 from codegen.layers.kinds import AXIS, BOOLEAN, NEW_DIM, RATE, ListOf
 from codegen.layers.rule import Rule
+from codegen.layers.sequence import FEATURE_AXIS
 from codegen.layers.traits import AxisUse
 
 OUT_DIM = Option(NEW_DIM, "The feature dim of the result.")
@@ -48,6 +49,30 @@ def embedding(rule: Rule) -> TensorType:
         )
     rule.weight("weight", x.sparse, out)
     return TensorType((*x.dims, out))
+
+
+@layer(
+    "prelu",
+    {
+        "axis": FEATURE_AXIS,
+        "weight_init": Option(INITIALIZER, WEIGHT_INIT.doc, INITIALIZER.convert(0.25)),
+    },
+    has_weights=True,
+    elementwise=True,
+    is_later=True,
+)
+def prelu(rule: Rule) -> TensorType:
+    """`x` if it is positive, else `weight * x`, with the slopes `weight [axis]`.
+
+    `axis` must be static. At zero, the slope is `weight`.
+    """
+    x = rule.floats()
+    axis = rule.feature_axis(x)
+    if not axis.is_static:
+        message = f"`axis` must be a static dim, and `{axis}` is not"
+        raise Mistake(message, option="axis")
+    rule.weight("weight", axis)
+    return x
 
 
 @layer(

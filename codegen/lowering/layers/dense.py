@@ -35,6 +35,14 @@ def embedding(op: Op) -> Code:
     return call(block, op.x)
 
 
+@lowers("prelu", options="axis weight_init")
+def prelu(op: Op) -> Code:
+    axis = op.options["axis"]
+    x = op.x.transposed((*op.x.without(axis), axis))
+    block = op.block("PRelu", op.init, op.size(axis), op.option("weight_init"))
+    return x.then(call(block, x))
+
+
 @lowers("dropout", options="rate axes")
 def dropout(op: Op) -> Code:
     shape = None

@@ -4,6 +4,20 @@ from __future__ import annotations
 
 import tensorflow as tf
 
+from codegen.templates.tensorflow.blocks.initializers import WeightInit
+from codegen.templates.tensorflow.blocks.parameters import Initializer
+
+
+class PRelu(tf.Module):
+    """x [..., dim] -> x if it is positive, else weight * x"""
+
+    def __init__(self, init: Initializer, dim: int, weight_init: WeightInit) -> None:
+        super().__init__()
+        self.weight = init.weight("weight", [dim], weight_init)
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.where(x > 0, x, self.weight * x)
+
 
 def silu(x: tf.Tensor) -> tf.Tensor:
     return x * tf.sigmoid(x)  # the gradient of `tf.nn.silu` takes the sigmoid again

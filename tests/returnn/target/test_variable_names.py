@@ -26,6 +26,7 @@ ATTENTION = {
 NAMES = {
     "linear, from: x, out_dim: 2": {"weight": "W", "bias": "b"},
     "embedding, from: labels, out_dim: 2": {"weight": "W"},
+    "prelu, from: x": {"weight": "W"},
     "variable, shape: [feature]": {"weight": "W"},
     "positional_embedding, from: x, max_length: 9": {"weight": "W"},
     "conv, from: x, out_dim: 2, size: 3": CONV,

@@ -56,6 +56,7 @@ ROUNDING = _forms("""
     pool(A, mode=average, size=3, stride=2, padding=same, axis=AXIS)
     {class: linear, from: A, out_dim: feature}; {class: embedding, from: A, out_dim: 2}
     {class: positional_embedding, from: A, max_length: 3}
+    {class: prelu, from: A, axis: AXIS}
     {class: layer_norm, from: A, axis: AXIS, epsilon: 0.5}
     {class: rms_norm, from: A, epsilon: 0.5}; {class: batch_norm, from: A, epsilon: 0.5}
     {class: group_norm, from: A, groups: 1, axes: AXES, epsilon: 0.5}

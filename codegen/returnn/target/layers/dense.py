@@ -58,6 +58,17 @@ def embedding(op: Op) -> Value:
     return op.holds(layer, {"weight": "W"})
 
 
+@lowers("prelu", options="axis weight_init", limits="No `orthogonal` initialiser.")
+def prelu(op: Op) -> Value:
+    if op.options["weight_init"].name == "orthogonal":  # RETURNN's needs a matrix
+        raise refusal("`orthogonal` initialiser for the slopes of `prelu`")
+    x, shape = op.input(), [op.options["axis"]]
+    init = initializer(op.options["weight_init"])
+    weight = op.layer("weight", "variable", shape=shape, init=init, param_name="W")
+    op.holds(weight, {"weight": "W"})
+    return op.result(where(infix(x, ">", 0), x, infix(weight, "*", x)))
+
+
 @lowers("dropout", options="rate axes")
 def dropout(op: Op) -> Value:
     rate = op.options["rate"]
