@@ -39,7 +39,7 @@ def render_module(
         raise SpecError(problems)
     streams = {node.serial: number for node, number in canonical.streams.items()}
     model = ModelContext(streams, fixed_shapes=xla, most_axes=dialect.most_axes)
-    programs = plan(graph, canonical.values, optimize)
+    programs = plan(graph, canonical.values, optimize, xla)
     for program in programs.values():
         lower_ranks(program, dialect.most_axes)
     methods = [entry_point(graph, dialect, model, *item) for item in programs.items()]

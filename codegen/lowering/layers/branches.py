@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from codegen.dims import BEAM, Dim
+from codegen.dims import BATCH, BEAM, Dim
 from codegen.ir.nodes import Node, Region
 from codegen.layers.branches import training as TRAINING
 from codegen.lowering.cursor import Cursor, cursor_for, cut_to_rows, inside
@@ -37,8 +37,9 @@ def open_branches(op: Op) -> None:
                 parent=outer, region=side, state=outer.state, active=outer.active
             )
         return
-    # A `cond` with a state comes here too, with the same bool for all of a loop's rows.
-    batch = op.node.inputs[0].type.batch or outer.loop.row_dims[0]
+    # A `cond` may come here too, with the same bool for all rows.
+    all_rows = outer.loop.row_dims[0] if outer.is_in_loop else BATCH
+    batch = op.node.inputs[0].type.batch or all_rows
     row_dims = (batch, BEAM) if outer.has_beam else (batch,)
     condition = op.broadcast(op.x, row_dims)
     counted = outer.counted(batch)
@@ -97,7 +98,7 @@ def merge(op: Op) -> Code:
     dims = tuple(dim for dim in op.dims if dim != BEAM)
     results = [_result(op, op.node, side, dims) for side in sides]
     if frame.row_dims[0] not in op.dims:
-        # Only a `cond` with a state has a result that all rows share.
+        # Only a `cond` has a result that all rows share.
         return call("select_rows", op.value(control.inputs[0]).as_tensor(), *results)
     if "default" not in op.node.slots:
         return method(frame.rows, "merge", *results)

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import codegen
 from tests.helpers.models import build, load_text
@@ -111,3 +112,34 @@ def test_a_static_length_stays_a_number_in_a_loop():
     """
     batch = {"x": np.ones([1, 2, 3], np.float32), "x_lens": np.int32([2])}
     assert (check_modes(spec, batch, ["graph"])["output"] == 3).all()
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        "{class: gru, from: x, out_dim: 2}",
+        """{class: rec, axis: time, network: {
+            output: {class: linear, from: [rec_unstack(x), prev:output], out_dim: 2}}}""",
+    ],
+    ids=["gru", "rec"],
+)
+def test_xla_compiles_the_gradient_of_a_loop_in_a_cond(layer):
+    spec = f"""
+        dims: {{time: dynamic}}
+        inputs: {{x: {{shape: [batch, time, 3]}}, flag: {{shape: [], dtype: bool}}}}
+        network:
+          output: {{class: cond, cond: flag, then: {{output: {layer}}},
+            else: {{output: {layer}}}}}
+    """
+
+    def gradients(model, flag):
+        with tf.GradientTape() as tape:
+            y = model(x=tf.ones([2, 3, 3]), x_lens=[3, 2], flag=flag)["output"]
+        return tape.gradient(y, model.parameters(), unconnected_gradients="zero")
+
+    plain, model = build(spec).Model(), build(spec, xla=True).Model()
+    compiled = tf.function(lambda flag: gradients(model, flag), jit_compile=True)
+    for flag in tf.constant([True, False]):
+        found = compiled(flag)
+        for path, expected in gradients(plain, flag).items():
+            np.testing.assert_allclose(found[path], expected, atol=1e-5, err_msg=path)
