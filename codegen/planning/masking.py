@@ -56,8 +56,19 @@ def _keeps_places_apart(node: Node, mask: TensorType) -> bool:
         return False
     if not node.type.is_float or not set(mask.dims) <= set(node.type.dims):
         return False
-    is_formula = node.traits.elementwise or node.traits.reduces
-    return is_formula and all(node.reach(dim) == HERE for dim in mask.dims)
+    return _is_formula(node, mask) and all(node.reach(d) == HERE for d in mask.dims)
+
+
+def _is_formula(node: Node, mask: TensorType) -> bool:
+    """Whether it is worth masking its inputs, and whether they may gain the mask's dims."""
+    traits = node.traits
+    if traits.elementwise or traits.reduces:
+        return True
+    if traits.has_weights or traits.is_opaque or node.is_random or node.is_structure:
+        return False
+    floats = [x for x in node.facts.inputs if x.is_float and x.constant is None]
+    have_dims = all(set(mask.dims) <= set(x.dims) for x in floats)
+    return bool(floats) and (have_dims or "from" in traits.broadcasts)
 
 
 def _mask_input(node: Node, index: int, mask: Node, mask_type: TensorType) -> None:

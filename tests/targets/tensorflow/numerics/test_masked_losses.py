@@ -28,6 +28,9 @@ losses:
   transducer: {class: transducer, from: joint, target: labels, mask: known}
   normalized: {class: cross_entropy, from: log_probs, target: frames, mask: frames >= 0}
   own: {class: loss, from: "sqrt(reduce_sum(square(output * bias - y)))", mask: known}
+  cosine: {class: loss, from: "dot(l2_normalize(output), l2_normalize(y))", mask: known}
+  weighed: {class: loss, from: "dot(bias, y * output)", mask: known}
+  joined: {class: loss, from: "slice(concat(x * y, bias), stop=4, axis=f + f)", mask: known}
 """
 
 
