@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from codegen.diagnostics import Mistake, did_you_mean, quoted_list
+from codegen.dims.tensor_type import FLOAT, LARGEST_FLOAT
 from codegen.layers.declaration import REQUIRED, Option
 from codegen.layers.kinds import NON_NEGATIVE, REAL, Invocation, Keyword, Kind, Word
 
@@ -50,6 +51,11 @@ SHORTHANDS: dict[str, dict[str, Any]] = {
 }
 
 
+def check_first_value(number: float, option: str | None = None) -> None:
+    if abs(number) > LARGEST_FLOAT:
+        raise Mistake(f"{FLOAT} cannot hold the value {number}", option=option)
+
+
 class InitializerKind(Kind):
     description = "an initialiser, such as `he_normal` or `normal(stddev=0.02)`"
     keywords = (*INITIALIZERS, *SHORTHANDS)
@@ -78,6 +84,9 @@ class InitializerKind(Kind):
             if option.default is REQUIRED and key not in given:
                 raise Mistake(f"the initialiser `{name}` needs `{key}`")
         values = {key: options[key].kind.convert(given[key]) for key in sorted(given)}
+        for number in values.values():
+            if isinstance(number, float):
+                check_first_value(number)
         if name == "constant" and values["value"] in (0, 1):
             return ONES if values["value"] else ZEROS
         changed = [

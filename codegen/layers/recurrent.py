@@ -14,6 +14,7 @@ from codegen.layers.initializers import (
     GLOROT_UNIFORM,
     INITIALIZER,
     WEIGHT_INIT,
+    check_first_value,
 )
 from codegen.layers.kinds import BOOLEAN, DIRECTION, NEW_DIM, RATE, REAL, Keyword, Real
 from codegen.layers.rule import Rule
@@ -123,6 +124,7 @@ def lstm(rule: Rule) -> TensorType:
     own for `h` and `g`, and the whole batch shares that of `recurrent_weight`.
     """
     options = rule.options
+    check_first_value(options["forget_bias_init"], "forget_bias_init")
     is_projected = options["cell_dim"] is not None
     cell = rule.new_dim("cell_dim", "cell") if is_projected else None
     result = _recurrent(rule, num_gates=4, cell=cell)

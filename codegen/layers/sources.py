@@ -9,6 +9,7 @@ from codegen.dims import UNKNOWN, Dim, TensorType, as_dim
 from codegen.dims.tensor_type import (
     FLOAT,
     INTEGER_ENDS,
+    LARGEST_FLOAT,
     Number,
     constant_type,
 )
@@ -20,7 +21,7 @@ from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
 from codegen.layers.traits import AxisUse
 
-_LIMITS = {**INTEGER_ENDS, FLOAT: 3.4028235e38}
+_LIMITS = {**INTEGER_ENDS, FLOAT: LARGEST_FLOAT}
 
 
 class Scalar(Kind):

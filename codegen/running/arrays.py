@@ -48,3 +48,13 @@ def as_npz(arrays: Arrays) -> bytes:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, x, allow_pickle=False)
     return data.getvalue()
+
+
+def too_large_for_float32(arrays: Arrays) -> list[str]:
+    """A problem for each array in which a cast would make an infinity."""
+    with np.errstate(over="ignore"):
+        return [
+            f"{name} has a value that float32 cannot hold"
+            for name, x in arrays.items()
+            if (np.isinf(x.astype(np.float32)) & np.isfinite(x)).any()
+        ]

@@ -9,6 +9,7 @@ import yaml
 
 import codegen
 from benchmarks.long_chain import LINKS, chain
+from codegen import SpecError
 from tests.helpers.models import build, load_text, pad_batch
 from tests.helpers.paths import GOLDEN, ROOT
 
@@ -104,3 +105,16 @@ def test_the_output_holds_no_version_date_or_path(target):
     for text in (version, black.__version__, yaml.__version__, str(ROOT), "golden"):
         assert text not in source
     assert not re.search(r"\b20\d\d\b|\d\d:\d\d", source)
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["bias_init: 1e39", "forget_bias_init: -1e39", "weight_init: normal(stddev=1e39)"],
+)
+def test_a_first_value_must_fit_in_float32(option):
+    with pytest.raises(SpecError, match=":4:.*float32 cannot hold the value"):
+        load_text(f"""
+            dims: {{time: dynamic}}
+            inputs: {{x: {{shape: [batch, time, 1]}}}}
+            network: {{output: {{class: lstm, from: x, out_dim: 1, {option}}}}}
+        """)

@@ -14,6 +14,7 @@ import numpy as np
 from codegen.diagnostics import Diagnostic, Position, Source, SpecError, quoted_list
 from codegen.returnn.importer.translation import Imported
 from codegen.returnn.importer.variables import Array, MissingVariable, Variables
+from codegen.running.arrays import too_large_for_float32
 
 # What a training run keeps beside the model.
 _OF_TRAINING = re.compile(
@@ -64,12 +65,13 @@ def convert_checkpoint(imported: Imported, prefix: str | os.PathLike[str]) -> Co
             errors.append(f"the variables of `{conversion.scope}` do not fit `{path}`")
             continue
         for name, shape in shapes.items():
-            weights[name] = x = np.asarray(found[name[len(path) + 1 :]], np.float32)
+            weights[name] = x = np.asarray(found[name[len(path) + 1 :]])
             if x.shape != shape:
                 errors.append(
                     f"the variables of `{conversion.scope}` give `{name}` the shape "
                     f"{list(x.shape)}, but it needs {list(shape)}"
                 )
+    errors += too_large_for_float32(weights)
     warnings = []
     if zeroed:
         warnings.append(
@@ -82,7 +84,7 @@ def convert_checkpoint(imported: Imported, prefix: str | os.PathLike[str]) -> Co
     notes = tuple(Diagnostic(place, text, severity="warning") for text in warnings)
     if errors:
         raise SpecError([*(Diagnostic(place, text) for text in errors), *notes])
-    return Converted(weights, notes)
+    return Converted({k: x.astype(np.float32) for k, x in weights.items()}, notes)
 
 
 def _open(prefix: str, place: Position) -> Any:

@@ -16,7 +16,7 @@ import tensorflow as tf
 
 from codegen.files import replace_files
 from codegen.returnn.target.variables import Variable
-from codegen.running.arrays import Arrays, RunError
+from codegen.running.arrays import Arrays, RunError, too_large_for_float32
 
 # The index is last, because a checkpoint exists as soon as that does.
 _SUFFIXES = (".data-00000-of-00001", ".meta", ".index")
@@ -51,7 +51,7 @@ def read_checkpoint(
             f"{prefix} has none of this spec's variables; for a checkpoint of a config "
             "that netgen did not write, use `netgen import --checkpoint`"
         )
-    _refuse(prefix, problems + _wrong_shapes(found, variables))
+    _refuse(prefix, problems + _misfits(found, variables))
     return {
         path: _reordered(x, np.argsort(variables[path].order))
         for path, x in found.items()
@@ -66,7 +66,7 @@ def write_checkpoint(
     problems += [
         f"{path} is not in the model" for path in weights.keys() - variables.keys()
     ]
-    _refuse(origin, problems + _wrong_shapes(weights, variables))
+    _refuse(origin, problems + _misfits(weights, variables))
     tensors = {
         variable.name: _reordered(weights[path], variable.order)
         for path, variable in variables.items()
@@ -92,8 +92,8 @@ def write_checkpoint(
         raise RunError(f"cannot write {prefix}: {error.message}") from error
 
 
-def _wrong_shapes(weights: Arrays, variables: Mapping[str, Variable]) -> list[str]:
-    return [
+def _misfits(weights: Arrays, variables: Mapping[str, Variable]) -> list[str]:
+    return too_large_for_float32(weights) + [
         f"{path} has shape {x.shape}, not {variables[path].shape}"
         for path, x in weights.items()
         if path in variables and x.shape != variables[path].shape
