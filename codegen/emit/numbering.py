@@ -80,7 +80,7 @@ class Numbering:
         results = [local.get(target) for target in statement.targets]
         text = self._text(statement.value, local)
         inside = (tuple(map(len, bodies)), *forms, *results)
-        form = self._intern((type(statement), statement.origin, text, inside))
+        form = self._intern((type(statement).__name__, statement.origin, text, inside))
         if isinstance(statement, Loop) and is_stacking:
             return self._intern((form, self._widest(form, statement, local)))
         return form

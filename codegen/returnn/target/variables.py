@@ -37,13 +37,15 @@ _FUNCTIONS = {
 _KEYWORDS = {"min": "minval", "max": "maxval"}
 
 
-def initializer(init: Initializer) -> str | float:
+def initializer(init: Initializer, rank: int = 2) -> str | float:
     """An initialiser as RETURNN reads it. The distribution is the same, the draw not."""
     given = dict(init.options)
     if init.name in ("zeros", "ones", "constant"):
         return float(given.get("value", init.name == "ones"))
     if init == GLOROT_UNIFORM:
         return "glorot_uniform"
+    if init.name == "orthogonal" and rank < 2:
+        raise refusal("`orthogonal` initialiser for a weight that is no matrix")
     if init.name not in _FUNCTIONS:
         raise refusal(f"initialiser `{init.name}`")
     values = {k: given.get(k, o.default) for k, o in INITIALIZERS[init.name].items()}
@@ -59,4 +61,4 @@ def weight_init(init: Initializer) -> str | float | None:
 
 
 def bias_init(init: Initializer) -> str | float | None:
-    return None if init == ZEROS else initializer(init)
+    return None if init == ZEROS else initializer(init, rank=1)

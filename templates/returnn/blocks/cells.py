@@ -128,7 +128,7 @@ def peephole_layers(gates: dict, cell_dim: Dim) -> dict:
     """The gates `i`, `f` and `o`, each with a share of the cell added."""
     rows_dim = FeatureDim("peepholes", 3)
     weight = {"class": "variable", "shape": [rows_dim, cell_dim], "param_name": "W"}
-    layers = {"peepholes": weight}
+    layers: dict[str, dict] = {"peepholes": weight}
     for i, gate in enumerate("ifo"):
         cell = "new_cell" if gate == "o" else "prev:cell"
         plain = f"{gate}_plain"

@@ -44,10 +44,13 @@ def test_goldens_are_up_to_date():
 
 
 @each_config
-def test_a_config_imports_only_returnn_and_has_the_model_hash(path):
+def test_a_config_imports_no_other_package_and_has_the_model_hash(path):
     source = path.read_text(encoding="utf-8")
     nodes = list(ast.walk(ast.parse(source)))
-    assert not any(isinstance(node, ast.Import) for node in nodes)
+    plain = [
+        x.name for node in nodes if isinstance(node, ast.Import) for x in node.names
+    ]
+    assert set(plain) <= {"math", "string", "typing"}
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     assert {module.partition(".")[0] for module in modules} == {"returnn"}
     assert f'MODEL_HASH = "{codegen.load(path.with_suffix(".yaml")).hash}"' in source

@@ -37,7 +37,7 @@ def linear(op: Op) -> Value:
     op.holds(layer, {"weight": "W"} | ({"bias": "b"} if has_bias else {}))
     if has_bias or not options["bias"]:
         return layer
-    init, shape = initializer(options["bias_init"]), [options["out_dim"]]
+    init, shape = initializer(options["bias_init"], rank=1), [options["out_dim"]]
     bias = op.layer("bias", "variable", shape=shape, init=init, param_name="b")
     return op.layer(
         "sum", "combine", [layer, op.holds(bias, {"bias": "b"})], kind="add"
@@ -60,10 +60,8 @@ def embedding(op: Op) -> Value:
 
 @lowers("prelu", options="axis weight_init", limits="No `orthogonal` initialiser.")
 def prelu(op: Op) -> Value:
-    if op.options["weight_init"].name == "orthogonal":  # RETURNN's needs a matrix
-        raise refusal("`orthogonal` initialiser for the slopes of `prelu`")
     x, shape = op.input(), [op.options["axis"]]
-    init = initializer(op.options["weight_init"])
+    init = initializer(op.options["weight_init"], rank=1)
     weight = op.layer("weight", "variable", shape=shape, init=init, param_name="W")
     op.holds(weight, {"weight": "W"})
     return op.result(where(infix(x, ">", 0), x, infix(weight, "*", x)))

@@ -107,7 +107,8 @@ def lstm(op: Op) -> Value:
 
 
 def _lstm_bias_init(op: Op, forget_gate: int) -> str | float | None:
-    extra, init = op.options["forget_bias_init"], initializer(op.options["bias_init"])
+    extra = op.options["forget_bias_init"]
+    init = initializer(op.options["bias_init"], rank=1)
     if not extra:
         return init or None if op.options["bias"] else None
     if isinstance(init, str):

@@ -73,7 +73,7 @@ def positions(op: Op) -> Value:
 
 @lowers("variable", options="shape weight_init")
 def variable(op: Op) -> Value:
-    init = initializer(op.options["weight_init"])
+    init = initializer(op.options["weight_init"], rank=len(op.options["shape"]))
     shape = list(op.type.dims)
     layer = op.layer("variable", "variable", shape=shape, init=init, param_name="W")
     return op.holds(layer, {"weight": "W"})
