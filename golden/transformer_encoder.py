@@ -481,20 +481,26 @@ def replacing_file(path: str) -> typing.Iterator[typing.BinaryIO]:
         os.replace(draft, target)
 
 
-def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
-    """Writes one array for each weight. Equal weights give equal bytes."""
+def write_npz(
+    path: str, names: typing.Iterable[str], array_of: typing.Callable
+) -> None:
+    """Writes the arrays one by one. Equal arrays give equal bytes."""
     # Not `numpy.savez`, which would take a weight called `file` for its own argument.
     with replacing_file(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name in sorted(parameters):
+        for name in sorted(names):
             member = zipfile.ZipInfo(f"{name}.npy")  # with a fixed date
             with archive.open(member, "w", force_zip64=True) as stream:
-                numpy.save(stream, parameters[name].numpy(), allow_pickle=False)
+                numpy.save(stream, array_of(name), allow_pickle=False)
 
 
-def read_weight(
-    archive: zipfile.ZipFile, member: str, weight: tf.Variable
+def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
+    write_npz(path, parameters, lambda name: parameters[name].numpy())
+
+
+def read_array(
+    archive: zipfile.ZipFile, member: str, shape: tuple[int, ...], dtype: str
 ) -> numpy.ndarray:
-    """An array in the dtype of `weight`, or a `ValueError` that says why it is unfit."""
+    """An array of this shape and dtype, or a `ValueError` that says why it is unfit."""
     try:
         with archive.open(member) as stream:
             stored = numpy.lib.format.read_array(stream, allow_pickle=False)
@@ -502,19 +508,22 @@ def read_weight(
         raise ValueError(f"cannot be read: {error}") from error
     if stored.dtype.kind != "f":
         raise ValueError(f"holds {stored.dtype}, not float16, 32 or 64")
-    if stored.shape != tuple(weight.shape):
-        raise ValueError(f"has shape {stored.shape}, not {weight.shape}")
+    if stored.shape != shape:
+        raise ValueError(f"has shape {stored.shape}, not {shape}")
     with numpy.errstate(over="ignore"):
-        array = stored.astype(weight.dtype.as_numpy_dtype)
+        array = stored.astype(dtype)
     if (numpy.isinf(array) & numpy.isfinite(stored)).any():
         raise ValueError(f"has a value that {array.dtype} cannot hold")
     return array
 
 
-def load_npz(
-    path: str, parameters: dict[str, tf.Variable], only: str | list[str] | None = None
-) -> None:
-    """Loads all weights, or those under the paths `only`; after an error, none."""
+def read_npz(
+    path: str,
+    shapes: dict[str, tuple[int, ...]],
+    only: str | list[str] | None = None,
+    dtype: str = "float32",
+) -> dict[str, numpy.ndarray]:
+    """All weights, or those under the paths `only`. An error lists all that is wrong."""
     roots = [only] if isinstance(only, str) else list(only or ())
     if only is not None and not roots:
         raise ValueError(f"cannot load {path}: `only` names no path")
@@ -532,23 +541,30 @@ def load_npz(
     problems = [
         f"the model has no weights under {root}"
         for root in roots
-        if not any(is_under(name, root) for name in parameters)
+        if not any(is_under(name, root) for name in shapes)
     ]
     arrays = {}
     with zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted = chosen(parameters)
+        wanted = chosen(shapes)
         found = chosen(members)
         problems += [f"{name} is missing" for name in wanted - found]
         problems += [f"{name} is not in the model" for name in found - wanted]
         for name in wanted & found:
             try:
-                arrays[name] = read_weight(archive, members[name], parameters[name])
+                arrays[name] = read_array(archive, members[name], shapes[name], dtype)
             except ValueError as error:
                 problems.append(f"{name} {error}")
     if problems:
         raise ValueError("\n  ".join([f"cannot load {path}:", *sorted(problems)]))
-    for name, array in arrays.items():
+    return arrays
+
+
+def load_npz(
+    path: str, parameters: dict[str, tf.Variable], only: str | list[str] | None = None
+) -> None:
+    shapes = {name: tuple(weight.shape) for name, weight in parameters.items()}
+    for name, array in read_npz(path, shapes, only).items():
         parameters[name].assign(array)
 
 

@@ -11,8 +11,9 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 from codegen.emit.arguments import Arguments
+from codegen.emit.attributes import Part
 from codegen.emit.comments import dims_comment, summary
-from codegen.emit.constructors import Construction, Constructors, Definition, Part
+from codegen.emit.constructors import Construction, Constructors, Definition
 from codegen.emit.finishing import Finisher
 from codegen.emit.grouping import Grouping
 from codegen.emit.holes import blank
@@ -27,7 +28,7 @@ from codegen.lowering.statements import Function
 from codegen.ordering import post_order
 from codegen.pycode.formatting import Line
 from codegen.pycode.names import Globals, camel_case
-from codegen.pycode.tree import Atom, Expression, Reference
+from codegen.pycode.tree import Atom, Expression, Name, Reference
 
 _TANGLED = "Its values leave it and come back, so its caller applies its layers."
 
@@ -62,6 +63,7 @@ class Module:
     model: ClassText
     classes: list[ClassText]
     streams: list[int]
+    keys: dict[str, str]  # for the names in paths that a checkpoint spells otherwise
 
 
 class ModuleBuilder:
@@ -77,7 +79,7 @@ class ModuleBuilder:
         for method in methods:
             grouping.add_method(method)
         own = grouping.functions[graph.root]
-        for function in share(own):
+        for function in share(own, dialect.main_method):
             function.name = function.label = _unlike(function.label, own)
             own.append(function)
         self.graph, self.dialect, self.taken = graph, dialect, taken
@@ -86,7 +88,7 @@ class ModuleBuilder:
         self.attributes = dialect.attributes | set(METHOD_NAMES)
         parts: list[Part] = [*self.functions, *members]
         self.constructors = Constructors(
-            self.sizes, parts, self.attributes, dialect.module_list
+            self.sizes, parts, self.attributes, dialect.module_tree
         )
 
     def build(self) -> Module:
@@ -105,7 +107,8 @@ class ModuleBuilder:
             text for definition in instances for text in texts[definition]
         ]
         streams = self.constructors.streams(self.graph.root)
-        return Module(_constant_lines(self.sizes.constants), model, classes, streams)
+        constants = _constant_lines(self.sizes.constants)
+        return Module(constants, model, classes, streams, self.constructors.keys)
 
     def _visit(
         self,
@@ -131,6 +134,9 @@ class ModuleBuilder:
         texts = [self._method_text(variant, arguments) for variant in variants]
         lines = [f"self.{name} = {name}" for name in arguments.kept]
         lines += map(_constructor_line, arguments.constructor)
+        for helper, code in self.dialect.helpers.items():
+            if any(variant.methods[0].reads(helper) for variant in variants):
+                lines.append(f"self.{helper} = {code.text()}")
         name = self._class_name(first)
         takes_init = any(
             OwnInitializer() in line.code.references for line in arguments.constructor
@@ -143,7 +149,7 @@ class ModuleBuilder:
             name,
             source.description if source else "",
             self._summary(variants),
-            _signature(self.constructors.constructions[first]),
+            self._signature(self.constructors.constructions[first]),
             lines,
             texts,
         )
@@ -164,9 +170,18 @@ class ModuleBuilder:
             line._replace(dims=dims_comment(self.sizes, methods, variables))
             for (line, _), variables in zip(methods[0].lines(), shown, strict=True)
         ]
-        return MethodText(
-            variant.name, methods[0].signature, methods[0].function.doc, lines
-        )
+        name = self.dialect.main_method if variant.name == "__call__" else variant.name
+        return MethodText(name, methods[0].signature, methods[0].function.doc, lines)
+
+    def _signature(self, construction: Construction) -> str:
+        parameters = ["self"]
+        if construction.takes_init:
+            annotation = self.dialect.annotation(Name("Initializer"))
+            parameters.append(f"init: {annotation.text()}")
+        if construction.arguments:
+            parameters.append("*")
+        parameters += (f"{h.hint}: {h.annotation}" for h in construction.arguments)
+        return f"({', '.join(parameters)}) -> None"
 
     def _class_name(self, scope: Scope) -> str:
         if scope.spec is None:
@@ -192,14 +207,6 @@ def _constructor_line(definition: Definition) -> str:
         return "init" if isinstance(reference, OwnInitializer) else blank(reference)
 
     return f"{definition.target} = {definition.code.text(name)}"
-
-
-def _signature(construction: Construction) -> str:
-    parameters = ["self", "init: Initializer"] if construction.takes_init else ["self"]
-    if construction.arguments:
-        parameters.append("*")
-    parameters += (f"{hole.hint}: {hole.annotation}" for hole in construction.arguments)
-    return f"({', '.join(parameters)}) -> None"
 
 
 def _constant_lines(constants: dict[str, Expression]) -> list[str]:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from codegen.dims.dim import identifier
+from codegen.emit.attributes import Attribute, Part, name_by_keys
 from codegen.emit.grouping import class_of
 from codegen.emit.holes import Hole, Index, index_in, with_plain_indices
 from codegen.emit.sizes import Sizes
 from codegen.ir.nodes import Scope
+from codegen.lowering.dialect import ModuleTree
 from codegen.lowering.references import Member, OwnInitializer, Setting, WeightsPath
 from codegen.pycode.build import (
     SELF,
@@ -26,8 +28,6 @@ from codegen.pycode.build import (
 )
 from codegen.pycode.names import Names
 from codegen.pycode.tree import Atom, Comprehension, Expression, Reference
-
-Part = Member | Scope
 
 
 class Definition(NamedTuple):
@@ -46,26 +46,19 @@ class Construction:
     arguments: list[Hole]
 
 
-@dataclass
-class _Attribute:
-    name: str
-    repeat: Scope | None
-    parts: list[Part] = field(default_factory=list)
-
-
 class Constructors:
     def __init__(
         self,
         sizes: Sizes,
         parts: Iterable[Part],
         reserved: frozenset[str],
-        module_list: str,
+        module_tree: ModuleTree | None,
     ) -> None:
-        self._sizes, self._module_list = sizes, module_list
+        self._sizes, self._module_tree = sizes, module_tree
         self.names: dict[Scope, Names] = defaultdict(lambda: Names(reserved))
-        self.attributes: dict[Scope, list[_Attribute]] = defaultdict(list)
+        self.attributes: dict[Scope, list[Attribute]] = defaultdict(list)
         self.constructions: dict[Scope, Construction] = {}
-        self._attribute_of: dict[Part, _Attribute] = {}
+        self._attribute_of: dict[Part, Attribute] = {}
         # An instance stands where its last member does: after all that it reads.
         order: dict[Part, None] = {}
         for part in parts:
@@ -82,6 +75,12 @@ class Constructors:
                 numbers = {part: int(part.path[depth]) for part in own.parts}
                 own.parts.sort(key=numbers.__getitem__)
                 self._places.update(zip(own.parts, itertools.count()))
+        self.keys: dict[str, str] = {}
+        if module_tree:
+            self.keys = name_by_keys(self.attributes, self.names, module_tree.key_of)
+        for owner, attributes in self.attributes.items():
+            for own in attributes:
+                own.name = own.name or self.names[owner].take("_".join(own.path))
 
     def _add(self, part: Part) -> None:
         holder = _holder(part)
@@ -89,7 +88,7 @@ class Constructors:
         if repeat is None or repeat not in self._attribute_of:
             path = (repeat or part).path[len(owner.path) :]
             path = path[1:] if holder.kind == "losses" and len(path) > 1 else path
-            own = _Attribute(self.names[owner].take("_".join(path)), repeat)
+            own = Attribute(path, repeat)
             self.attributes[owner].append(own)
             self._attribute_of[repeat or part] = own
         self._attribute_of[part] = self._attribute_of[repeat or part]
@@ -118,8 +117,12 @@ class Constructors:
             new_dims = itertools.islice(own_dims.items(), known, None)
             lines += itertools.starmap(Definition, new_dims)
             code = _as_list(made, own.repeat) if own.repeat else made[0]
-            if own.repeat and self._module_list:
-                code = call(self._module_list, code)
+            if kinds := self._module_tree:
+                code = call(kinds.sequence, code) if own.repeat else code
+                holders = (
+                    Definition(f"self.{x}", call(kinds.container)) for x in own.holders
+                )
+                lines += [line for line in holders if line not in lines]
             lines.append(Definition(f"self.{own.name}", code))
         return lines
 

@@ -5,7 +5,14 @@ from __future__ import annotations
 from codegen.emit.repeats import Collect, ForInstances
 from codegen.ir.nodes import Path
 from codegen.lowering.references import Variable
-from codegen.lowering.statements import Assign, Define, Function, Statement, walk
+from codegen.lowering.statements import (
+    Assign,
+    Define,
+    ForSteps,
+    Function,
+    Statement,
+    walk,
+)
 from codegen.pycode.names import Globals, Names
 
 
@@ -67,7 +74,7 @@ def _homes(statements: list[Statement]) -> dict[Variable, Path]:
     return {
         target: statement.origin.path
         for statement in statements
-        if isinstance(statement, Define)
+        if isinstance(statement, Define | ForSteps)
         for inner in walk(statement.bodies[0])
         for target in inner.targets
     }

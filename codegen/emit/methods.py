@@ -49,6 +49,12 @@ class Method:
         results, home = self.function.results, self.function.scope.path
         return [wishes(result, home)[0] for result in results if result.paths]
 
+    def reads(self, attribute: str) -> bool:
+        """Whether it reads this one of the dialect's helpers."""
+        nodes = (node for s in walk(self.statements) for node in s.value.nodes())
+        names = (node.dotted for node in nodes if isinstance(node, Name))
+        return any(name.split(".")[:2] == ["self", attribute] for name in names)
+
     @cached_property
     def signature(self) -> str:
         function = self.function
@@ -59,7 +65,7 @@ class Method:
                     parameters[place] += f" = {parameter.default.text()}"
             parameters = ["*", *parameters] if parameters else []
         returns = function.returns or _result_type(function.results)
-        returns = self._dialect.spell(returns)
+        returns = self._dialect.annotation(returns)
         return f"({', '.join(['self', *parameters])}) -> {returns.text()}"
 
     def fill_holes(self, values: Iterable[Expression]) -> None:
@@ -111,7 +117,7 @@ class Method:
         return ", ".join(names) or "_"
 
     def _typed(self, variable: Variable, is_in_body: bool = False) -> str:
-        annotation = self._dialect.spell(variable.annotation)
+        annotation = self._dialect.annotation(variable.annotation)
         if is_in_body and self.function.scope.parent is None:
             annotation = self._taken.unhidden(annotation)
         return f"{self.names[variable]}: {annotation.text()}"

@@ -18,7 +18,7 @@ from codegen.planning.plan import plan
 from codegen.planning.ranks import lower_ranks
 from codegen.pycode.library import Library, mentions
 from codegen.pycode.names import AMBIGUOUS, BUILTINS, Globals, normalized
-from codegen.pycode.templating import templates_of
+from codegen.pycode.templating import template
 from codegen.spec.collector import collector_paused
 
 # What every generated module has, besides its building blocks.
@@ -28,7 +28,8 @@ _ROWS_PARAMETERS = frozenset({"rows", "rows_lens"})
 
 @cache
 def library_of(target: str, hooks: frozenset[str] = frozenset()) -> Library:
-    return Library(f"codegen.templates.{target}.blocks", hooks)
+    folders = ("shared", target)
+    return Library([f"codegen.templates.{name}.blocks" for name in folders], hooks)
 
 
 @collector_paused()
@@ -38,7 +39,7 @@ def render_module(
     if problems := list(_unfit_input_names(graph)):
         raise SpecError(problems)
     streams = {node.serial: number for node, number in canonical.streams.items()}
-    model = ModelContext(streams, fixed_shapes=xla, most_axes=dialect.most_axes)
+    model = ModelContext(streams, xla, dialect.most_axes, dialect.mode)
     programs = plan(graph, canonical.values, optimize, xla)
     for program in programs.values():
         lower_ranks(program, dialect.most_axes)
@@ -59,8 +60,7 @@ def render_module(
         graph, dialect, methods, model.members.values(), taken
     ).build()
 
-    templates = templates_of(dialect.name)
-    network = templates.get_template("network.py.jinja").render(
+    network = template(dialect.name, "network.py.jinja").render(
         module=module,
         has_user_code=bool(model.imports),
         summary=summary(graph, programs["__call__"]),
@@ -69,14 +69,16 @@ def render_module(
     used.names |= dict.fromkeys(taken.aliases)
     used.owners |= taken.aliases.keys()
     selection = library.select(used)
-    return templates.get_template("module.py.jinja").render(
+    libraries = {"numpy", *dialect.aliases}  # which the frame imports by itself
+    return template(dialect.name, "module.py.jinja").render(
         spec_name=spec_name(graph),
         overrides=override_flags(graph),
         description=graph.spec.description,
-        imports=selection.imports,
+        imports=[name for name in selection.imports if name not in libraries],
+        owners=selection.owners,
         aliases=sorted(taken.aliases.items()),
         has_ambiguous_input=not AMBIGUOUS.isdisjoint(graph.inputs),
-        user_imports=sorted(model.imports),
+        user_imports=sorted(model.imports.keys() - libraries),
         model_hash=canonical.digest,
         constants=module.constants,
         network=network.strip("\n"),

@@ -25,7 +25,7 @@ from codegen.pycode.build import tree
 _FEWEST_LINES = 3  # for fewer, a call and a signature would be the longer read
 
 
-def share(methods: Sequence[Function]) -> list[Function]:
+def share(methods: Sequence[Function], main_method: str) -> list[Function]:
     """Changes the methods, and gives the new ones: for all, and for the closest two."""
     if len(methods) < 2:
         return []
@@ -33,11 +33,12 @@ def share(methods: Sequence[Function]) -> list[Function]:
     for method in order:
         chain_effects(method.statements)
         numbering.add(method)
-    made = [_extract(order, numbering, methods)]
+    titles = {m: main_method if m.label == "__call__" else m.label for m in methods}
+    made = [_extract(order, numbering, titles)]
     if len(methods) > 2:
         pairs = itertools.combinations(order, 2)
         closest = max(pairs, key=lambda pair: _lines(_common(pair, numbering)))
-        made.append(_extract(closest, numbering, methods))
+        made.append(_extract(closest, numbering, titles))
     return [function for function in reversed(made) if function]
 
 
@@ -77,7 +78,7 @@ def _by_number(method: Function, numbering: Numbering) -> dict[int, Statement]:
 
 
 def _extract(
-    methods: Sequence[Function], numbering: Numbering, everyone: Sequence[Function]
+    methods: Sequence[Function], numbering: Numbering, titles: dict[Function, str]
 ) -> Function | None:
     common = _common(methods, numbering)
     if _lines(common) < _FEWEST_LINES:
@@ -97,7 +98,7 @@ def _extract(
     results = [variable for variable in defined if numbering.of[variable] in needed]
     main = _main_result(common)
     results.sort(key=lambda variable: variable is not main)
-    names = [f"`{method.label}`" for method in everyone if method in methods]
+    names = [f"`{title}`" for method, title in titles.items() if method in methods]
     label = f"_up_to_{wishes(main, ())[0]}"
     function = Function(methods[0].scope, label, common, parameters, results)
     function.doc = f"What {', '.join(names[:-1])} and {names[-1]} share."

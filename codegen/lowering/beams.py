@@ -31,7 +31,7 @@ def start_beam(op: Op, frame: SearchFrame) -> None:
     limit = op.let("limit", _limit(op, loop, batch, prefix_lens))
     steps = room or call("longest", joined("+", [limit, *prefix_lens]))
     path = (*op.path, "max_steps")
-    frame.max_steps = op.define(path, Value(steps, ()), shown=False).code
+    frame.max_steps = op.count(path, steps)
     frame.shrinks = _may_shrink(op, batch)
     if frame.shrinks:
         row_count = call("size_of", attribute(frame.state, "running"), 0)

@@ -12,7 +12,7 @@ from codegen.lowering.frames import Frame, InnerFrame
 from codegen.lowering.references import Member, Variable
 from codegen.planning.program import Program
 from codegen.pycode.build import tree
-from codegen.pycode.tree import Name
+from codegen.pycode.tree import Expression, Name
 
 
 @dataclass
@@ -23,6 +23,7 @@ class ModelContext:
         streams: The number of each random node's stream.
         fixed_shapes: Whether no shape may depend on values, as XLA wants it.
         most_axes: The highest rank that all of the framework's kernels take.
+        mode: What says whether the model trains, unless its methods are told.
         members: The building blocks that the constructors make.
         imports: The modules that `class: python` names, each with a place that does.
     """
@@ -30,6 +31,7 @@ class ModelContext:
     streams: dict[int, int]
     fixed_shapes: bool
     most_axes: int
+    mode: Expression | None
     members: dict[int, Member] = field(default_factory=dict)
     imports: dict[str, Position] = field(default_factory=dict)
 
@@ -52,8 +54,9 @@ class MethodContext:
                 self.exits[node.leaves.control].append(node)
         self.closed: set[Node] = set()
         self.beam_size = Variable(fixed="beam_size", annotation=Name("int"))
-        self.training = Variable(fixed="training", annotation=Name("bool"))
-        self.training.default = tree(False)
+        self.training = model.mode or Variable(
+            fixed="training", annotation=Name("bool"), default=tree(False)
+        )
         self.root = Frame(sizes={BEAM.path: self.beam_size}, most_axes=model.most_axes)
         self.inner_frames: dict[Region, InnerFrame] = {}
         # Those of building blocks, which are prefixes, and those of `prev:`.

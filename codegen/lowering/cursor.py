@@ -11,7 +11,7 @@ from codegen.dims.formula import Atom
 from codegen.ir.nodes import Node, Path, Region, Scope
 from codegen.lowering.arithmetic import formula_code
 from codegen.lowering.frames import Frame, InnerFrame, RowsFrame, SearchFrame
-from codegen.lowering.references import Setting, Variable
+from codegen.lowering.references import COUNT, Setting, Variable
 from codegen.lowering.statements import Assign, Origin, Statement, Store
 from codegen.lowering.values import Value, dtype_code
 from codegen.planning.program import Phase
@@ -123,8 +123,13 @@ class Cursor:
     def _named_size(self, code: Expression) -> Expression:
         if isinstance(code, Variable):
             return code
-        size = Value(code, (), "int32")
-        return self.define((*self.path, "size"), size, is_part=True, shown=False).code
+        return self.count((*self.path, "size"), code, is_part=True)
+
+    def count(self, path: Path, code: object, is_part: bool = False) -> Variable:
+        """Gives a size a variable, named after `path`."""
+        variable = Variable([path], COUNT)
+        self.assign(code, variable).is_part = is_part
+        return variable
 
     def shape(self, dims: Sequence[Dim]) -> Expression:
         return tree([self.size(dim) for dim in dims])
@@ -140,8 +145,7 @@ class Cursor:
     ) -> None:
         """Gives the padded size of a dim that follows from no other's."""
         path = path or (*dim.path.split("."), "size")
-        size = self.define(path, Value(tree(code), (), "int32"), is_part, shown=False)
-        self.frame.sizes[dim.expression] = size.code
+        self.frame.sizes[dim.expression] = self.count(path, code, is_part)
 
     def masked(
         self, value: Value, dims: Sequence[Dim] | None = None, fill: object = 0

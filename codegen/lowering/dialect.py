@@ -3,17 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from codegen.lowering.op import Lowerer
 from codegen.lowering.references import Setting
 from codegen.lowering.statements import Condition, Loop, Statement, walk
 from codegen.lowering.table import Table
 from codegen.pycode.build import tree
+from codegen.pycode.names import BUILTINS
 from codegen.pycode.tree import Call, Expression, Name
 
 # Another name, or a function from the arguments of a call to the code for that call.
 Spelling = str | Callable[..., object]
+
+
+@dataclass(frozen=True)
+class ModuleTree:
+    """How attributes follow the weights' paths.
+
+    Attributes:
+        key_of: What a name in a path is called in a checkpoint.
+        container: The class that holds the layers of a loop or a branch.
+        sequence: The class that holds the instances of a `repeat`.
+    """
+
+    key_of: Callable[[str], str]
+    container: str
+    sequence: str
 
 
 @dataclass(frozen=True)
@@ -27,8 +43,13 @@ class Dialect:
         attributes: What every generated class has already.
         most_axes: The highest rank that all of its kernels take.
         hooks: The methods of building blocks that the framework calls by itself.
-        module_list: What wraps the list of a `repeat`'s instances, for a framework
-            that would not find the weights in a plain list.
+        main_method: What the method is called that a call of an instance runs.
+        mode: What says whether an instance trains. Without it, methods take `training`.
+        helpers: The attributes that spellings read, as `self.NAME`, each with the code
+            that makes it. A class gets those that its methods use.
+        module_tree: For a framework whose checkpoints go by the attributes' names.
+        quotes_types: Whether a building block in a signature needs quotes, since it is
+            defined later.
     """
 
     name: str
@@ -40,7 +61,22 @@ class Dialect:
     attributes: frozenset[str]
     most_axes: int
     hooks: frozenset[str] = frozenset()
-    module_list: str = ""
+    main_method: str = "__call__"
+    mode: Expression | None = None
+    helpers: Mapping[str, Expression] = field(default_factory=dict)
+    module_tree: ModuleTree | None = None
+    quotes_types: bool = False
+
+    def annotation(self, code: Expression) -> Expression:
+        """A type, as it stands in a signature."""
+        code = self.spell(code)
+        return code.mapped(self._quoted) if self.quotes_types else code
+
+    def _quoted(self, node: Expression) -> Expression:
+        if not isinstance(node, Name) or "." in node.dotted:
+            return node
+        is_known = node.dotted in BUILTINS or node.dotted in self.aliases
+        return node if is_known else tree(node.dotted)
 
     def spell(self, code: Expression) -> Expression:
         return code.mapped(self._spelled)

@@ -15,7 +15,7 @@ from codegen.lowering.references import TENSOR, Variable
 from codegen.lowering.statements import Function, Return
 from codegen.lowering.walk import lower_nodes
 from codegen.planning.program import Program
-from codegen.pycode.build import attribute, call, method, subscript, tree
+from codegen.pycode.build import attribute, call, subscript, tree
 from codegen.pycode.tree import Expression, Name
 
 _SEARCH_RESULTS = {"": "labels", "_lens": "lens", "_scores": "scores"}
@@ -27,11 +27,15 @@ def entry_point(
     context = MethodContext(model, program)
     cursor = Cursor(context.root, graph.root, ())
     parameters = read_inputs(graph, program.nodes, cursor)
+    if isinstance(context.training, Variable):
+        if program.is_search:
+            cursor.assign(False, context.training)
+        else:
+            parameters.append(context.training)
     if program.is_search:
         size = context.beam_size
-        cursor.assign(False, context.training)
         cursor.assign(call("check_beam_size", size), size).is_effect = True
-    parameters.append(context.beam_size if program.is_search else context.training)
+        parameters.append(size)
     lower_nodes(context, dialect.lowerers)
     if name == "losses":
         results = {
@@ -84,4 +88,4 @@ def _outputs(program: Program, cursor: Cursor) -> dict[str, Expression]:
 
 def _unpadded(code: Expression, rows: Variable | None) -> Expression:
     """Under XLA, an `if` without `default` drops its false rows only at the very end."""
-    return method(rows, "unpadded", code) if rows else code
+    return call("without_padding_rows", code, rows) if rows else code

@@ -33,6 +33,7 @@ Lowerer = Callable[["Op"], Code | None]
 
 SHARED: Table[Lowerer] = Table("shared")
 lowers = SHARED.lowers
+STREAM = method(OwnInitializer(), "stream")
 
 
 class Op(Cursor):
@@ -71,7 +72,7 @@ class Op(Cursor):
         return None if slot is None else self.operands[slot].as_tensor()
 
     @property
-    def training(self) -> Variable:
+    def training(self) -> Expression:
         return self.context.training
 
     def new_dim(self, *old: Dim) -> Dim:
@@ -151,7 +152,7 @@ class Op(Cursor):
         dims = layout(dict.fromkeys((*active.dims, *value.dims)))
         filling = tree(float(fill))
         if not value.is_float:
-            filling = call("cast", fill, dtype_code(value.dtype))
+            filling = call("constant", fill, dtype_code(value.dtype))
         code = call("where", active.aligned(dims), value.aligned(dims), filling)
         return value.then(code, dims)
 
@@ -172,7 +173,7 @@ class Op(Cursor):
     def stream(self) -> Expression:
         """This layer's stream of random numbers, in a constructor."""
         self._streams = (self.model.streams[self.node.serial],)
-        return method(OwnInitializer(), "stream")
+        return STREAM
 
     def block(self, name: str, /, *arguments: object, **keywords: object) -> Member:
         """Has the constructor make a building block, and gives the way to it."""

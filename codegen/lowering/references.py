@@ -10,6 +10,9 @@ from codegen.ir.nodes import Path, Scope
 from codegen.pycode.tree import Expression, Name, Reference
 
 TENSOR = Name("Tensor")
+COUNT = Name(
+    "Count"
+)  # a padded size or a step's index: a tensor in a graph, else an int
 
 
 @dataclass(eq=False, slots=True)

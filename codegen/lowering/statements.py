@@ -9,7 +9,8 @@ from typing import NamedTuple
 from codegen.ir.nodes import Path, Scope
 from codegen.lowering.references import Variable
 from codegen.planning.program import Phase
-from codegen.pycode.tree import Call, Expression
+from codegen.pycode.build import call
+from codegen.pycode.tree import Call, Expression, Name
 
 
 class Origin(NamedTuple):
@@ -104,6 +105,11 @@ class For(Statement):
 
 
 @dataclass(eq=False)
+class ForSteps(For):
+    """The `for` that a dialect makes of a `Loop`."""
+
+
+@dataclass(eq=False)
 class If(Statement):
     """`if value:`, with a second body for `else:`. Each body assigns the targets."""
 
@@ -149,6 +155,21 @@ class Condition(Statement):
 
     sides: list[Origin] = field(default_factory=list)
     is_on_tensor: bool = True
+
+    def as_call(self, function: str, tensor: Expression) -> list[Statement]:
+        """An inner function for each side, and `function(value, then, otherwise)`.
+
+        `tensor` is the framework's type of one.
+        """
+        results = self.targets
+        returns = Name("tuple") if results[1:] else tensor
+        definitions = [
+            Define(side, returns, [Variable([(*side.path, "branch")])], bodies=[body])
+            for side, body in zip(self.sides, self.bodies, strict=True)
+        ]
+        code = call(function, self.value, *(side.targets[0] for side in definitions))
+        shown = None if results[1:] else results[0]
+        return [*definitions, Assign(self.origin, code, results, shown=shown)]
 
     def as_if(self) -> If:
         """A plain `if` and `else`, whose bodies assign the targets."""

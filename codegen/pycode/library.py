@@ -67,19 +67,20 @@ class _Piece:
 
 
 class Library:
-    """The top-level definitions of all modules in a package.
+    """The top-level definitions of all modules in some packages.
 
     `hooks` are the methods that the framework calls, such as `forward`. They are kept
     though no code names them.
     """
 
-    def __init__(self, package: str, hooks: Iterable[str] = ()) -> None:
+    def __init__(self, packages: Iterable[str], hooks: Iterable[str] = ()) -> None:
         self._hooks = frozenset(hooks)
         self._blocks: dict[str, list[_Piece]] = {}
         self.modules: set[str] = {"functools", "math", "typing"}
-        (folder,) = import_module(package).__path__
-        for file in sorted(Path(folder).glob("*.py")):
-            self._read(file.read_text(encoding="utf-8"))
+        for package in packages:
+            (folder,) = import_module(package).__path__
+            for file in sorted(Path(folder).glob("*.py")):
+                self._read(file.read_text(encoding="utf-8"))
 
     def _read(self, source: str) -> None:
         lines, statements = source.split("\n"), _parsed(source)
@@ -113,6 +114,7 @@ class Library:
         return Selection(
             blocks=["\n".join(piece.source for piece in pieces) for pieces in kept],
             imports=sorted(self.modules & owners),
+            owners=owners,
         )
 
     def _kept(self, name: str, called: set[str]) -> list[_Piece]:
@@ -125,10 +127,14 @@ class Library:
 
 @dataclass
 class Selection:
-    """The source of some blocks, and the modules that they and their user need."""
+    """The source of some blocks, and the modules that they and their user need.
+
+    `owners` are all names of which they take an attribute.
+    """
 
     blocks: list[str]
     imports: list[str]
+    owners: set[str]
 
 
 def _defined_name(statement: ast.stmt) -> str | None:

@@ -8,10 +8,14 @@ from codegen.pycode import formatting
 from codegen.pycode.build import literal
 
 
+def template(target: str, name: str) -> jinja2.Template:
+    return _environment().get_template(f"{target}/{name}")
+
+
 @cache
-def templates_of(target: str) -> jinja2.Environment:
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("codegen.templates", target),
+        loader=jinja2.PackageLoader("codegen.templates", "."),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -6,7 +6,7 @@ ways to make them.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 _LAMBDA, _CONDITIONAL, _COMPARISON, _UNARY, _POWER, _ATOM = 0, 1, 2, 7, 8, 9
@@ -53,6 +53,9 @@ class Expression:
     def mapped(self, change: Callable[[Expression], Expression]) -> Expression:
         """With each node replaced, its parts first."""
         return change(self)
+
+    def nodes(self) -> Iterator[Expression]:
+        yield self
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +106,11 @@ class Compound(Expression):
     def __init__(self, parts: Iterable[Expression], label: str = "") -> None:
         self.parts, self.label = tuple(parts), label
         self._references = tuple([r for part in self.parts for r in part.references])
+
+    def nodes(self) -> Iterator[Expression]:
+        yield self
+        for part in self.parts:
+            yield from part.nodes()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Compound) or type(other) is not type(self):

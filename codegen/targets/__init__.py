@@ -10,6 +10,7 @@ from codegen.ir.nodes import Graph
 
 _PACKAGES = {
     "tensorflow": "codegen.targets.tensorflow",
+    "torch": "codegen.targets.torch",
     "returnn": "codegen.returnn.target",
 }
 TARGETS = tuple(_PACKAGES)

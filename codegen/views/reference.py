@@ -83,6 +83,7 @@ def _targets() -> Iterator[str]:
         ("Target", "Lacks", "Has with limits, which each class states"),
         [
             ("`tensorflow`", "-", "-"),
+            ("[`torch`](pytorch.md)", "-", "-"),
             (
                 "[`returnn`](returnn-target.md)",
                 quoted_list(lacking),

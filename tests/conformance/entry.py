@@ -57,6 +57,7 @@ class Entry:
     lengths: Each row's length, for each dynamic dim.
     preamble: Further top-level YAML, such as `modules`.
     differentiable: False if the gradient is not meant to be the reference's slope.
+    in_torch: False if its `python` layers are written for TensorFlow.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Entry:
     lengths: Mapping[str, Sequence[int]] = field(default_factory=LENGTHS.copy)
     preamble: str = ""
     differentiable: bool = True
+    in_torch: bool = True
 
     @property
     def covered_classes(self):

@@ -1,5 +1,6 @@
 """Runs one entry's model, forward and backward, and compares it with the reference."""
 
+import functools
 import inspect
 from typing import NamedTuple
 
@@ -22,11 +23,15 @@ class Result(NamedTuple):
 
 
 class Subject:
-    """An entry's model with random weights, traced at most once for each mode."""
+    """An entry's model with random weights, traced at most once for each mode.
 
-    def __init__(self, entry):
+    In the mode "torch" it is the PyTorch model, with the same weights.
+    """
+
+    def __init__(self, entry, **render_options):
         self.entry, self.batches = entry, Batches(entry)
-        self.model = build(entry.spec).Model()
+        self.render_options = render_options
+        self.model = build(entry.spec, **render_options).Model()
         self.weights = randomize_weights(self.model.parameters())
         self.signature = {
             name: tf.TensorSpec(self.batches.static_shape(name), x.dtype)
@@ -51,7 +56,24 @@ class Subject:
         gradients = tape.gradient(loss, (floats, weights), unconnected_gradients="zero")
         return Result(outputs, *tf.nest.map_structure(tf.convert_to_tensor, gradients))
 
+    @functools.cached_property
+    def torch_model(self):
+        from tests.helpers.torch_models import TorchModel
+
+        return TorchModel(
+            self.entry.spec, self.model.parameters(), **self.render_options
+        )
+
+    def _run_in_torch(self, arguments):
+        from tests.helpers.torch_models import as_arrays
+
+        outputs, inputs = self.torch_model.results(arguments, losses=False)
+        terms = [(y + PHASE).sin() for y in outputs.values()]
+        return Result(as_arrays(outputs), *self.torch_model.gradients(terms, inputs))
+
     def run(self, mode, arguments):
+        if mode == "torch":
+            return self._run_in_torch(arguments)
         return tf.nest.map_structure(np.asarray, self.functions[mode](arguments))
 
     def reference(self, row, weights):

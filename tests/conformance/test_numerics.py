@@ -13,25 +13,36 @@ each_entry = pytest.mark.parametrize("entry", all_entries(), ids=lambda e: e.nam
 @each_entry
 def test_entry_conforms(entry):
     subject = harness.Subject(entry)
-    batches, rows = subject.batches, subject.batches.rows
     harness.check_weights_are_all_used(subject)
     harness.check_static_sizes(subject)
     harness.check_floats_stay_on_a_gpu(subject)
+    check(subject, "graph", "eager")
 
-    alone = [subject.run("graph", batches.arguments([row])) for row in rows]
+
+@pytest.mark.parametrize(
+    "entry", [e for e in all_entries() if e.in_torch], ids=lambda e: e.name
+)
+def test_entry_conforms_in_torch(entry):
+    check(harness.Subject(entry), "torch")
+
+
+def check(subject, mode, *other_modes):
+    batches, rows = subject.batches, subject.batches.rows
+    alone = [subject.run(mode, batches.arguments([row])) for row in rows]
     for number, (row, result) in enumerate(zip(rows, alone, strict=True)):
         harness.check_outputs(subject, result, [row], f"row {number} alone")
-        if entry.differentiable:
+        if subject.entry.differentiable:
             harness.check_gradients_equal_slopes(subject, result, row)
 
     # NaN shows a leak through a product with zero, 1e9 one through a comparison.
-    for mode, fill in [("eager", np.nan), ("graph", np.nan), ("graph", 1e9)]:
-        result = subject.run(mode, batches.arguments(rows, spare=2, fill=fill))
-        what = f"{mode}, padded with {fill}"
+    runs = [(each, np.nan) for each in (*other_modes, mode)] + [(mode, 1e9)]
+    for each, fill in runs:
+        result = subject.run(each, batches.arguments(rows, spare=2, fill=fill))
+        what = f"{each}, padded with {fill}"
         harness.check_outputs(subject, result, rows, what)
         harness.check_gradients_equal_alone(subject, result, alone, what)
 
-    harness.check_empty_batches(subject, "graph")
+    harness.check_empty_batches(subject, mode)
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import pytest
 
 import codegen
 from codegen.layers import CLASSES
+from codegen.lowering.dialect import ModuleTree
 from codegen.lowering.table import Table
 from codegen.targets import tensorflow
 from tests.helpers.models import load_text
@@ -33,7 +34,7 @@ def test_a_hook_is_kept_though_nothing_names_it(monkeypatch, hooks):
 
 
 def test_only_the_instances_of_a_repeat_are_wrapped(monkeypatch):
-    source = rendered(monkeypatch, module_list="L")
+    source = rendered(monkeypatch, module_tree=ModuleTree(str, "C", "L"))
     assert 'self.stack = L([Block(init / "stack" / i) for i in range(3)])' in source
     assert source.count(" = L(") == 1
 

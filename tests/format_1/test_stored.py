@@ -28,11 +28,48 @@ def test_hash_job_ids_and_variable_names(spec):
 
 @each_spec
 def test_the_weights_file_gives_the_stored_results(spec):
-    expected = dict(np.load(spec.with_suffix(".results.npz")))
-    keys = [key for key in expected if key.startswith("input: ")]
-    inputs = {key.removeprefix("input: "): expected.pop(key) for key in keys}
+    inputs, expected = inputs_and_results(spec)
     weights = spec.with_suffix(".weights.npz")
-    found = stored.results_of(stored.new_model(spec), inputs, weights)
+    assert_same(stored.results_of(stored.new_model(spec), inputs, weights), expected)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [spec for spec in SPECS if spec.stem != "python"],
+    ids=lambda path: path.stem,
+)
+def test_it_gives_them_in_torch_too(spec):
+    """But for the first weights and the random numbers, which are PyTorch's own."""
+    from tests.helpers.torch_models import TorchModel, as_arrays
+
+    inputs, expected = inputs_and_results(spec)
+    model = TorchModel(spec)
+    model.module.load_weights(spec.with_suffix(".weights.npz"))
+    groups = {"call": model(**inputs)}
+    if hasattr(model.module, "search"):
+        groups["search"] = model.search(**inputs, beam_size=stored.BEAM_SIZE)
+    if hasattr(model.module, "losses"):
+        for name, loss in model.module.losses(**inputs).items():
+            groups[f"loss {name}"] = as_arrays(loss._asdict())
+    if not any(
+        node.is_random for node in stored.build_graph(stored.read_spec(spec)).nodes
+    ):
+        groups["training"] = model(**inputs, training=True)
+        fixed = [p for p, w in model.module._weights.items() if not w.is_trainable]
+        groups["statistics"] = {path: model.weights()[path] for path in fixed}
+    found = {f"{group}: {k}": x for group in groups for k, x in groups[group].items()}
+    assert_same(
+        found, {k: x for k, x in expected.items() if k.split(": ")[0] in groups}
+    )
+
+
+def inputs_and_results(spec):
+    results = dict(np.load(spec.with_suffix(".results.npz")))
+    keys = [key for key in results if key.startswith("input: ")]
+    return {key.removeprefix("input: "): results.pop(key) for key in keys}, results
+
+
+def assert_same(found, expected):
     assert found.keys() == expected.keys()
     for key, x in expected.items():
         assert (found[key].dtype, found[key].shape) == (x.dtype, x.shape), key

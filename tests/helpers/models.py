@@ -10,10 +10,12 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import codegen
 
 MODES = ("eager", "graph", "xla")
+each_target = pytest.mark.parametrize("target", ["tensorflow", "torch"])
 
 # Generated modules live in files, because AutoGraph and tracebacks read their source.
 _scratch = tempfile.TemporaryDirectory(prefix="netgen-tests-")
@@ -68,6 +70,20 @@ def randomize_weights(parameters, seed=0):
     for _, weight in sorted(parameters.items()):
         weight.assign(rng.normal(0, 0.5, weight.shape).astype(np.float32))
     return {path: w.numpy().astype(np.float64) for path, w in parameters.items()}
+
+
+def random_model(target, spec, params=None, **render_options):
+    """A model with random weights, which are the same in each target.
+
+    PyTorch's is a `TorchModel`, which is called like TensorFlow's.
+    """
+    model = build(spec, params, **render_options).Model()
+    weights = randomize_weights(model.parameters())
+    if target == "tensorflow":
+        return model
+    from tests.helpers.torch_models import TorchModel
+
+    return TorchModel(spec, weights, params, **render_options)
 
 
 def pad_batch(sequences, shape=None, fill=np.nan):

@@ -20,8 +20,25 @@ def reference(entry, rows, name):
     return np.sum([(0.0, 0.0), *(entry.expected[name](**row) for row in rows)], axis=0)
 
 
+def torch_runner(entry):
+    from tests.helpers.torch_models import TorchModel
+
+    model = TorchModel(entry.spec)
+
+    def step(arguments):
+        found, inputs = model.results(arguments, call=False)
+        by_input, _ = model.gradients(found.values(), inputs)
+        parts = ("total", "count")
+        losses = {k: [found[f"{k} {p}"].item() for p in parts] for k in entry.expected}
+        return losses, by_input["x"]
+
+    return step
+
+
 def runner(entry, mode):
     """A function from arguments to the losses, and the gradient of their sum by `x`."""
+    if mode == "torch":
+        return torch_runner(entry)
     batches = Batches(entry)
     model = build(entry.spec, **({"xla": True} if mode == "xla" else {})).Model()
     signature = {
@@ -44,7 +61,7 @@ def check(entry, run, rows, arguments):
     losses, gradient = run(arguments)
     for name in entry.expected:
         assert_close(np.array(losses[name]), reference(entry, rows, name), name)
-    gradient, rng = gradient.numpy(), np.random.default_rng(0)
+    gradient, rng = np.array(gradient), np.random.default_rng(0)
     for index, row in enumerate(rows):
         direction = 1e-6 * rng.normal(size=row["x"].shape)
         rise = sum(
@@ -72,6 +89,7 @@ def check_empty(entry, run):
     [
         "eager",
         "graph",
+        "torch",
         pytest.param("xla", marks=[pytest.mark.slow, pytest.mark.each_class]),
     ],
 )

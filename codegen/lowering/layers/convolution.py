@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import Member, Setting
 from codegen.lowering.sequences import along
@@ -14,10 +16,9 @@ _OF_BOTH = "out_dim size stride padding axis axes bias weight_init bias_init"
 
 @lowers("conv", options=f"{_OF_BOTH} dilation groups")
 def conv(op: Op, name: str = "Conv") -> Code:
-    dilation = _each(op, "dilation", unless=1)
-    block = _block(op, name, dilation=dilation, **op.changed("groups"))
+    block = make_block(op, name, padding=padding(op), **kernel_options(op))
     if not op.node.facts.stepwise:
-        return _slide(op, block)
+        return slide(op, lambda rows: call(block, rows))
     x = step_input(op)
     start_state(op, block, x.dims[:-1])
     return method(block, "step", x, own_state(op))
@@ -25,10 +26,19 @@ def conv(op: Op, name: str = "Conv") -> Code:
 
 @lowers("transposed_conv", options=_OF_BOTH)
 def transposed_conv(op: Op) -> Code:
-    return _slide(op, _block(op, "TransposedConv"))
+    block = make_block(op, "TransposedConv", padding=padding(op))
+    return slide(op, lambda rows: call(block, rows))
 
 
-def _block(op: Op, name: str, **options: Expression | None) -> Member:
+def padding(op: Op) -> Expression | None:
+    return _each(op, "padding", unless=(0, 0))
+
+
+def kernel_options(op: Op) -> dict[str, Expression | None]:
+    return {"dilation": _each(op, "dilation", unless=1), **op.changed("groups")}
+
+
+def make_block(op: Op, name: str, **options: Expression | None) -> Member:
     return op.block(
         name,
         op.init,
@@ -36,7 +46,6 @@ def _block(op: Op, name: str, **options: Expression | None) -> Member:
         op.option("out_dim"),
         size=_each(op, "size"),
         stride=_each(op, "stride", unless=1),
-        padding=_each(op, "padding", unless=(0, 0)),
         **options,
         **op.changed("bias", "weight_init", "bias_init"),
     )
@@ -48,10 +57,9 @@ def _each(op: Op, option: str, unless: object = None) -> Expression | None:
     return None if set(values) == {unless} else Setting(list(values), option)
 
 
-def _slide(op: Op, block: Member) -> Code:
+def slide(op: Op, apply: Callable[[Expression], Expression]) -> Code:
+    """`apply` takes zero-padded sequences [batch, axes..., in]."""
     x, axes = op.x, op.options["axes"]
     inner = (*axes, x.dims[-1])
     result = [op.dims[x.axis(dim)] for dim in inner]
-    return along(
-        op, op.masked(x, axes), inner, lambda rows, _: call(block, rows), result
-    )
+    return along(op, op.masked(x, axes), inner, lambda rows, _: apply(rows), result)

@@ -13,7 +13,8 @@ from codegen.pycode.build import call, infix, joined
 from codegen.pycode.tree import Name
 
 # Instances of a module that differ only in these share a class.
-_ACTIVATIONS = "swish tanh sigmoid relu relu6 gelu elu selu softplus softsign".split()
+_ACTIVATIONS = """swish tanh sigmoid relu relu6 gelu gelu_tanh elu selu softplus
+    softsign""".split()
 _FUNCTIONS = """abs sign square exp sqrt rsqrt log log1p log_sigmoid floor ceil round
     sin cos stop_gradient negative logical_not""".split()
 
@@ -92,11 +93,6 @@ def function(op: Op) -> Code:
 @lowers(*_ACTIVATIONS)
 def activation(op: Op) -> Code:
     return call(Setting(Name(op.node.class_name), "activation"), op.x)
-
-
-@lowers("gelu_tanh")
-def gelu_tanh(op: Op) -> Code:
-    return call("gelu", op.x, approximate=True)
 
 
 @lowers("mish")

@@ -11,9 +11,7 @@ from codegen.pycode.tree import Expression, Name
 @lowers("glu", options="gate axis")
 def glu(op: Op) -> Code:
     name = op.options["gate"]
-    gate: Expression | None = None if name == "sigmoid" else Name(name)
-    if name == "gelu_tanh":
-        gate = call("functools.partial", Name("gelu"), approximate=True)
+    gate = None if name == "sigmoid" else Name(name)
     return _on_last_axis(op, "gated_linear_unit", gate=gate)
 
 

@@ -8,7 +8,7 @@ from codegen.lowering.beams import start_beam, step_limit
 from codegen.lowering.cursor import cursor_for, inside
 from codegen.lowering.frames import LoopFrame, SearchFrame
 from codegen.lowering.op import Code, Op, lowers
-from codegen.lowering.references import TENSOR, Variable
+from codegen.lowering.references import COUNT, TENSOR, Variable
 from codegen.lowering.statements import Loop, Return
 from codegen.lowering.steps import before_loop, state_dims, state_key
 from codegen.lowering.values import Value, dtype_code
@@ -43,17 +43,24 @@ def _step_frame(op: Op, loop: Region) -> LoopFrame:
         parent=outer,
         region=loop,
         row_dims=(loop.batch, BEAM) if has_beam else (loop.batch,),
-        state=Variable(annotation=STATE, fixed="state", state_of=loop.scope),
+        state=state_variable(loop),
         first_state=Variable(names, STATE, state_of=loop.scope),
-        step=Variable([("i",), (*path, "i")]),
+        step=Variable([("i",), (*path, "i")], COUNT),
     )
-    op.assign(call(STATE), frame.first_state)
+    op.assign(call("new_state"), frame.first_state)
     dims = frame.row_dims if is_searched else (loop.batch,)
     running = Value(attribute(frame.state, "running"), dims, "bool")
     if (counted := outer.counted(loop.batch)) is not None:
         running = running.both(counted)
     frame.active = inside(frame).define((*path, "running"), running, shown=False)
     return frame
+
+
+def state_variable(loop: Region) -> Variable:
+    """An inner loop's is named after it, since a plain `for` has no names of its own."""
+    if any(region.kind == "loop" for region in list(loop.outwards())[1:]):
+        return Variable([(*loop.scope.path, "state")], STATE, state_of=loop.scope)
+    return Variable(annotation=STATE, fixed="state", state_of=loop.scope)
 
 
 @lowers("prev")

@@ -8,8 +8,8 @@ from codegen.dims import Dim
 from codegen.ir.nodes import INPUT
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.values import Value
-from codegen.pycode.build import SELF, attribute, call, method
-from codegen.pycode.tree import Expression
+from codegen.pycode.build import call, method
+from codegen.pycode.tree import Expression, Name
 
 
 @lowers("loss", options="scale mask")
@@ -54,7 +54,7 @@ def transducer(op: Op) -> Code:
 
 @lowers("weight_decay", options="paths min_rank scale")
 def weight_decay(op: Op) -> Code:
-    weights, paths = attribute(SELF, "_parameters"), op.options["paths"] or ()
+    weights, paths = Name("all_weights"), op.options["paths"] or ()
     options = op.changed("min_rank")
     return _scaled(op, call("weight_decay_loss", weights, *paths, **options))
 

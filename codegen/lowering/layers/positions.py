@@ -25,7 +25,7 @@ def positional_embedding(op: Op) -> Code:
         "PositionalEmbedding", op.init, *sizes, **op.changed("weight_init")
     )
     positions = _positions(op)
-    return _spread(op, positions, call(block, positions))
+    return _spread(op, positions, call("clipped_lookup", block, positions))
 
 
 def _positions(op: Op) -> Value:

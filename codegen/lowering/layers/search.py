@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.lowering.frames import SearchFrame
-from codegen.lowering.layers.loops import STATE, add_loop, write_states
+from codegen.lowering.layers.loops import STATE, add_loop, state_variable, write_states
 from codegen.lowering.layers.unstacking import unstack
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import Variable
@@ -21,7 +21,7 @@ def choice(op: Op) -> Code:
     scores = op.x.aligned((*op.dims, op.x.dims[-1]), full_rank=True)
     labels = op.variable(op.path, op.dims)
     # A new variable, so that all that uses the state from here on comes after this.
-    state = Variable(annotation=STATE, fixed="state", state_of=frame.region.scope)
+    state = state_variable(frame.region)
     chosen = method(frame.beam, "choose", scores, frame.state)
     op.assign(chosen, labels, state).after = effects
     frame.given_state, frame.state = frame.state, state

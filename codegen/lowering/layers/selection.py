@@ -6,7 +6,7 @@ from codegen.lowering.layers.elementwise import aligned_operands
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import Setting
 from codegen.lowering.values import Value
-from codegen.pycode.build import NONE, call, infix, subscript
+from codegen.pycode.build import call
 
 _NEAR_OVERFLOW = 1e36
 
@@ -15,7 +15,9 @@ _NEAR_OVERFLOW = 1e36
 def where(op: Op) -> Code:
     condition, a, b = aligned_operands(op)
     # Only as `b` does a Python number take the dtype of the other side.
-    result = Value(call("where", condition, a.as_tensor(), b), op.dims, op.dtype)
+    result = Value(
+        call("where", condition.as_tensor(), a.as_tensor(), b), op.dims, op.dtype
+    )
     # A condition is often false throughout the padding, which has to stay finite.
     is_extreme = any(abs(x.constant or 0) > _NEAR_OVERFLOW for x in op.operands)
     return op.guarded(result, fill=0) if is_extreme else result
@@ -59,4 +61,4 @@ def one_hot(op: Op) -> Code:
 @lowers("isin", options="values")
 def isin(op: Op) -> Code:
     values = Setting(list(op.options["values"]), "values")
-    return call("reduce_any", infix(subscript(op.x, ..., NONE), "==", values), axis=-1)
+    return call("isin", op.x, values)

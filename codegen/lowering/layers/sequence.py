@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from codegen.lowering.op import Code, Op, lowers
 from codegen.pycode.build import call
-from codegen.pycode.tree import Name
 
 _MASKED = {"softmax": "masked_softmax", "log_softmax": "masked_log_softmax"}
 
@@ -14,9 +13,7 @@ def softmax(op: Op) -> Code:
     x, name, axis = op.x, op.node.class_name, op.options["axis"]
     if axis.is_dynamic:
         return call(_MASKED[name], x, op.lens(axis), axis=x.axis(axis))
-    if axis == x.dims[-1]:
-        return call(name, x)
-    return call("along_axis", Name(name), x, axis=x.axis(axis))
+    return call(name, x, axis=None if axis == x.dims[-1] else x.axis(axis))
 
 
 @lowers("last", options="axis")

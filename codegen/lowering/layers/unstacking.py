@@ -16,7 +16,7 @@ from codegen.pycode.tree import Expression, Name
 @lowers("step_index")
 def step_index(op: Op) -> Code:
     if op.node.facts.stepwise:
-        return Value(op.frame.loop.step, ())
+        return Value(call("step_as_tensor", op.frame.loop.step), ())
     steps = op.options["steps"]
     return Value(call("range", op.size(steps)), (steps,))
 

@@ -17,7 +17,7 @@ from codegen.planning.program import extract
 from codegen.pycode.build import tree
 from codegen.pycode.library import Library, Mentions, mentions
 from codegen.pycode.names import BUILTINS, Names
-from codegen.pycode.templating import templates_of
+from codegen.pycode.templating import template
 from codegen.pycode.tree import Expression, Listing, Pair
 from codegen.returnn.target import interface
 from codegen.returnn.target.chains import find_chains
@@ -36,7 +36,7 @@ _FROM_RETURNN = ("Dim", "FeatureDim", "SpatialDim", "batch_dim", "single_step_di
 
 @cache
 def _library() -> Library:
-    return Library("codegen.templates.returnn.blocks")
+    return Library(["codegen.templates.returnn.blocks"])
 
 
 def _lower(graph: Graph, optimize: bool) -> tuple[Lowering, interface.Sections]:
@@ -101,8 +101,7 @@ def render(
     inferred = [
         k for k, v in extern_data.items() if v["available_for_inference"] is True
     ]
-    template = templates_of("returnn").get_template("config.py.jinja")
-    return template.render(
+    return template("returnn", "config.py.jinja").render(
         spec_name=spec_name(graph),
         overrides=override_flags(graph),
         description=graph.spec.description,

@@ -25,13 +25,4 @@ def write_loop(loop: Loop) -> list[Statement]:
 def write_condition(condition: Condition) -> list[Statement]:
     if not condition.is_on_tensor:
         return [condition.as_if()]
-    results = condition.targets
-    returns = Name("tuple" if results[1:] else "tf.Tensor")
-    definitions = [
-        Define(side, returns, [Variable([(*side.path, "branch")])], bodies=[body])
-        for side, body in zip(condition.sides, condition.bodies, strict=True)
-    ]
-    then, otherwise = (definition.targets[0] for definition in definitions)
-    code = call("tf.cond", condition.value, then, otherwise)
-    shown = None if results[1:] else results[0]
-    return [*definitions, Assign(condition.origin, code, results, shown=shown)]
+    return condition.as_call("tf.cond", Name("tf.Tensor"))

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 from codegen.lowering.dialect import Spelling
-from codegen.pycode.build import call, infix, method, subscript
+from codegen.pycode.build import NONE, call, infix, method, subscript
 from codegen.pycode.tree import Name
 
 
 def _in_module(module: str, names: str) -> dict[str, Spelling]:
     return {name: f"{module}.{name}" for name in names.split()}
+
+
+def _of_last_axis(function: str) -> Spelling:
+    def spell(x: object, axis: object = None) -> object:
+        if axis is None:
+            return call(function, x)
+        return call("along_axis", Name(function), x, axis=axis)
+
+    return spell
 
 
 SPELLINGS: dict[str, Spelling] = {
@@ -21,7 +30,9 @@ SPELLINGS: dict[str, Spelling] = {
     **_in_module("tf", "reduce_any reduce_all"),
     **_in_module("tf.math", "log log1p rsqrt log_sigmoid ceil squared_difference"),
     **_in_module("tf.nn", "relu relu6 leaky_relu gelu elu selu softplus softsign"),
-    **_in_module("tf.nn", "softmax log_softmax"),
+    "softmax": _of_last_axis("tf.nn.softmax"),
+    "log_softmax": _of_last_axis("tf.nn.log_softmax"),
+    "Count": "tf.Tensor",
     "boolean": "tf.bool",
     "power": "tf.pow",
     "swish": "silu",
@@ -34,8 +45,16 @@ SPELLINGS: dict[str, Spelling] = {
     "equal_lens": "tf.fill",
     "bool_tensor": "tf.convert_to_tensor",
     "shape_of": "tf.shape",
+    "new_state": "State",
     "Steps": "tf.TensorArray",
     "read_step": lambda steps, i: method(steps, "read", i),
+    "all_weights": "self._parameters",
+    "step_as_tensor": lambda i: i,
+    "without_padding_rows": lambda x, rows: method(rows, "unpadded", x),
+    "clipped_lookup": lambda table, positions: call(table, positions),
+    "isin": lambda x, values: call(
+        "tf.reduce_any", infix(subscript(x, ..., NONE), "==", values), axis=-1
+    ),
     "size_of": lambda x, axis: subscript(call("tf.shape", x), axis),
     "flip": lambda x, axis: call("tf.reverse", x, axis=[axis]),
     "argmax": lambda x, axis: _position("tf.argmax", x, axis),

@@ -23,6 +23,10 @@ def silu(x: tf.Tensor) -> tf.Tensor:
     return x * tf.sigmoid(x)  # the gradient of `tf.nn.silu` takes the sigmoid again
 
 
+def gelu_tanh(x: tf.Tensor) -> tf.Tensor:
+    return tf.nn.gelu(x, approximate=True)
+
+
 def log_add_exp(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
     """log(exp(a) + exp(b)), with a finite gradient even where both are -inf."""
     larger = tf.stop_gradient(tf.maximum(a, b))

@@ -39,6 +39,7 @@ ENTRIES = [
             "mixed": lambda x, scale: (x.T + 1 + (x + 1).sum(1) * scale) * scale,
             "diagonal": lambda scale: np.diag(scale),
         },
+        in_torch=False,
         edits={
             "function": ("linalg.diag", "linalg.tensor_diag"),
             "shape": ("feature, 3]", "feature, 4]"),

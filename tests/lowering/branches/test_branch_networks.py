@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from tests.conformance import harness
-from tests.helpers.models import build
 from tests.lowering.branches.branch_cases import WITH_STATE, WITHOUT_STATE
 
 CASES = WITHOUT_STATE + WITH_STATE
@@ -28,7 +27,8 @@ def check(subject, mode, masks):
     batches = subject.batches
     for mask in masks:
         rows, what = with_condition(batches.rows, mask), f"{mode}, {mask}"
-        alone = [subject.run("eager", batches.arguments([row])) for row in rows]
+        eager = "torch" if mode == "torch" else "eager"
+        alone = [subject.run(eager, batches.arguments([row])) for row in rows]
         result = subject.run(mode, batches.arguments(rows, spare=1))
         harness.check_outputs(subject, result, rows, what)
         harness.check_gradients_equal_alone(subject, result, alone, what)
@@ -45,12 +45,15 @@ def test_equals_numpy_eagerly(case):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_equals_numpy_with_rows_in_place_and_without_the_optimiser(case):
-    subject = harness.Subject(case)
-    model = build(case.spec, xla=True, optimize=False).Model()
-    for path, weight in model.parameters().items():
-        weight.assign(subject.weights[path])
-    subject.model = model
-    check(subject, "eager", [MIXED])
+    check(harness.Subject(case, xla=True, optimize=False), "eager", [MIXED])
+
+
+@pytest.mark.parametrize("optimize", [True, False], ids=["fast", "plain"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_equals_numpy_in_torch(case, optimize):
+    subject = harness.Subject(case, optimize=optimize)
+    check(subject, "torch", [MIXED, ALL, NONE] if len(case.inputs) > 1 else [MIXED])
+    harness.check_empty_batches(subject, "torch")
 
 
 def compiled_runs():

@@ -8,7 +8,6 @@ import pytest
 
 from tests.conformance import harness
 from tests.conformance.entry import Input, all_entries
-from tests.helpers.models import build
 
 pytestmark = pytest.mark.slow
 # A `choice` may not stand in a branch.
@@ -25,14 +24,13 @@ def in_a_branch(entry):
     )
 
 
-@pytest.mark.parametrize("in_place", [False, True], ids=["split", "in_place"])
+@pytest.mark.parametrize("form", ["split", "in_place", "torch"])
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
-def test_class_in_a_branch(entry, in_place):
-    subject = harness.Subject(in_a_branch(entry))
-    if in_place:
-        subject.model = build(subject.entry.spec, xla=True).Model()
-        for path, weight in subject.model.parameters().items():
-            weight.assign(subject.weights[path])
+def test_class_in_a_branch(entry, form):
+    if form == "torch" and not entry.in_torch:
+        pytest.skip("it is written for TensorFlow")
+    subject = harness.Subject(in_a_branch(entry), xla=form == "in_place")
+    mode = "torch" if form == "torch" else "eager"
     subject.weights = {
         path.removeprefix("true_rows.then."): value
         for path, value in subject.weights.items()
@@ -42,7 +40,7 @@ def test_class_in_a_branch(entry, in_place):
             row | {"is_kept": np.array(bool(period) and index % period == 0)}
             for index, row in enumerate(subject.batches.rows)
         ]
-        result = subject.run("eager", subject.batches.arguments(rows, spare=1))
+        result = subject.run(mode, subject.batches.arguments(rows, spare=1))
         if period:
             harness.check_outputs(subject, result, rows[::period], "the true rows")
         else:

@@ -3,15 +3,10 @@
 import numpy as np
 
 from tests.conformance import harness
-from tests.helpers.models import build, randomize_weights
 
 
 def subject_for(entry, optimize):
-    subject = harness.Subject(entry)
-    if not optimize:
-        subject.model = build(entry.spec, optimize=False).Model()
-        randomize_weights(subject.model.parameters())
-    return subject
+    return harness.Subject(entry, optimize=optimize)
 
 
 def check_batch(subject, mode):

@@ -15,7 +15,7 @@ def test_samples_equal_their_references(sample):
     subject = subject_for(sample, optimize=True)
     harness.check_weights_are_all_used(subject)
     harness.check_static_sizes(subject)
-    for mode in ("eager", "graph"):
+    for mode in ("eager", "graph", "torch"):
         check_batch(subject, mode)
     harness.check_empty_batches(subject, "graph")
     rows = subject.batches.rows
@@ -34,7 +34,11 @@ def test_gradients_under_xla(sample):
 @each_sample
 @pytest.mark.parametrize(
     "mode",
-    ["eager", *(pytest.param(m, marks=pytest.mark.slow) for m in ("graph", "xla"))],
+    [
+        "eager",
+        "torch",
+        *(pytest.param(m, marks=pytest.mark.slow) for m in ("graph", "xla")),
+    ],
 )
 def test_plain_samples_equal_their_references(sample, mode):
     subject = subject_for(sample, optimize=False)

@@ -16,8 +16,9 @@ each_form = pytest.mark.parametrize("optimize", [True, False], ids=["fast", "pla
 @each_scenario
 def test_eagerly(entry, optimize):
     subject = subject_for(entry, optimize)
-    check_batch(subject, "eager")
-    harness.check_empty_batches(subject, "eager")
+    for mode in ("eager", "torch"):
+        check_batch(subject, mode)
+        harness.check_empty_batches(subject, mode)
 
 
 @pytest.mark.slow
@@ -31,8 +32,9 @@ def test_compiled(entry, optimize, mode):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("target", ["tensorflow", "torch"])
 @each_form
 @each_scenario
-def test_black_leaves_the_code_unchanged(entry, optimize):
-    source = load_text(entry.spec).render(optimize=optimize)
+def test_black_leaves_the_code_unchanged(entry, optimize, target):
+    source = load_text(entry.spec).render(target, optimize=optimize)
     assert black.format_str(source, mode=black.Mode()) == source

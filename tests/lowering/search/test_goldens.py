@@ -5,7 +5,12 @@ import functools
 import numpy as np
 import pytest
 
-from tests.helpers.models import build, in_mode, pad_batch, randomize_weights
+from tests.helpers.models import (
+    each_target,
+    in_mode,
+    pad_batch,
+    random_model,
+)
 from tests.helpers.paths import GOLDEN
 from tests.lowering.search.oracle import (
     all_sequences,
@@ -38,11 +43,9 @@ CASES = {
 
 
 @functools.cache
-def model_of(name, **render_options):
+def model_of(name, target="tensorflow", **render_options):
     params = {**CASES[name][0], "vocab": VOCAB}
-    model = build(GOLDEN / f"{name}.yaml", params, **render_options).Model()
-    randomize_weights(model.parameters())
-    return model
+    return random_model(target, GOLDEN / f"{name}.yaml", params, **render_options)
 
 
 def search_in(mode, model, batch, beam_size):
@@ -61,9 +64,13 @@ def search_in(mode, model, batch, beam_size):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_an_exhaustive_beam_equals_brute_force(name):
-    model, (_, batch, limits) = model_of(name), CASES[name]
-    found = search_in("graph", model, batch, beam_size=40)
+@each_target
+def test_an_exhaustive_beam_equals_brute_force(name, target):
+    model, (_, batch, limits) = model_of(name, target), CASES[name]
+    if target == "torch":
+        found = model.search(**batch, beam_size=40)
+    else:
+        found = search_in("graph", model, batch, beam_size=40)
     for row, limit in enumerate(limits):
         sequences = all_sequences(VOCAB, limit, end_labels=[0])
         scores = teacher_forced(model, row_of(batch, row), sequences)
@@ -72,8 +79,9 @@ def test_an_exhaustive_beam_equals_brute_force(name):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_narrow_beam_keeps_the_best_of_each_step_alone_and_in_a_batch(name):
-    model, (_, batch, limits) = model_of(name), CASES[name]
+@each_target
+def test_a_narrow_beam_keeps_the_best_of_each_step_alone_and_in_a_batch(name, target):
+    model, (_, batch, limits) = model_of(name, target), CASES[name]
     found = model.search(**batch, beam_size=2)
     for row, limit in enumerate(limits):
         alone = row_of(batch, row)
@@ -94,19 +102,20 @@ def test_the_xla_form_compiles_and_finds_the_same(name):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_an_empty_batch_has_no_hypotheses(name):
+@each_target
+def test_an_empty_batch_has_no_hypotheses(name, target):
     batch = {key: x[:0] for key, x in CASES[name][1].items()}
-    found = model_of(name).search(**batch, beam_size=2)
+    found = model_of(name, target).search(**batch, beam_size=2)
     assert found["decoder"].shape == (0, 2, 0)
     assert found["decoder_scores"].shape == found["decoder_lens"].shape == (0, 2)
 
 
-def test_fusion_adds_the_scaled_scores_of_the_language_model():
+@each_target
+def test_fusion_adds_the_scaled_scores_of_the_language_model(target):
     text = (GOLDEN / "lm_fusion.yaml").read_text()
     fused = "outputs:\n  fused: log_softmax(decoder.logits) + 0.3 * decoder.lm\n"
     params = {"mel": 2, "hidden": 4, "vocab": VOCAB}
-    model = build(text.replace("outputs:\n", fused), params).Model()
-    randomize_weights(model.parameters())
+    model = random_model(target, text.replace("outputs:\n", fused), params)
     row = {"data": FRAMES[2][None, :3], "data_lens": np.array([3])}
     score = functools.partial(teacher_forced, model, row, output="fused")
     expected = beam_search(score, VOCAB, 4, 3, end_labels=[0])

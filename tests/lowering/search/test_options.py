@@ -8,7 +8,12 @@ import pytest
 import tensorflow as tf
 
 import codegen
-from tests.helpers.models import build, load_text, randomize_weights
+from tests.helpers.models import (
+    build,
+    each_target,
+    load_text,
+    random_model,
+)
 from tests.lowering.search.oracle import (
     assert_same,
     beam_search,
@@ -91,10 +96,11 @@ BODIES = {
 }
 
 
-def check(body=PLAIN, options=LIMITED, end_labels=(0,), power=0.0, **render_options):
+def check(
+    target, body=PLAIN, options=LIMITED, end_labels=(0,), power=0.0, **render_options
+):
     spec = SPEC.format(body=body.strip(), options=options)
-    model = build(spec, **render_options).Model()
-    randomize_weights(model.parameters())
+    model = random_model(target, spec, **render_options)
     found = model.search(**BATCH, beam_size=3)
     for row, limit in enumerate(BATCH["limit"]):
         alone = row_of(BATCH, row)
@@ -109,34 +115,39 @@ def check(body=PLAIN, options=LIMITED, end_labels=(0,), power=0.0, **render_opti
 @pytest.mark.slow
 @pytest.mark.parametrize("name", BODIES)
 def test_a_graph_finds_the_same(name):
-    model, expected = check(body=BODIES[name])
+    model, expected = check("tensorflow", body=BODIES[name])
     found = tf.function(model.search, autograph=False)(**BATCH, beam_size=3)
     for key, x in expected.items():
         np.testing.assert_allclose(found[key], x, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", BODIES)
-def test_every_state_follows_its_hypothesis(name):
-    check(body=BODIES[name])
+@each_target
+def test_every_state_follows_its_hypothesis(name, target):
+    check(target, body=BODIES[name])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", BODIES)
 @pytest.mark.parametrize("form", [{"optimize": False}, {"xla": True}])
-def test_the_other_forms_find_the_same(name, form):
-    check(body=BODIES[name], **form)
+@each_target
+def test_the_other_forms_find_the_same(name, form, target):
+    check(target, body=BODIES[name], **form)
 
 
-def test_any_of_several_labels_ends_a_hypothesis():
-    check(options="end_label: [0, 2], max_steps: limit", end_labels=(0, 2))
+@each_target
+def test_any_of_several_labels_ends_a_hypothesis(target):
+    check(target, options="end_label: [0, 2], max_steps: limit", end_labels=(0, 2))
 
 
-def test_length_normalization_ranks_by_the_divided_score():
-    check(options=f"{LIMITED}, length_normalization: 0.7", power=0.7)
+@each_target
+def test_length_normalization_ranks_by_the_divided_score(target):
+    check(target, options=f"{LIMITED}, length_normalization: 0.7", power=0.7)
 
 
-def test_a_prefix_is_taken_but_not_scored_returned_counted_or_ended():
-    check(options=f"{LIMITED}, prefix: prompt")
+@each_target
+def test_a_prefix_is_taken_but_not_scored_returned_counted_or_ended(target):
+    check(target, options=f"{LIMITED}, prefix: prompt")
 
 
 TABLE = """
@@ -154,9 +165,12 @@ outputs: [decoder]
 """
 
 
-def test_without_an_end_label_there_is_one_choice_for_each_frame():
+@each_target
+def test_without_an_end_label_there_is_one_choice_for_each_frame(target):
     scores = np.array([[[-1, -2, -4], [-8, -0.5, -3]], [[-3, -1, -2], [np.nan] * 3]])
-    found = build(TABLE).Model().search(scores=scores, scores_lens=[2, 1], beam_size=4)
+    found = random_model(target, TABLE).search(
+        scores=scores, scores_lens=[2, 1], beam_size=4
+    )
     assert hypotheses(found, 0) == [
         ((0, 1), -1.5),
         ((1, 1), -2.5),
@@ -166,9 +180,12 @@ def test_without_an_end_label_there_is_one_choice_for_each_frame():
     assert hypotheses(found, 1) == [((1,), -1), ((2,), -2), ((0,), -3)]
 
 
-def test_ties_go_to_the_lower_index_and_impossible_labels_fill_no_slot():
+@each_target
+def test_ties_go_to_the_lower_index_and_impossible_labels_fill_no_slot(target):
     scores = np.array([[[-1, -math.inf, -1]] * 2])
-    found = build(TABLE).Model().search(scores=scores, scores_lens=[2], beam_size=5)
+    found = random_model(target, TABLE).search(
+        scores=scores, scores_lens=[2], beam_size=5
+    )
     assert [labels for labels, _ in hypotheses(found, 0)] == [
         (0, 0),
         (0, 2),
@@ -192,8 +209,9 @@ network:
 """
 
 
-def test_a_loop_with_an_end_and_no_target_runs_in_search_alone():
-    model = build(UNTIL).Model()
+@each_target
+def test_a_loop_with_an_end_and_no_target_runs_in_search_alone(target):
+    model = random_model(target, UNTIL)
     found = model.search(scores=[[-4.0, -1.0, -2.5]], beam_size=3)
     assert hypotheses(found, 0, "output") == [
         ((1, 1), -2),
@@ -210,8 +228,9 @@ def test_an_output_that_needs_such_a_loop_is_refused():
         load_text(UNTIL + "outputs: [output.total]\n")
 
 
-def test_a_beam_size_is_any_positive_whole_number():
-    model, scores = build(UNTIL).Model(), [[0.0, 0.0, 0.0]]
+@each_target
+def test_a_beam_size_is_any_positive_whole_number(target):
+    model, scores = random_model(target, UNTIL), [[0.0, 0.0, 0.0]]
     found = model.search(scores=scores, beam_size=np.int64(2))
     assert found["output_scores"].shape == (1, 2)
     for size in (0, -1, 1.5):

@@ -16,6 +16,7 @@ MODES = {
     "xla": ({}, {"jit_compile": True}),
     "xla, rendered for it": ({"xla": True}, {"jit_compile": True}),
 }
+TORCH_MODES = {"torch": {}, "torch, not optimized": {"optimize": False}}
 
 
 def random_batch(spec, rng):
@@ -64,7 +65,24 @@ def results(model, batch, training=False):
     return found
 
 
+def results_in_torch(spec, batch, training, **render_options):
+    """As `results` gives them."""
+    from tests.helpers.torch_models import TorchModel, as_arrays
+
+    model = TorchModel(spec, new_model(spec).parameters(), **render_options)
+    tensors, inputs = model.results(batch, training)
+    found = as_arrays(tensors)
+    for slopes in model.gradients([(y + 0.3).atan() for y in tensors.values()], inputs):
+        found |= {f"gradient of {name}": slope for name, slope in slopes.items()}
+    if hasattr(model.module, "search"):
+        searched = model.search(**batch, beam_size=2).items()
+        found |= {f"search {k}": y for k, y in searched if k.endswith("_scores")}
+    return found | {f"weight {path}": w for path, w in model.weights().items()}
+
+
 def run(spec, mode, batch, training=False):
+    if mode in TORCH_MODES:
+        return results_in_torch(spec, batch, training, **TORCH_MODES[mode])
     render_options, tracing = MODES[mode]
     model = new_model(spec, **render_options)
 
@@ -81,6 +99,7 @@ def run(spec, mode, batch, training=False):
         function = tf.function(function, [signature], autograph=False, **tracing)
     found = function(tf.nest.map_structure(tf.constant, batch))
     assert all(map(tf.is_tensor, found.values())), f"{mode}: a result is no tensor"
+    found |= {f"weight {path}": w for path, w in model.parameters().items()}
     return {name: np.asarray(y) for name, y in found.items()}
 
 

@@ -10,7 +10,7 @@ from codegen.layers import CLASSES
 from codegen.layers.elementwise import OPERATORS
 from tests.helpers import nets, random_control_flow, random_networks
 from tests.targets.modes import layer_forms, random_specs
-from tests.targets.modes.comparison import check_modes, random_batch
+from tests.targets.modes.comparison import TORCH_MODES, check_modes, random_batch
 
 
 def check_spec(spec, rng):
@@ -21,9 +21,9 @@ def check_spec(spec, rng):
         rng.choice(["graph", *["graph with unknown shapes"] * 2]),
         rng.choice(["xla", "xla, rendered for it"]),
     ]
-    # A loop that is left whole draws other random numbers.
+    # A loop that is left whole draws other random numbers, and so does PyTorch.
     if not (training and re.search("dropout|spec_augment", spec)):
-        modes.insert(0, "not optimized")
+        modes = ["not optimized", *TORCH_MODES, *modes]
     batch = random_batch(spec, np.random.default_rng(rng.getrandbits(32)))
     check_modes(spec, batch, modes, training)
 

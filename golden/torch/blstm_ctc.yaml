@@ -1,0 +1,1 @@
+../blstm_ctc.yaml

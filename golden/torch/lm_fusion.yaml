@@ -1,0 +1,1 @@
+../lm_fusion.yaml

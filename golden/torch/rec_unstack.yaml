@@ -1,0 +1,1 @@
+../rec_unstack.yaml

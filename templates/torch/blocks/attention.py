@@ -1,0 +1,223 @@
+"""Multi-head attention."""
+
+import math
+import typing
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from codegen.templates.torch.blocks.initializers import (
+    WeightInit,
+    glorot_uniform_init,
+    zeros_init,
+)
+from codegen.templates.torch.blocks.linear import make_linear
+from codegen.templates.torch.blocks.parameters import Initializer
+from codegen.templates.torch.blocks.positions import StepCounter
+from codegen.templates.torch.blocks.state import State
+
+
+class KeysAndValues(typing.NamedTuple):
+    keys: Tensor  # [..., kv_heads, time, head]
+    values: Tensor  # [..., kv_heads, time, head]
+
+
+class Attention(nn.Module):
+    """What self-attention and cross-attention share."""
+
+    def __init__(
+        self,
+        init: Initializer,
+        in_dim: int,
+        out_dim: int | None,  # None leaves out the output projection
+        *,
+        heads: int,
+        head_dim: int,
+        kv_heads: int | None = None,
+        memory_dim: int | None = None,
+        dropout: float = 0.0,
+        bias: bool = True,
+        key_bias: bool | None = None,
+        weight_init: WeightInit = glorot_uniform_init,
+        bias_init: WeightInit = zeros_init,
+    ) -> None:
+        super().__init__()
+        self.heads = heads
+        self.kv_heads = kv_heads or heads
+        self.head_dim = head_dim
+        self.dropout = dropout
+
+        def linear(name: str, in_dim: int, out_dim: int, bias: bool) -> nn.Linear:
+            return make_linear(
+                init / name,
+                in_dim,
+                out_dim,
+                bias=bias,
+                weight_init=weight_init,
+                bias_init=bias_init,
+            )
+
+        memory_dim = memory_dim or in_dim
+        kv_dim = self.kv_heads * head_dim
+        key_bias = bias if key_bias is None else key_bias
+        self.query = linear("query", in_dim, heads * head_dim, bias)
+        self.key = linear("key", memory_dim, kv_dim, key_bias)
+        self.value = linear("value", memory_dim, kv_dim, bias)
+        self.output = nn.Identity()
+        if out_dim is not None:
+            self.output = linear("output", heads * head_dim, out_dim, bias)
+
+    def _split_heads(self, x: Tensor) -> Tensor:
+        """[..., time, heads * head] -> [..., heads, time, head]"""
+        heads = x.shape[-1] // self.head_dim
+        return x.unflatten(-1, [heads, self.head_dim]).transpose(-3, -2)
+
+    def _attend(
+        self,
+        query: Tensor,  # [..., heads, query, head]
+        memory: KeysAndValues,
+        visible: Tensor,  # [..., query, key]
+        training: bool,
+    ) -> Tensor:
+        """-> [..., query, out]. A query that sees no key gets zeros."""
+        *outer, _, num_queries, _ = query.shape
+        visible = visible[..., None, :, :]
+        sees_any = visible.any(dim=-1, keepdim=True)
+        # Some kernels give NaN for a query that sees nothing.
+        query, mask = self._with_positions(query, visible | ~sees_any)
+
+        def folded(x: Tensor) -> Tensor:
+            """The fused kernels take one leading axis."""
+            shape = x.shape[-3:]
+            return x.expand([*outer, *shape]).reshape([math.prod(outer), *shape])
+
+        context = F.scaled_dot_product_attention(
+            folded(query),
+            folded(memory.keys),
+            folded(memory.values),
+            attn_mask=folded(mask),
+            dropout_p=self.dropout if training else 0.0,
+            enable_gqa=self.kv_heads != self.heads,
+        )
+        context = context.reshape([*outer, self.heads, num_queries, self.head_dim])
+        return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
+
+    def _with_positions(self, query: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        """The query for the keys, and a mask: as bools, or what it adds to the scores."""
+        return query, visible
+
+
+class SelfAttention(Attention):
+    """x [batch, time, in] -> [batch, time, out]
+
+    With a `mask`, a query sees the keys for whose positions `mask(query, key)` holds.
+    """
+
+    def forward(
+        self,
+        x: Tensor,
+        lens: Tensor,
+        training: bool = False,
+        mask: typing.Callable | None = None,
+    ) -> Tensor:
+        positions = torch.arange(x.shape[1], device=x.device)
+        visible = positions < lens[:, None, None]  # [batch, 1, key]
+        query, memory = self._project(x, positions)
+        if mask is None:
+            return self._attend(query, memory, visible, training)
+        visible = visible & mask(positions[:, None], positions)  # [batch, query, key]
+        return self._attend_to_some(query, memory, visible, training)
+
+    def start(self, state: State, shape: list[int], size: int = 0) -> None:
+        """Makes a history with room for `size` steps."""
+        StepCounter.start(state, shape)
+        empty = state.new.zeros([*shape, self.kv_heads, size, self.head_dim])
+        state["keys"] = empty
+        state["values"] = empty
+
+    def step(
+        self,
+        x: Tensor,
+        state: State,
+        training: bool = False,
+        mask: typing.Callable | None = None,
+        grow: bool = False,
+    ) -> Tensor:
+        """x [..., in] -> [..., out]
+
+        A frame joins the history at its end, so all rows line up whatever their
+        position. Unless the history grows, an unused slot leaves it at the front.
+        """
+        position = StepCounter.step(state)[..., None]
+        query, newest = self._project(x[..., None, :], position)
+        keys = torch.cat([state.prev("keys"), newest.keys], dim=-2)
+        values = torch.cat([state.prev("values"), newest.values], dim=-2)
+        state["keys"] = keys if grow else keys[..., 1:, :]
+        state["values"] = values if grow else values[..., 1:, :]
+
+        history = KeysAndValues(keys, values)
+        position = position[..., None]
+        key_positions = position + torch.arange(1 - keys.shape[-2], 1, device=x.device)
+        visible = key_positions >= 0  # [..., 1, key]
+        if mask is None:
+            return self._attend(query, history, visible, training)[..., 0, :]
+        visible = visible & mask(position, key_positions)
+        return self._attend_to_some(query, history, visible, training)[..., 0, :]
+
+    def _project(self, x: Tensor, positions: Tensor) -> tuple[Tensor, KeysAndValues]:
+        """x [..., time, in] -> its queries, keys and values, each split into heads"""
+        query = self._split_heads(self.query(x))
+        keys = self._split_heads(self.key(x))
+        values = self._split_heads(self.value(x))
+        return query, KeysAndValues(keys, values)
+
+    def _attend_to_some(
+        self, query: Tensor, memory: KeysAndValues, visible: Tensor, training: bool
+    ) -> Tensor:
+        """A real frame may hold inf or NaN, which must reach only the queries that see it."""
+        keys, values = memory
+        is_finite = (keys.isfinite() & values.isfinite()).all(
+            dim=(-3, -1)
+        )  # [..., key]
+        is_hidden = ~is_finite[..., None, :, None]
+        memory = KeysAndValues(
+            keys.masked_fill(is_hidden, 0), values.masked_fill(is_hidden, 0)
+        )
+        y = self._attend(query, memory, visible, training)
+        sees_one = (visible & ~is_finite[..., None, :]).any(dim=-1, keepdim=True)
+        return y.masked_fill(sees_one, math.nan)
+
+
+def causal_mask(query: Tensor, key: Tensor) -> Tensor:
+    return key <= query
+
+
+class CrossAttention(Attention):
+    """x [batch, ..., in] -> [batch, ..., out], from a memory [batch, time, memory]"""
+
+    def project(self, memory: Tensor) -> KeysAndValues:
+        """The work on the memory, which a loop needs only once."""
+        keys = self._split_heads(self.key(memory))
+        values = self._split_heads(self.value(memory))
+        return KeysAndValues(keys, values)
+
+    def forward(
+        self,
+        x: Tensor,
+        memory: KeysAndValues,
+        memory_lens: Tensor | int,
+        training: bool = False,
+    ) -> Tensor:
+        # The axes that the memory lacks, such as a beam, become one axis of queries.
+        *outer, in_dim = x.shape
+        shared = memory.keys.ndim - 3
+        x = x.reshape([*outer[:shared], math.prod(outer[shared:]), in_dim])
+        query = self._split_heads(self.query(x))
+
+        if isinstance(memory_lens, Tensor):
+            memory_lens = memory_lens.reshape([-1, 1] + [1] * shared)
+        positions = torch.arange(memory.keys.shape[-2], device=x.device)
+        visible = positions[None] < memory_lens  # [batch, ..., 1, key]
+        y = self._attend(query, memory, visible, training)
+        return y.reshape([*outer, y.shape[-1]])
