@@ -6,11 +6,7 @@ from torch import Tensor
 
 from codegen.templates.torch.blocks.elementwise import saturate_cast
 from codegen.templates.torch.blocks.factory import TensorFactory
-
-
-def has_values(x: Tensor) -> bool:
-    """Whether Python can read them. While a graph is traced, it cannot."""
-    return not (torch.compiler.is_compiling() or x.is_meta)
+from codegen.templates.torch.blocks.tracing import has_values
 
 
 def check_all(valid: Tensor | bool, problem: str) -> None:

@@ -5,10 +5,11 @@ import typing
 import torch
 from torch import Tensor
 
-from codegen.templates.torch.blocks.inputs import check_all, has_values
+from codegen.templates.torch.blocks.inputs import check_all
 from codegen.templates.torch.blocks.padding import select_rows
 from codegen.templates.torch.blocks.slicing import fit_axis
 from codegen.templates.torch.blocks.state import State
+from codegen.templates.torch.blocks.tracing import has_values
 
 
 class Loop:

@@ -11,12 +11,12 @@ from codegen.templates.torch.blocks.initializers import (
     glorot_uniform_init,
     zeros_init,
 )
-from codegen.templates.torch.blocks.inputs import has_values
 from codegen.templates.torch.blocks.ordering import reverse_frames
 from codegen.templates.torch.blocks.padding import padding_mask
 from codegen.templates.torch.blocks.parameters import Initializer
 from codegen.templates.torch.blocks.slicing import pad_axis
 from codegen.templates.torch.blocks.state import State
+from codegen.templates.torch.blocks.tracing import has_values, traced
 
 # Tensors by name: the states of a recurrent layer, or what it reads in one step.
 Named = dict[str, Tensor]
@@ -26,7 +26,8 @@ def scan_frames(step: typing.Callable, states: Named, frames: Named) -> Tensor:
     """Stacks `y` from `states, y = step(states, frame)`, along axis 1 of the frames."""
     if torch.compiler.is_compiling():  # a `for` would fix the number of frames
         frames = {name: x.transpose(0, 1) for name, x in frames.items()}
-        return torch._higher_order_ops.scan(step, states, frames)[1].transpose(0, 1)
+        _, stacked = traced(torch._higher_order_ops.scan, step, states, frames)
+        return stacked.transpose(0, 1)
     steps = []
     for parts in zip(*(x.unbind(dim=1) for x in frames.values()), strict=True):
         states, y = step(states, dict(zip(frames, parts, strict=True)))

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from codegen.templates.torch.blocks.state import State
+from codegen.templates.torch.blocks.tracing import traced
 
 
 def either(
@@ -19,7 +20,8 @@ def either(
         """A graph wants the results of both sides laid out alike, and none a view."""
         return x.clone(memory_format=torch.contiguous_format)
 
-    return torch.cond(
+    return traced(
+        torch.cond,
         cond,
         lambda: map_tensors(fresh, then()),
         lambda: map_tensors(fresh, otherwise()),
