@@ -137,7 +137,7 @@ def seen_from(scope: str, data: Any, names: set[str]) -> Any:
     """`data` with each reference as a layer of `scope` writes it."""
     around = scope.split(".") if scope else []
 
-    def name(match: re.Match[str]) -> str:
+    def name(match: re.Match[str], is_value: bool = True) -> str:
         parts, depth = match[1].split("."), 0
         while (
             depth < min(len(around), len(parts) - 1) and parts[depth] == around[depth]
@@ -145,11 +145,16 @@ def seen_from(scope: str, data: Any, names: set[str]) -> Any:
             depth += 1
         inner = range(depth + 1, len(around) + 1)
         is_hidden = any(".".join([*around[:n], parts[depth]]) in names for n in inner)
-        while parts[depth + 1 :][-1:] == ["output"]:
+        while is_value and parts[depth + 1 :][-1:] == ["output"]:
             parts.pop()
         return "base:" * len(inner) * is_hidden + ".".join(parts[depth:])
 
-    return _mapped(data, lambda text: _REFERENCE.sub(name, text))
+    seen = _mapped(data, lambda text: _REFERENCE.sub(name, text))
+    if isinstance(data, dict) and data.get("weights_of"):
+        # A network's name stands for the value of its `output`, but not for its weights.
+        owner = _REFERENCE.sub(lambda found: name(found, False), data["weights_of"])
+        seen["weights_of"] = owner
+    return seen
 
 
 def _choices(entries: Mapping[str, Entry], loop: str) -> list[str]:

@@ -117,5 +117,18 @@ CASES = {
         CHANNELS_FIRST,
         frames=(7,),
     ),
+    "weights_of_a_subnetwork_s_output": Case(
+        {
+            "inner": layer(
+                "subnetwork",
+                subnetwork={"hidden": linear(n_out=6), "output": linear("hidden")},
+            ),
+            "output": linear(reuse_params="inner/output"),
+        }
+    ),
+    "a_stack_keeps_declared_features": Case(
+        {"_stack": layer("stack", ["data"]), "output": layer("copy", ["_stack"] * 2)},
+        {"data": {"shape": [None, 4, 3], "feature_dim_axis": 2}},
+    ),
     "axis_named_twice": Case({"output": layer("tile", multiples={"F": 2, "dim:6": 3})}),
 }

@@ -159,6 +159,12 @@ def record(case, folder):
                 for length in values.get(f"length:{path}", ()):
                     assert length <= values[f"row:{path}"].shape[1], "a false length"
                     layer = case.network.get(path, {})
+                    if (
+                        layer.get("class") == "rec"
+                    ):  # as with a target that is too short
+                        assert (
+                            length == values[f"row:{path}"].shape[1]
+                        ), "a false length"
                     if "loss" in layer and layer.get("target") in case.framewise:
                         assert (
                             length == case.frames[row]

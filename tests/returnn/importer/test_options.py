@@ -109,3 +109,19 @@ def test_the_last_state_of_a_cell_with_further_axes_is_refused(tmp_path):
     }
     (message,) = errors_of(tmp_path, network)
     assert "merges the further axes" in message
+
+
+@pytest.mark.parametrize(
+    "output, words",
+    [
+        (layer("rec", "grid", unit="gru", n_out=4, axis="dim:3"), "along the features"),
+        (
+            layer("self_attention", "grid", num_heads=1, total_key_dim=2, n_out=2),
+            "no further axes",
+        ),
+    ],
+)
+def test_axes_that_returnn_would_mix_up_are_refused(tmp_path, output, words):
+    grid = layer("split_dims", axis="F", dims=(2, 3))
+    (message,) = errors_of(tmp_path, {"grid": grid, "output": output})
+    assert words in message

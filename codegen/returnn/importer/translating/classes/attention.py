@@ -198,6 +198,8 @@ def self_attention(layer: Layer) -> Value:
         )
     if x.time is None and not (layer.in_loop and is_causal):
         raise Mismatch("without a time axis it must be in a loop, and look left only")
+    if set(beside_features(x)) - {BATCH, x.time}:
+        raise Mismatch(f"RETURNN takes no further axes, as {x.shape} has")
     layer.lose("restrict_state_to_last_seq", "state_var_lengths")
     if layer.options.raw("initial_state"):
         layer.lose("initial_state", default="zeros")

@@ -46,6 +46,8 @@ def cell_layer(layer: Layer) -> Value:
     axis = x.time if given is None else find_axis(x, given)
     if axis is None and not layer.in_loop:
         raise Mismatch(f"its input {x.shape} has no time axis")
+    if axis == x.feature:
+        raise Mismatch(f"it cannot run along the features of {x.shape}")
     cell = _cell(layer)
     if cell.adds_forget_bias and layer.site.decay:
         layer.warn("`L2` also decays the `forget_bias`, which is a part of `bias` here")

@@ -243,7 +243,9 @@ def stack(layer: Layer) -> Value:
     place = layer.get("axis", max(spatial, default=0))
     place = place if place >= 0 else len(axes) + 1 + place
     y = arrange(y, (*axes[:place], new, *axes[place:]))
-    return y.but(marked=None if place == len(axes) else x.optional_feature)
+    # A last axis becomes the features, unless those were declared to be elsewhere.
+    is_feature = place == len(axes) and x.static_axes[-1:] in ([], [x.optional_feature])
+    return y.but(marked=None if is_feature else x.optional_feature)
 
 
 @translates("split")
