@@ -6,10 +6,13 @@ import re
 import numpy as np
 import pytest
 
+from tests.helpers.models import each_target
+from tests.helpers.paths import ROOT
 
-@pytest.fixture(scope="module")
-def g2p():
-    # Imported here, so that collecting the tests does not start TensorFlow.
+
+@pytest.fixture
+def g2p(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples" / "g2p")  # as for a script there
     return importlib.import_module("examples.g2p.train")
 
 
@@ -34,29 +37,36 @@ def lexicons(g2p, monkeypatch):
     return small
 
 
-def run(g2p, folder, steps):
-    g2p.main([f"--folder={folder}", f"--steps={steps}", "--words=4"])
-    with np.load(folder / "weights.npz") as weights:
-        return dict(weights)
+def run(g2p, target, folder, *flags):
+    g2p.main([f"--target={target}", f"--folder={folder}", "--words=4", *flags])
+    return (folder / "found.txt").read_text()
 
 
-def test_a_few_steps_give_error_rates_and_plots(g2p, lexicons, tmp_path, capsys):
-    run(g2p, tmp_path, 2)
+@pytest.mark.parametrize(
+    "target, other", [("tensorflow", "torch"), ("torch", "tensorflow")]
+)
+def test_a_few_steps_give_weights_that_the_other_target_searches_alike(
+    g2p, lexicons, tmp_path, capsys, target, other
+):
+    found = run(g2p, target, tmp_path, "--steps=2")
     printed = capsys.readouterr().out
     assert re.search(r"4 words: phoneme error rate [\d.]+%, word error rate", printed)
     for plot in ("curve.png", "alignment.png"):
         assert (tmp_path / plot).read_bytes().startswith(b"\x89PNG")
+    weights = f"--weights={tmp_path / 'weights.npz'}"
+    assert run(g2p, other, tmp_path / "other", weights) == found
 
 
 @pytest.mark.slow  # traces the training step three times
-def test_a_resumed_run_equals_an_unbroken_one(g2p, lexicons, tmp_path, capsys):
-    # These steps are all in the warm-up, where the rate does not depend on `--steps`.
-    early, resumed = (run(g2p, tmp_path / "resumed", steps) for steps in (2, 5))
-    assert "Resuming after step 2" in capsys.readouterr().out
+@each_target
+def test_a_resumed_run_equals_an_unbroken_one(g2p, lexicons, tmp_path, capsys, target):
+    def trained(folder, steps):
+        run(g2p, target, tmp_path / folder, f"--steps={steps}")
+        return dict(np.load(tmp_path / folder / "weights.npz"))
 
-    model = g2p.runpy.run_path(str(tmp_path / "resumed" / "g2p.py"))["Model"](seed=0)
-    losses = g2p.train(model, lexicons[0], 5, tmp_path / "unbroken")
-    assert losses[-1] < losses[0]
-    for path, weight in model.parameters().items():
+    # These steps are all in the warm-up, where the rate does not depend on `--steps`.
+    early, resumed = trained("resumed", 2), trained("resumed", 5)
+    assert "Resuming after step 2" in capsys.readouterr().out
+    for path, weight in trained("unbroken", 5).items():
         np.testing.assert_allclose(resumed[path], weight, atol=1e-6)
         assert not np.array_equal(early[path], resumed[path])
