@@ -3,10 +3,11 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 WHISPER_INSTALLED := $(VENV)/.whisper-installed
-# Only the reference in the Whisper tests. A build for the CPU is enough.
+# A build for the CPU is enough.
 TORCH ?= torch==2.13.0
 # Compiling all of TensorFlow takes a minute. Python caches what is imported.
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+INSTALL := $(PIP_INSTALL)
 GENERATOR := $(VENV)-generator
 UV_INSTALL := $(GENERATOR)/bin/uv pip install --quiet --python $(GENERATOR)
 # For test-nets: how many times the examples of the default suite, and which ones.
@@ -26,7 +27,7 @@ tutorial: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2
 
-# The tests that need no TensorFlow, with the oldest dependencies that netgen allows.
+# The tests that need no framework, with the oldest dependencies that netgen allows.
 test-generator:
 	$(PYTHON) -m venv --clear $(GENERATOR)
 	$(GENERATOR)/bin/pip install --quiet uv
@@ -34,7 +35,7 @@ test-generator:
 	$(UV_INSTALL) --editable ".[dev]"
 	$(GENERATOR)/bin/python -m pytest -n 2
 
-# Each class once under XLA and once in RETURNN, which compiles its native ops with g++.
+# Each class under XLA, exported from PyTorch, and in RETURNN, which needs g++.
 test-each-class: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m each_class
 
@@ -63,10 +64,10 @@ bench: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) --editable ".[tensorflow,tutorial,returnn,dev]"
+	$(PIP_INSTALL) $(TORCH)
+	$(INSTALL) --editable ".[tensorflow,torch,tutorial,returnn,dev]"
 	touch $@
 
 $(WHISPER_INSTALLED): $(INSTALLED)
-	$(INSTALL) $(TORCH)
 	$(INSTALL) --editable ".[whisper]"
 	touch $@

@@ -1,4 +1,4 @@
-"""netgen compiles YAML network specs to readable, standalone TensorFlow source."""
+"""netgen compiles YAML network specs to readable, standalone TensorFlow or PyTorch."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

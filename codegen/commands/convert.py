@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from codegen.commands.command import Command, CommandError, Status
-from codegen.commands.frameworks import require_tensorflow
+from codegen.commands.frameworks import require
 from codegen.commands.loading import add_spec_arguments, load_spec
 from codegen.commands.output import report, write_file
 
@@ -32,7 +32,7 @@ def _run(arguments: Namespace) -> Status:
 
     graph = load_spec(arguments.spec, arguments.overrides)._graph
     variables = variables_of(graph)
-    require_tensorflow("`convert`")
+    require("tensorflow", "`convert`")
     from codegen.returnn.target import checkpoints
     from codegen.running.arrays import RunError, as_npz, read_arrays
 

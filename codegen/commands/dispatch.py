@@ -52,7 +52,7 @@ def run_command(argv: Sequence[str] | None) -> int:
 def build_parser() -> ArgumentParser:
     parser = _Parser(
         prog="netgen",
-        description="Compile a YAML network spec to readable TensorFlow source.",
+        description="Compile a YAML network spec to readable TensorFlow or PyTorch.",
         epilog=_examples(command.examples[0] for command in COMMANDS)
         + "\n\nexit status: 0 fine, 1 a difference was found, 2 bad input or usage",
     )

@@ -14,7 +14,7 @@ from codegen.commands.command import (
     CommandError,
     Status,
 )
-from codegen.commands.frameworks import require_tensorflow
+from codegen.commands.frameworks import require
 from codegen.commands.output import report, write_files, write_stdout
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def _run(arguments: Namespace) -> Status:
 
 
 def _weights(imported: Imported, prefix: str) -> bytes:
-    require_tensorflow("--checkpoint")
+    require("tensorflow", "--checkpoint")
     from codegen.returnn.importer.checkpoints import convert_checkpoint
     from codegen.running.arrays import as_npz
 

@@ -5,13 +5,19 @@ from pathlib import Path
 
 from codegen.commands.command import Command, CommandError, Status
 from codegen.commands.counts import parse_count
-from codegen.commands.frameworks import require_tensorflow
+from codegen.commands.frameworks import FRAMEWORKS, require
 from codegen.commands.loading import add_spec_arguments, load_spec
 from codegen.commands.output import refuse_overwriting, write_file, write_stdout
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
     add_spec_arguments(parser)
+    parser.add_argument(
+        "--target",
+        choices=list(FRAMEWORKS),
+        default="tensorflow",
+        help="the framework to run it in (default: %(default)s)",
+    )
     batch = parser.add_mutually_exclusive_group()
     batch.add_argument(
         "--inputs",
@@ -58,7 +64,7 @@ def _run(arguments: Namespace) -> Status:
     if not beam_size and not called_outputs(graph):
         hint = ": give --beam-size to search" if graph.searches else ""
         raise CommandError(f"a call of this model has no outputs{hint}")
-    require_tensorflow("`run`")
+    require(arguments.target, "`run`")
     if arguments.output:
         read = {
             role: getattr(arguments, role) for role in ("spec", "inputs", "weights")
@@ -67,7 +73,7 @@ def _run(arguments: Namespace) -> Status:
 
     from codegen.running import arrays, batches, model, results
 
-    # TensorFlow takes seconds to import, so whatever can fail without it comes first.
+    # A framework takes seconds to import, so whatever can fail without it comes first.
     try:
         if arguments.inputs:
             batch = batches.read_batch(graph, arguments.inputs)
@@ -75,8 +81,10 @@ def _run(arguments: Namespace) -> Status:
             batch = batches.random_batch(graph, arguments.length)
         if arguments.weights:
             arrays.read_arrays(arguments.weights)
-        source, folder = network.render(), Path(arguments.spec).parent
-        found = model.run_once(source, folder, batch, arguments.weights, beam_size)
+        source, folder = network.render(arguments.target), Path(arguments.spec).parent
+        found = model.run_once(
+            arguments.target, source, folder, batch, arguments.weights, beam_size
+        )
         if arguments.output:
             write_file(Path(arguments.output), arrays.as_npz(found))
         else:

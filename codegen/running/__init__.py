@@ -1,1 +1,1 @@
-"""What `netgen run` does. Unlike the compiler, it needs NumPy and TensorFlow."""
+"""What `netgen run` does. Unlike the compiler, it needs NumPy and a framework."""

@@ -2,6 +2,8 @@
 
 import inspect
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,6 +15,7 @@ from codegen.running.arrays import Arrays, RunError
 
 
 def run_once(
+    target: str,
     source: str,
     folder: Path,
     batch: Arrays,
@@ -23,23 +26,47 @@ def run_once(
 
     The source finds its imports as if it were a script in `folder`.
     """
-    import tensorflow as tf
-
     options = {"beam_size": beam_size} if beam_size else {}
     sys.path.insert(0, str(folder))
     try:
-        model = _import(source).Model()
-        method = model.search if beam_size else model.__call__
-        _check_complete(method, batch | options)
-        if weights:
-            model.load_weights(str(weights))
-        return {name: np.asarray(x) for name, x in method(**batch, **options).items()}
+        with _FRAMEWORKS[target](_import(source).Model) as (model, call):
+            method = model.search if beam_size else call
+            _check_complete(method, batch | options)
+            if weights:
+                model.load_weights(str(weights))
+            found = method(**batch, **options)
+            return {name: np.asarray(x.numpy()) for name, x in found.items()}
     except ValueError as error:
         raise RunError(str(error)) from error
-    except tf.errors.OpError as error:
-        raise RunError(error.message) from error
     finally:
         sys.path.remove(str(folder))
+
+
+@contextmanager
+def _in_tensorflow(model_class: Any) -> Iterator[tuple[Any, Any]]:
+    """A model, and the method that a call of it runs."""
+    import tensorflow as tf
+
+    try:
+        model = model_class()
+        yield model, model.__call__
+    except tf.errors.OpError as error:
+        raise RunError(error.message) from error
+
+
+@contextmanager
+def _in_torch(model_class: Any) -> Iterator[tuple[Any, Any]]:
+    import torch
+
+    try:
+        model = model_class().eval()
+        with torch.no_grad():
+            yield model, model.forward
+    except RuntimeError as error:  # as for a tensor that is too large
+        raise RunError(str(error)) from error
+
+
+_FRAMEWORKS = {"tensorflow": _in_tensorflow, "torch": _in_torch}
 
 
 def _import(source: str) -> Any:

@@ -130,7 +130,9 @@ class Borrowed(nn.Module):
         self.__dict__["borrowed"] = layer  # as a submodule, it would get keys here too
 
     def __getattr__(self, name: str) -> typing.Any:
-        return getattr(object.__getattribute__(self, "borrowed"), name)
+        if name == "borrowed":  # in a copy that is still being made
+            raise AttributeError(name)
+        return getattr(self.borrowed, name)
 
     def forward(self, *arguments: typing.Any, **keywords: typing.Any) -> Tensor:
         return self.borrowed(*arguments, **keywords)
@@ -375,6 +377,18 @@ class Rows:
         return default.to(dtype).index_copy(0, self.indices, values.to(dtype))
 
 
+def traced(operator: typing.Callable, *arguments: typing.Any) -> typing.Any:
+    """Calls one of PyTorch's operators that take functions into a graph."""
+    if torch.compiler.is_dynamo_compiling():
+        return operator(*arguments)
+    # An export would import this file by its name, which fails if it was only executed.
+    name = globals().pop("__name__", None)
+    try:
+        return operator(*arguments)
+    finally:
+        globals()["__name__"] = name
+
+
 def either(
     cond: Tensor, then: typing.Callable, otherwise: typing.Callable
 ) -> typing.Any:
@@ -386,7 +400,8 @@ def either(
         """A graph wants the results of both sides laid out alike, and none a view."""
         return x.clone(memory_format=torch.contiguous_format)
 
-    return torch.cond(
+    return traced(
+        torch.cond,
         cond,
         lambda: map_tensors(fresh, then()),
         lambda: map_tensors(fresh, otherwise()),

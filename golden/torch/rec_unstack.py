@@ -154,7 +154,9 @@ class Borrowed(nn.Module):
         self.__dict__["borrowed"] = layer  # as a submodule, it would get keys here too
 
     def __getattr__(self, name: str) -> typing.Any:
-        return getattr(object.__getattribute__(self, "borrowed"), name)
+        if name == "borrowed":  # in a copy that is still being made
+            raise AttributeError(name)
+        return getattr(self.borrowed, name)
 
     def forward(self, *arguments: typing.Any, **keywords: typing.Any) -> Tensor:
         return self.borrowed(*arguments, **keywords)

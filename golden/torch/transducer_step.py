@@ -240,7 +240,9 @@ class Borrowed(nn.Module):
         self.__dict__["borrowed"] = layer  # as a submodule, it would get keys here too
 
     def __getattr__(self, name: str) -> typing.Any:
-        return getattr(object.__getattribute__(self, "borrowed"), name)
+        if name == "borrowed":  # in a copy that is still being made
+            raise AttributeError(name)
+        return getattr(self.borrowed, name)
 
     def forward(self, *arguments: typing.Any, **keywords: typing.Any) -> Tensor:
         return self.borrowed(*arguments, **keywords)
@@ -476,11 +478,24 @@ def padding_mask(x: Tensor, lens: Tensor, axis: int = 1) -> Tensor:
 Named = dict[str, Tensor]
 
 
+def traced(operator: typing.Callable, *arguments: typing.Any) -> typing.Any:
+    """Calls one of PyTorch's operators that take functions into a graph."""
+    if torch.compiler.is_dynamo_compiling():
+        return operator(*arguments)
+    # An export would import this file by its name, which fails if it was only executed.
+    name = globals().pop("__name__", None)
+    try:
+        return operator(*arguments)
+    finally:
+        globals()["__name__"] = name
+
+
 def scan_frames(step: typing.Callable, states: Named, frames: Named) -> Tensor:
     """Stacks `y` from `states, y = step(states, frame)`, along axis 1 of the frames."""
     if torch.compiler.is_compiling():  # a `for` would fix the number of frames
         frames = {name: x.transpose(0, 1) for name, x in frames.items()}
-        return torch._higher_order_ops.scan(step, states, frames)[1].transpose(0, 1)
+        _, stacked = traced(torch._higher_order_ops.scan, step, states, frames)
+        return stacked.transpose(0, 1)
     steps = []
     for parts in zip(*(x.unbind(dim=1) for x in frames.values()), strict=True):
         states, y = step(states, dict(zip(frames, parts, strict=True)))

@@ -161,3 +161,28 @@ def test_a_golden_runs_from_standard_input():
     result = netgen("run", "-", "--set", "hidden=4", input=spec)
     assert result.returncode == 0, result.stderr.decode()
     assert result.stdout.decode().splitlines()[1] == "  log_probs_lens: [3, 2]"
+
+
+@pytest.mark.parametrize("flags", [[], ["--beam-size", "2"]])
+def test_both_frameworks_give_the_same_with_one_weights_file(run, flags):
+    spec = (GOLDEN / "transducer_step.yaml").read_text(encoding="utf-8")
+    build(spec).Model(seed=7).save_weights("w.npz")
+    for target in "tensorflow", "torch":
+        arguments = "--target", target, "--weights", "w.npz", "-o", target
+        assert run(*arguments, *flags, spec=spec) == (0, "", "")
+    expected, found = dict(np.load("tensorflow")), dict(np.load("torch"))
+    assert expected and expected.keys() == found.keys()
+    for name, x in expected.items():
+        np.testing.assert_allclose(found[name], x, atol=1e-4, strict=True)
+
+
+def test_torch_names_a_missing_input_and_a_wrong_one(run):
+    np.savez("in.npz", data=DATA)
+    assert_refused(run("--target", "torch", "--inputs", "in.npz"), "lack `data_lens`")
+    np.savez("in.npz", data=DATA, data_lens=[5, 1])
+    assert_refused(run("--target", "torch", "--inputs", "in.npz"), "data_lens must be")
+
+
+def test_without_torch_it_says_what_to_install(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert_refused(run("--target", "torch"), "pip install 'torch")

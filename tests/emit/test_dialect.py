@@ -8,7 +8,7 @@ import codegen
 from codegen.layers import CLASSES
 from codegen.lowering.dialect import ModuleTree
 from codegen.lowering.table import Table
-from codegen.targets import tensorflow
+from codegen.targets import tensorflow, torch
 from tests.helpers.models import load_text
 
 REPEATED = """
@@ -48,8 +48,9 @@ def test_an_option_that_its_lowerer_does_not_heed_is_refused(monkeypatch):
         rendered(monkeypatch, spec, lowerers=table)
 
 
-def test_tensorflow_has_every_class_with_every_option():
-    support = tensorflow.LOWERERS.support
+@pytest.mark.parametrize("target", [tensorflow, torch], ids=["tensorflow", "torch"])
+def test_a_framework_has_every_class_with_every_option(target):
+    support = target.LOWERERS.support
     assert CLASSES.keys() - support.keys() == {"copy", "eval", "subnetwork"}
     for name in CLASSES.keys() & support.keys():
         assert support[name].lacking(CLASSES[name]) == [], name

@@ -52,7 +52,8 @@ def test_the_modular_form_equals_the_flat_one_at_length(generator):
 @given(generators, descriptions)
 def test_black_and_ruff_accept_the_code(generator, description):
     note(generator.modular(description))
-    assert_well_formed(load_text(generator.modular(description)).render())
+    for target in "tensorflow", "torch":
+        assert_well_formed(load_text(generator.modular(description)).render(target))
 
 
 @settings(max_examples=60)

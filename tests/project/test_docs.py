@@ -66,7 +66,7 @@ def run_yaml(example):
 
 def run_python(example, namespace):
     if excerpt := re.match(r"# from (\S+\.py)\n", example.code):
-        folder = ROOT if excerpt[1].startswith("codegen/") else Path()
+        folder = ROOT if excerpt[1].startswith(("codegen/", "tests/")) else Path()
         source = (folder / excerpt[1]).read_text(encoding="utf-8").splitlines()
         remaining = (line.strip() for line in source)
         for line in map(str.strip, example.code.splitlines()[1:]):

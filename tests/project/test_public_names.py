@@ -12,7 +12,7 @@ from tests.helpers.command_line import netgen
 from tests.helpers.models import load_text
 from tests.helpers.paths import GOLDEN, ROOT
 
-RENDERING = "--target=tensorflow{tensorflow,returnn} --no-optimize --xla"
+RENDERING = "--target=tensorflow{tensorflow,torch,returnn} --no-optimize --xla"
 # Positional arguments in their order; flags with their defaults and their choices.
 COMMANDS = {
     "render": f"spec --set= -o|--output=- {RENDERING}",
@@ -23,7 +23,8 @@ COMMANDS = {
     "summary": "spec --set= --depth= --json",
     "graph": "spec --set= --depth= -o|--output=- --format={dot,mermaid,svg,png}",
     "schema": "--modules-of= -o|--output=-",
-    "run": "spec --set= --inputs= --length=20 --weights= --beam-size= -o|--output=",
+    "run": "spec --set= --target=tensorflow{tensorflow,torch} --inputs= --length=20 "
+    "--weights= --beam-size= -o|--output=",
     "convert": "spec --set= source destination",
     "import": "source -o=- --output= --checkpoint= --weights= --execute --epoch=",
 }
@@ -110,6 +111,19 @@ def test_the_generated_module():
         "losses": f"{inputs}, training=False",
         "search": "self, *, data, data_lens, labels=None, labels_lens=None, beam_size",
         "parameters": "self",
+        "save_weights": "self, path",
+        "load_weights": "self, path, only=None",
+    }
+
+
+def test_the_generated_module_for_torch():
+    source = codegen.load(GOLDEN / "attention_decoder.yaml").render("torch")
+    inputs = "self, *, data, data_lens, labels, labels_lens"
+    assert signatures(source, "Model") == {
+        "__init__": "self, seed=0",
+        "forward": inputs,
+        "losses": inputs,
+        "search": "self, *, data, data_lens, labels=None, labels_lens=None, beam_size",
         "save_weights": "self, path",
         "load_weights": "self, path, only=None",
     }

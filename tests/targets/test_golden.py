@@ -13,8 +13,11 @@ from codegen.commands.spec_files import find_specs, generated_path
 from tests.helpers.command_line import netgen, output_of
 from tests.helpers.paths import GOLDEN, ROOT
 
-SPECS = find_specs(GOLDEN)
-each_golden = pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.stem)
+FOLDERS = {GOLDEN: "tensorflow", GOLDEN / "torch": "torch"}
+SPECS = [spec for folder in FOLDERS for spec in find_specs(folder)]
+each_golden = pytest.mark.parametrize(
+    "spec", SPECS, ids=lambda spec: f"{spec.stem}-{FOLDERS[spec.parent]}"
+)
 
 
 @pytest.fixture
@@ -27,7 +30,9 @@ def copied_spec(tmp_path: Path) -> Path:
 @each_golden
 def test_golden_is_up_to_date(spec: Path) -> None:
     expected = generated_path(spec).read_text(encoding="utf-8")
-    assert codegen.load(spec).render() == expected, "run: netgen check --update golden"
+    target = FOLDERS[spec.parent]
+    update = f"netgen check --update --target {target} {spec.parent}"
+    assert codegen.load(spec).render(target) == expected, f"run: {update}"
 
 
 @each_golden
@@ -44,11 +49,14 @@ def test_goldens_pass_ruff() -> None:
 
 
 def test_no_generated_file_has_lost_its_spec() -> None:
-    assert set(GOLDEN.glob("*.py")) == set(map(generated_path, SPECS))
+    files = {file for folder in FOLDERS for file in folder.glob("*.py")}
+    assert files == set(map(generated_path, SPECS))
+    assert len(SPECS) == len(FOLDERS) * len(find_specs(GOLDEN))
 
 
 def test_check_passes() -> None:
     assert output_of("check", "golden", cwd=ROOT) == b""
+    assert output_of("check", "--target=torch", "golden/torch", cwd=ROOT) == b""
 
 
 def test_check_fails_for_a_stale_file(copied_spec: Path) -> None:

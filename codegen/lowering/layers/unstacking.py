@@ -30,7 +30,8 @@ def unstack(op: Op) -> Code:
     if _is_long_enough(axis, loop.region.dim):
         return value
     lens = op.lens_or_size(axis)
-    is_real = Value(infix(loop.step, "<", lens), lens.dims, "bool")
+    step = loop.step if axis.is_dynamic else call("step_as_tensor", loop.step)
+    is_real = Value(infix(step, "<", lens), lens.dims, "bool")
     if fill is None:
         return _checked(op, value, is_real, axis)
     mask = is_real.aligned(value.dims)
