@@ -130,5 +130,16 @@ CASES = {
         {"_stack": layer("stack", ["data"]), "output": layer("copy", ["_stack"] * 2)},
         {"data": {"shape": [None, 4, 3], "feature_dim_axis": 2}},
     ),
+    "a_stack_behind_the_time": Case(
+        {
+            "_stack": layer("stack", ["data", "data"]),
+            "declared": layer("copy", ["_stack"] * 2),
+            "_turned": layer("swap_axes", "_features", axis1="T", axis2="F"),
+            "_features": linear("data:wanted"),
+            "_other": layer("stack", ["_turned", "_turned"]),
+            "swapped": layer("reduce", "_other", mode="sum", axes="F"),
+        },
+        CHANNELS_FIRST | {"wanted": {"dim": 3}},
+    ),
     "axis_named_twice": Case({"output": layer("tile", multiples={"F": 2, "dim:6": 3})}),
 }

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from tests.helpers.paths import GOLDEN
+from tests.returnn.importer.cases import CASES
 from tests.targets.modes.comparison import check_modes, random_batch
 
 SMALL = {"num_layers": 2, "model": 4, "heads": 2, "hidden": 6, "key": 3, "channels": 2}
@@ -33,3 +34,12 @@ def test_a_golden_gives_the_same_results_gradients_and_statistics(path):
     assert check_modes(
         spec, batch, ["torch"], training="dropout" not in spec or "drop:" in spec
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CASES)
+def test_an_imported_net_dict_gives_the_same(name, tmp_path):
+    case = CASES[name]
+    spec = case.imported(tmp_path).text
+    batch = random_batch(spec, np.random.default_rng(0))
+    assert check_modes(spec, batch, ["torch"], training=case.is_training)

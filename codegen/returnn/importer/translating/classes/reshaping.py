@@ -244,7 +244,7 @@ def stack(layer: Layer) -> Value:
     place = place if place >= 0 else len(axes) + 1 + place
     y = arrange(y, (*axes[:place], new, *axes[place:]))
     # A last axis becomes the features, unless those were declared to be elsewhere.
-    is_feature = place == len(axes) and x.static_axes[-1:] in ([], [x.optional_feature])
+    is_feature = place == len(axes) and x.marked not in axes[:-1]
     return y.but(marked=None if is_feature else x.optional_feature)
 
 
