@@ -39,7 +39,9 @@ def render_module(
     if problems := list(_unfit_input_names(graph)):
         raise SpecError(problems)
     streams = {node.serial: number for node, number in canonical.streams.items()}
-    model = ModelContext(streams, xla, dialect.most_axes, dialect.mode)
+    model = ModelContext(
+        streams, xla, dialect.most_axes, dialect.mode, dialect.may_run_both_sides
+    )
     programs = plan(graph, canonical.values, optimize, xla)
     for program in programs.values():
         lower_ranks(program, dialect.most_axes)

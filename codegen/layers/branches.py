@@ -86,5 +86,5 @@ def _condition(rule: Rule) -> TensorType:
 
 @layer("training", arity=0)
 def training(rule: Rule) -> TensorType:
-    """Whether the model was called with `training=True`: a bool scalar."""
+    """Whether the model trains, by `training=True` or `model.train()`: a bool scalar."""
     return TensorType((), "bool")

@@ -24,6 +24,7 @@ class ModelContext:
         fixed_shapes: Whether no shape may depend on values, as XLA wants it.
         most_axes: The highest rank that all of the framework's kernels take.
         mode: What says whether the model trains, unless its methods are told.
+        may_run_both_sides: Whether a compiled `cond` runs its other side too.
         members: The building blocks that the constructors make.
         imports: The modules that `class: python` names, each with a place that does.
     """
@@ -32,6 +33,7 @@ class ModelContext:
     fixed_shapes: bool
     most_axes: int
     mode: Expression | None
+    may_run_both_sides: bool
     members: dict[int, Member] = field(default_factory=dict)
     imports: dict[str, Position] = field(default_factory=dict)
 

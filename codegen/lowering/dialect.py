@@ -50,6 +50,7 @@ class Dialect:
         module_tree: For a framework whose checkpoints go by the attributes' names.
         quotes_types: Whether a building block in a signature needs quotes, since it is
             defined later.
+        may_run_both_sides: Whether a compiled `cond` runs its other side too.
     """
 
     name: str
@@ -66,6 +67,7 @@ class Dialect:
     helpers: Mapping[str, Expression] = field(default_factory=dict)
     module_tree: ModuleTree | None = None
     quotes_types: bool = False
+    may_run_both_sides: bool = False
 
     def annotation(self, code: Expression) -> Expression:
         """A type, as it stands in a signature."""

@@ -36,7 +36,7 @@ class Model(nn.Module):
         init = Initializer(seed)
         self._new = TensorFactory()
         self._weights = init.weights
-        init.arrange(self)
+        init.arrange(self)  # layers with one path share their weights, under one key
 
     def forward(
         self, *, chosen: Tensor, flag: Tensor, x1: Tensor, x2: Tensor
@@ -123,16 +123,20 @@ def module_at(model: nn.Module, keys: list[str]) -> nn.Module:
 
 
 class Borrowed(nn.Module):
-    """Stands for a layer whose weights have their keys elsewhere in the model."""
+    """Stands for a layer whose weights have their keys at `home` in the model."""
 
-    def __init__(self, layer: nn.Module) -> None:
+    def __init__(self, layer: nn.Module, home: str) -> None:
         super().__init__()
+        self.home = home
         self.__dict__["borrowed"] = layer  # as a submodule, it would get keys here too
 
     def __getattr__(self, name: str) -> typing.Any:
         if name == "borrowed":  # in a copy that is still being made
             raise AttributeError(name)
         return getattr(self.borrowed, name)
+
+    def extra_repr(self) -> str:
+        return self.home
 
     def forward(self, *arguments: typing.Any, **keywords: typing.Any) -> Tensor:
         return self.borrowed(*arguments, **keywords)
@@ -186,7 +190,7 @@ class Initializer:
             for layer in layers:
                 parent, name = places[layer]
                 if parent is not home or name != key:
-                    parent._modules[name] = Borrowed(layer)
+                    parent._modules[name] = Borrowed(layer, ".".join([*outer, key]))
             share_tensors(layers[0], home._modules.setdefault(key, layers[0]))
         for module in model.modules():
             # Numbers go by their value.
@@ -377,35 +381,17 @@ class Rows:
         return default.to(dtype).index_copy(0, self.indices, values.to(dtype))
 
 
-def traced(operator: typing.Callable, *arguments: typing.Any) -> typing.Any:
-    """Calls one of PyTorch's operators that take functions into a graph."""
-    if torch.compiler.is_dynamo_compiling():
-        return operator(*arguments)
-    # An export would import this file by its name, which fails if it was only executed.
-    name = globals().pop("__name__", None)
-    try:
-        return operator(*arguments)
-    finally:
-        globals()["__name__"] = name
-
-
 def either(
     cond: Tensor, then: typing.Callable, otherwise: typing.Callable
 ) -> typing.Any:
-    """`then() if cond else otherwise()`, in a form that a compiled graph can hold too."""
-    if not torch.compiler.is_compiling():
+    """`then() if cond else otherwise()`. A compiled graph runs both, and then picks."""
+    if has_values(cond):
         return then() if cond else otherwise()
-
-    def fresh(x: Tensor) -> Tensor:
-        """A graph wants the results of both sides laid out alike, and none a view."""
-        return x.clone(memory_format=torch.contiguous_format)
-
-    return traced(
-        torch.cond,
-        cond,
-        lambda: map_tensors(fresh, then()),
-        lambda: map_tensors(fresh, otherwise()),
-    )
+    first = then()
+    second = otherwise()
+    if isinstance(first, Tensor):
+        return torch.where(cond, first, second)
+    return [torch.where(cond, a, b) for a, b in zip(first, second, strict=True)]
 
 
 def widened(x: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ class Model(nn.Module):
         self.decoder.lm = LanguageModel(init.frozen() / "decoder.lm")
         self._new = TensorFactory()
         self._weights = init.weights
-        init.arrange(self)
+        init.arrange(self)  # layers with one path share their weights, under one key
 
     def forward(
         self, *, data: Tensor, data_lens: Tensor, labels: Tensor, labels_lens: Tensor
@@ -225,16 +225,20 @@ def module_at(model: nn.Module, keys: list[str]) -> nn.Module:
 
 
 class Borrowed(nn.Module):
-    """Stands for a layer whose weights have their keys elsewhere in the model."""
+    """Stands for a layer whose weights have their keys at `home` in the model."""
 
-    def __init__(self, layer: nn.Module) -> None:
+    def __init__(self, layer: nn.Module, home: str) -> None:
         super().__init__()
+        self.home = home
         self.__dict__["borrowed"] = layer  # as a submodule, it would get keys here too
 
     def __getattr__(self, name: str) -> typing.Any:
         if name == "borrowed":  # in a copy that is still being made
             raise AttributeError(name)
         return getattr(self.borrowed, name)
+
+    def extra_repr(self) -> str:
+        return self.home
 
     def forward(self, *arguments: typing.Any, **keywords: typing.Any) -> Tensor:
         return self.borrowed(*arguments, **keywords)
@@ -319,7 +323,7 @@ class Initializer:
             for layer in layers:
                 parent, name = places[layer]
                 if parent is not home or name != key:
-                    parent._modules[name] = Borrowed(layer)
+                    parent._modules[name] = Borrowed(layer, ".".join([*outer, key]))
             share_tensors(layers[0], home._modules.setdefault(key, layers[0]))
         for module in model.modules():
             # Numbers go by their value.
@@ -447,14 +451,14 @@ def padding_mask(x: Tensor, lens: Tensor, axis: int = 1) -> Tensor:
 Named = dict[str, Tensor]
 
 
-def traced(operator: typing.Callable, *arguments: typing.Any) -> typing.Any:
-    """Calls one of PyTorch's operators that take functions into a graph."""
+def traced_scan(step: typing.Callable, states: typing.Any, frames: typing.Any) -> tuple:
+    """A loop along axis 0 as one operator of the graph."""
     if torch.compiler.is_dynamo_compiling():
-        return operator(*arguments)
+        return torch._higher_order_ops.scan(step, states, frames)
     # An export would import this file by its name, which fails if it was only executed.
     name = globals().pop("__name__", None)
     try:
-        return operator(*arguments)
+        return torch._higher_order_ops.scan(step, states, frames)
     finally:
         globals()["__name__"] = name
 
@@ -463,7 +467,7 @@ def scan_frames(step: typing.Callable, states: Named, frames: Named) -> Tensor:
     """Stacks `y` from `states, y = step(states, frame)`, along axis 1 of the frames."""
     if torch.compiler.is_compiling():  # a `for` would fix the number of frames
         frames = {name: x.transpose(0, 1) for name, x in frames.items()}
-        _, stacked = traced(torch._higher_order_ops.scan, step, states, frames)
+        _, stacked = traced_scan(step, states, frames)
         return stacked.transpose(0, 1)
     steps = []
     for parts in zip(*(x.unbind(dim=1) for x in frames.values()), strict=True):
@@ -562,7 +566,7 @@ class RecurrentLayer(nn.Module):
         x = pad_axis(x, (0, 1))  # with no step, nothing could be stacked
         frames = self._frames(x, training) | {"is_real": padding_mask(x, lens)}
 
-        def step(old: Named, frame: Named) -> tuple[Named, Tensor]:
+        def step(old: Named, frame: Named) -> tuple:
             """The states stand still in the padding, where they might overflow."""
             new, y = self._advance(old, frame, weight)
             is_real = frame["is_real"]

@@ -38,7 +38,7 @@ class Model(nn.Module):
         )
         self._new = TensorFactory()
         self._weights = init.weights
-        init.arrange(self)
+        init.arrange(self)  # layers with one path share their weights, under one key
 
     def forward(
         self,
@@ -147,16 +147,20 @@ def module_at(model: nn.Module, keys: list[str]) -> nn.Module:
 
 
 class Borrowed(nn.Module):
-    """Stands for a layer whose weights have their keys elsewhere in the model."""
+    """Stands for a layer whose weights have their keys at `home` in the model."""
 
-    def __init__(self, layer: nn.Module) -> None:
+    def __init__(self, layer: nn.Module, home: str) -> None:
         super().__init__()
+        self.home = home
         self.__dict__["borrowed"] = layer  # as a submodule, it would get keys here too
 
     def __getattr__(self, name: str) -> typing.Any:
         if name == "borrowed":  # in a copy that is still being made
             raise AttributeError(name)
         return getattr(self.borrowed, name)
+
+    def extra_repr(self) -> str:
+        return self.home
 
     def forward(self, *arguments: typing.Any, **keywords: typing.Any) -> Tensor:
         return self.borrowed(*arguments, **keywords)
@@ -235,7 +239,7 @@ class Initializer:
             for layer in layers:
                 parent, name = places[layer]
                 if parent is not home or name != key:
-                    parent._modules[name] = Borrowed(layer)
+                    parent._modules[name] = Borrowed(layer, ".".join([*outer, key]))
             share_tensors(layers[0], home._modules.setdefault(key, layers[0]))
         for module in model.modules():
             # Numbers go by their value.

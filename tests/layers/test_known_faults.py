@@ -10,7 +10,7 @@ import yaml
 import codegen
 from benchmarks.long_chain import LINKS, chain
 from codegen import SpecError
-from tests.helpers.models import build, load_text, pad_batch
+from tests.helpers.models import build, each_target, load_text, pad_batch
 from tests.helpers.paths import GOLDEN, ROOT
 
 AWKWARD = "lambda in tf self training name variables x_lens".split()
@@ -118,3 +118,16 @@ def test_a_first_value_must_fit_in_float32(option):
             inputs: {{x: {{shape: [batch, time, 1]}}}}
             network: {{output: {{class: lstm, from: x, out_dim: 1, {option}}}}}
         """)
+
+
+@each_target
+@pytest.mark.parametrize("bits", [32, 64])
+def test_a_cast_gives_the_nearest_integer_for_a_float_past_the_ends(target, bits):
+    spec = f"""
+        inputs: {{x: {{shape: [batch]}}}}
+        network: {{output: "cast(x, dtype=int{bits})"}}
+    """
+    x = np.float32([np.inf, 1e20, 2.0 ** (bits - 1), -2.5, -1e20, -np.inf])
+    found = build(spec, target=target).Model()(x=x)["output"].numpy().tolist()
+    end = 2 ** (bits - 1)
+    assert found == [end - 1] * 3 + [-2, -end, -end]

@@ -34,7 +34,7 @@ def open_branches(op: Op) -> None:
     if sides[0].kind == "cond":
         for side in sides:
             op.context.inner_frames[side] = InnerFrame(
-                parent=outer, region=side, state=outer.state, active=outer.active
+                parent=outer, region=side, state=outer.state, active=_active(op, side)
             )
         return
     # A `cond` may come here too, with the same bool for all rows.
@@ -48,6 +48,24 @@ def open_branches(op: Op) -> None:
     condition = op.let("cond", condition)
     for side in sides:
         _open_rows(op, side, condition)
+
+
+def _active(op: Op, side: Region) -> Value | None:
+    """Which rows count in a side of a `cond`: none, if it runs without being chosen."""
+    outer = op.frame
+    is_compiled = not outer.is_in_loop and not _is_on_mode(op.node)
+    has_batch = BATCH.path in op.context.root.sizes
+    if not (op.model.may_run_both_sides and is_compiled and has_batch):
+        return outer.active
+    holds = op.x if side.side else op.x.then(prefix("~", op.x))
+    active = op.broadcast(holds, (BATCH,))
+    if (counted := outer.counted(BATCH)) is not None:
+        active = active.both(counted)
+    return op.define((*side.scope.path, "runs"), active, shown=False)
+
+
+def _is_on_mode(control: Node) -> bool:
+    return control.inputs[0].original().op is TRAINING
 
 
 def _drops_rows(op: Op) -> bool:
@@ -138,7 +156,7 @@ def _run_one(op: Op, control: Node, sides: list[Region]) -> None:
         cursor = _inside(op, side)
         results = [_result(op, node, side, node.type.layout) for node in exits]
         cursor.add(Return(cursor.origin, several(results)))
-    is_on_mode = source.original().op is TRAINING
+    is_on_mode = _is_on_mode(control)
     condition = op.training if is_on_mode else op.value(source).as_tensor().code
     variables = [Variable([node.layer], dims=node.type.layout) for node in exits]
     statement = op.add(Condition(op.origin, condition, variables))

@@ -21,7 +21,7 @@ def _of_last_axis(function: str) -> Spelling:
 
 
 SPELLINGS: dict[str, Spelling] = {
-    **_in_module("tf", "Tensor float32 int32 int64 cast saturate_cast"),
+    **_in_module("tf", "Tensor float32 int32 int64 cast"),
     **_in_module("tf", "constant zeros fill range one_hot where identity"),
     **_in_module("tf", "broadcast_to concat reshape squeeze transpose"),
     **_in_module("tf", "abs sign square exp sqrt floor round sin cos sigmoid tanh"),

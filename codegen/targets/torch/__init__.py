@@ -26,12 +26,13 @@ DIALECT = Dialect(
     },
     attributes=RESERVED,
     most_axes=25,
-    hooks=frozenset({"forward"}),
+    hooks=frozenset({"forward", "extra_repr"}),
     main_method="forward",
     mode=attribute(SELF, "training"),
     helpers={"_new": call("TensorFactory")},
     module_tree=ModuleTree(key_of, container="nn.Module", sequence="nn.ModuleList"),
     quotes_types=True,
+    may_run_both_sides=True,
 )
 
 

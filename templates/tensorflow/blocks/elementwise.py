@@ -27,6 +27,12 @@ def gelu_tanh(x: tf.Tensor) -> tf.Tensor:
     return tf.nn.gelu(x, approximate=True)
 
 
+def saturate_cast(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    """`tf.saturate_cast`, which by itself misses the highest integer for floats."""
+    highest = tf.constant(dtype.max, dtype)
+    return tf.where(x >= tf.cast(highest, x.dtype), highest, tf.saturate_cast(x, dtype))
+
+
 def log_add_exp(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
     """log(exp(a) + exp(b)), with a finite gradient even where both are -inf."""
     larger = tf.stop_gradient(tf.maximum(a, b))

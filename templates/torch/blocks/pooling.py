@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor
 
+from codegen.templates.torch.blocks.elementwise import widened
 from codegen.templates.torch.blocks.slicing import pad_axis, sliding_windows
 
 
@@ -34,8 +35,8 @@ def average_pool(
 ) -> Tensor:
     """The mean of the real frames in each window, or zero if it has none."""
     windows, real = pooling_windows(x, lens, size, stride or size, padding, axis)
-    total = windows.masked_fill(~real, 0).sum(axis + 1)
-    return total / real.sum(axis + 1).clamp(min=1)
+    total = widened(windows).masked_fill(~real, 0).sum(axis + 1)
+    return (total / real.sum(axis + 1).clamp(min=1)).to(x.dtype)
 
 
 def pooling_windows(

@@ -16,7 +16,7 @@ from codegen.templates.torch.blocks.padding import padding_mask
 from codegen.templates.torch.blocks.parameters import Initializer
 from codegen.templates.torch.blocks.slicing import pad_axis
 from codegen.templates.torch.blocks.state import State
-from codegen.templates.torch.blocks.tracing import has_values, traced
+from codegen.templates.torch.blocks.tracing import has_values, traced_scan
 
 # Tensors by name: the states of a recurrent layer, or what it reads in one step.
 Named = dict[str, Tensor]
@@ -26,7 +26,7 @@ def scan_frames(step: typing.Callable, states: Named, frames: Named) -> Tensor:
     """Stacks `y` from `states, y = step(states, frame)`, along axis 1 of the frames."""
     if torch.compiler.is_compiling():  # a `for` would fix the number of frames
         frames = {name: x.transpose(0, 1) for name, x in frames.items()}
-        _, stacked = traced(torch._higher_order_ops.scan, step, states, frames)
+        _, stacked = traced_scan(step, states, frames)
         return stacked.transpose(0, 1)
     steps = []
     for parts in zip(*(x.unbind(dim=1) for x in frames.values()), strict=True):
@@ -125,7 +125,7 @@ class RecurrentLayer(nn.Module):
         x = pad_axis(x, (0, 1))  # with no step, nothing could be stacked
         frames = self._frames(x, training) | {"is_real": padding_mask(x, lens)}
 
-        def step(old: Named, frame: Named) -> tuple[Named, Tensor]:
+        def step(old: Named, frame: Named) -> tuple:
             """The states stand still in the padding, where they might overflow."""
             new, y = self._advance(old, frame, weight)
             is_real = frame["is_real"]

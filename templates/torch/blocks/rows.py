@@ -6,26 +6,20 @@ import torch
 from torch import Tensor
 
 from codegen.templates.torch.blocks.state import State
-from codegen.templates.torch.blocks.tracing import traced
+from codegen.templates.torch.blocks.tracing import has_values
 
 
 def either(
     cond: Tensor, then: typing.Callable, otherwise: typing.Callable
 ) -> typing.Any:
-    """`then() if cond else otherwise()`, in a form that a compiled graph can hold too."""
-    if not torch.compiler.is_compiling():
+    """`then() if cond else otherwise()`. A compiled graph runs both, and then picks."""
+    if has_values(cond):
         return then() if cond else otherwise()
-
-    def fresh(x: Tensor) -> Tensor:
-        """A graph wants the results of both sides laid out alike, and none a view."""
-        return x.clone(memory_format=torch.contiguous_format)
-
-    return traced(
-        torch.cond,
-        cond,
-        lambda: map_tensors(fresh, then()),
-        lambda: map_tensors(fresh, otherwise()),
-    )
+    first = then()
+    second = otherwise()
+    if isinstance(first, Tensor):
+        return torch.where(cond, first, second)
+    return [torch.where(cond, a, b) for a, b in zip(first, second, strict=True)]
 
 
 def map_tensors(function: typing.Callable, x: typing.Any) -> typing.Any:

@@ -11,13 +11,13 @@ def has_values(x: Tensor) -> bool:
     return not (torch.compiler.is_compiling() or x.is_meta)
 
 
-def traced(operator: typing.Callable, *arguments: typing.Any) -> typing.Any:
-    """Calls one of PyTorch's operators that take functions into a graph."""
+def traced_scan(step: typing.Callable, states: typing.Any, frames: typing.Any) -> tuple:
+    """A loop along axis 0 as one operator of the graph."""
     if torch.compiler.is_dynamo_compiling():
-        return operator(*arguments)
+        return torch._higher_order_ops.scan(step, states, frames)
     # An export would import this file by its name, which fails if it was only executed.
     name = globals().pop("__name__", None)
     try:
-        return operator(*arguments)
+        return torch._higher_order_ops.scan(step, states, frames)
     finally:
         globals()["__name__"] = name

@@ -92,7 +92,7 @@ def test_autocast_trains_with_losses_in_float32(name, dtype):
 @each_entry
 def test_no_tensor_stays_on_the_cpu(name):
     """Most operations refuse to mix the meta device with another."""
-    if name in ("ctc", "cond") or reads_values(name):
+    if name == "ctc" or reads_values(name):
         pytest.skip("it needs values")
     batch = batch_of(name)
     expected = results(new_model(name), name, batch)
