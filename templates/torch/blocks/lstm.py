@@ -6,12 +6,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from codegen.templates.torch.blocks.elementwise import widened
 from codegen.templates.torch.blocks.initializers import (
     WeightInit,
     glorot_uniform_init,
     zeros_init,
 )
-from codegen.templates.torch.blocks.normalization import make_layer_norm
+from codegen.templates.torch.blocks.normalization import (
+    make_layer_norm,
+    scaled_and_shifted,
+)
 from codegen.templates.torch.blocks.parameters import Initializer
 from codegen.templates.torch.blocks.recurrence import Named, RecurrentLayer
 
@@ -43,6 +47,19 @@ class Lstm(RecurrentLayer):
         c = f.sigmoid() * states["c"] + i.sigmoid() * g.tanh()
         h = o.sigmoid() * c.tanh()
         return {"h": h, "c": c}, h
+
+
+def norm_in_step(layer: nn.LayerNorm, x: Tensor, parts: int = 1) -> Tensor:
+    """The layer's norm on each of some equal parts of the last axis."""
+    pieces = x.unflatten(-1, [parts, x.shape[-1] // parts])
+    if (
+        torch.compiler.is_compiling()
+    ):  # in a `scan`, the kernel's `eps` would be unknown
+        variance, mean = torch.var_mean(widened(pieces), -1, correction=0, keepdim=True)
+        pieces = (pieces - mean) * torch.rsqrt(variance + layer.eps)
+    else:
+        pieces = F.layer_norm(pieces, pieces.shape[-1:], eps=layer.eps)
+    return scaled_and_shifted(layer, pieces.flatten(-2))
 
 
 class ExtendedLstm(RecurrentLayer):
@@ -99,10 +116,9 @@ class ExtendedLstm(RecurrentLayer):
             self.recurrent_norm = norm("recurrent_norm", gates, bias=False)
         elif gate_norm != "none":
             self.gate_norm = norm("gate_norm", gates, bias=False)
-        self.cell_norm = nn.Identity()
         if cell_norm != "none":
             self.cell_norm = norm("cell_norm", self.cell_dim, bias=True)
-        self.hidden_norm = nn.Identity()
+        self.has_hidden_norm = hidden_norm
         if hidden_norm:
             self.hidden_norm = norm("hidden_norm", out_dim, bias=True)
 
@@ -144,7 +160,9 @@ class ExtendedLstm(RecurrentLayer):
             o = o + self.peephole_weight[2] * c
 
         # The norm is for the state, for what the output gate shows, or for both.
-        normalized = self.cell_norm(c)
+        normalized = (
+            c if self.cell_norm_kind == "none" else norm_in_step(self.cell_norm, c)
+        )
         shown = c if self.cell_norm_kind == "state" else normalized
         c = c if self.cell_norm_kind == "output" else normalized
         y = self._output(o, shown)
@@ -161,12 +179,9 @@ class ExtendedLstm(RecurrentLayer):
         if self.gate_norm_kind == "none":
             return inputs + recurrent
         if self.gate_norm_kind == "separate":
-            return inputs + self.recurrent_norm(recurrent)
-        if self.gate_norm_kind == "joint":
-            return self.gate_norm(inputs + recurrent)
-        parts = (inputs + recurrent).unflatten(-1, [4, self.cell_dim])
-        parts = F.layer_norm(parts, [self.cell_dim], eps=self.gate_norm.eps)
-        return parts.flatten(-2) * self.gate_norm.weight
+            return inputs + norm_in_step(self.recurrent_norm, recurrent)
+        parts = 4 if self.gate_norm_kind == "per_gate" else 1
+        return norm_in_step(self.gate_norm, inputs + recurrent, parts)
 
     def _next_cell(self, states: Named, i: Tensor, f: Tensor, g: Tensor) -> Tensor:
         old_c = states["c"]
@@ -183,4 +198,4 @@ class ExtendedLstm(RecurrentLayer):
             h = F.linear(h, self.projection_weight)
         if self.hidden_clip:
             h = h.clamp(-self.hidden_clip, self.hidden_clip)
-        return self.hidden_norm(h)
+        return norm_in_step(self.hidden_norm, h) if self.has_hidden_norm else h
