@@ -42,7 +42,7 @@ def render_module(
     model = ModelContext(
         streams, xla, dialect.most_axes, dialect.mode, dialect.may_run_both_sides
     )
-    programs = plan(graph, canonical.values, optimize, xla)
+    programs = plan(graph, canonical.values, optimize)
     for program in programs.values():
         lower_ranks(program, dialect.most_axes)
     methods = [entry_point(graph, dialect, model, *item) for item in programs.items()]

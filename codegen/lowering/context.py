@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from codegen.diagnostics import Position
@@ -14,6 +15,9 @@ from codegen.planning.program import Program
 from codegen.pycode.build import tree
 from codegen.pycode.tree import Expression, Name
 
+# Of a `cond` and the nodes inside it: whether a compiled graph runs both of its sides.
+CondTest = Callable[[Node, Iterable[Node]], bool]
+
 
 @dataclass
 class ModelContext:
@@ -24,7 +28,7 @@ class ModelContext:
         fixed_shapes: Whether no shape may depend on values, as XLA wants it.
         most_axes: The highest rank that all of the framework's kernels take.
         mode: What says whether the model trains, unless its methods are told.
-        may_run_both_sides: Whether a compiled `cond` runs its other side too.
+        may_run_both_sides: For each `cond` on a tensor.
         members: The building blocks that the constructors make.
         imports: The modules that `class: python` names, each with a place that does.
     """
@@ -33,7 +37,7 @@ class ModelContext:
     fixed_shapes: bool
     most_axes: int
     mode: Expression | None
-    may_run_both_sides: bool
+    may_run_both_sides: CondTest
     members: dict[int, Member] = field(default_factory=dict)
     imports: dict[str, Position] = field(default_factory=dict)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from codegen.lowering.context import CondTest
 from codegen.lowering.op import Lowerer
 from codegen.lowering.references import Setting
 from codegen.lowering.statements import Condition, Loop, Statement, walk
@@ -39,6 +40,8 @@ class Dialect:
     Attributes:
         name: The target's name, which is also its folder in `templates/`.
         spellings: For the neutral names that are not building blocks.
+        may_run_both_sides: Finds each `cond` that the framework cannot compile as a
+            branch. No row then counts in the side that is not chosen.
         aliases: The names under which the file imports the framework, with its modules.
         attributes: What every generated class has already.
         most_axes: The highest rank that all of its kernels take.
@@ -50,7 +53,6 @@ class Dialect:
         module_tree: For a framework whose checkpoints go by the attributes' names.
         quotes_types: Whether a building block in a signature needs quotes, since it is
             defined later.
-        may_run_both_sides: Whether a compiled `cond` runs its other side too.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Dialect:
     spellings: Mapping[str, Spelling]
     write_loop: Callable[[Loop], list[Statement]]
     write_condition: Callable[[Condition], list[Statement]]
+    may_run_both_sides: CondTest
     aliases: Mapping[str, str]
     attributes: frozenset[str]
     most_axes: int
@@ -67,7 +70,6 @@ class Dialect:
     helpers: Mapping[str, Expression] = field(default_factory=dict)
     module_tree: ModuleTree | None = None
     quotes_types: bool = False
-    may_run_both_sides: bool = False
 
     def annotation(self, code: Expression) -> Expression:
         """A type, as it stands in a signature."""

@@ -151,12 +151,18 @@ class Condition(Statement):
     Attributes:
         sides: Where the bodies come from.
         is_on_tensor: Whether `value` is a tensor, rather than a Python bool.
+        may_run_both: Whether a compiled graph runs both sides, and then picks.
+        is_for_xla: Whether the code is rendered for such a graph alone.
     """
 
     sides: list[Origin] = field(default_factory=list)
     is_on_tensor: bool = True
+    may_run_both: bool = False
+    is_for_xla: bool = False
 
-    def as_call(self, function: str, tensor: Expression) -> list[Statement]:
+    def as_call(
+        self, function: str, tensor: Expression, **keywords: object
+    ) -> list[Statement]:
         """An inner function for each side, and `function(value, then, otherwise)`.
 
         `tensor` is the framework's type of one.
@@ -167,7 +173,9 @@ class Condition(Statement):
             Define(side, returns, [Variable([(*side.path, "branch")])], bodies=[body])
             for side, body in zip(self.sides, self.bodies, strict=True)
         ]
-        code = call(function, self.value, *(side.targets[0] for side in definitions))
+        code = call(
+            function, self.value, *(side.targets[0] for side in definitions), **keywords
+        )
         shown = None if results[1:] else results[0]
         return [*definitions, Assign(self.origin, code, results, shown=shown)]
 

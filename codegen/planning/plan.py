@@ -7,7 +7,6 @@ from codegen.ir.canonical_order import Values
 from codegen.ir.interface import called_outputs
 from codegen.ir.nodes import Graph, Node, Region, internal
 from codegen.planning.beams import add_beam
-from codegen.planning.conds import keep_loops_out_of_conds, keep_states_by_row
 from codegen.planning.lifting import helper_node
 from codegen.planning.masking import mask_operands
 from codegen.planning.optimize import optimize
@@ -16,9 +15,7 @@ from codegen.planning.program import Program, extract
 SEARCH = internal("search", "The hypotheses that beam search finds in a loop.")
 
 
-def plan(
-    graph: Graph, values: Values, optimized: bool = True, xla: bool = False
-) -> dict[str, Program]:
+def plan(graph: Graph, values: Values, optimized: bool = True) -> dict[str, Program]:
     """The program of each method, by the method's name."""
     programs = {"__call__": extract(called_outputs(graph), values)}
     if graph.losses:
@@ -28,9 +25,7 @@ def plan(
         results = {name: _search_result(loop) for name, loop in graph.searches.items()}
         programs["search"] = extract(results, values, is_search=True)
     for program in programs.values():
-        keep_states_by_row(program)
-        if xla:
-            keep_loops_out_of_conds(program)
+        _keep_states_by_row(program)
         optimize(program, optimized)
         for node in program.results.values() if program.is_search else ():
             assert node.leaves is not None
@@ -44,3 +39,17 @@ def _search_result(loop: Region) -> Node:
     result.scope, result.layer, result.leaves = loop.scope.parent, loop.scope.path, loop
     result.call, result.is_result = "", True
     return result
+
+
+def _keep_states_by_row(program: Program) -> None:
+    """A `cond` with a state in it becomes a row-wise branch that gets all rows or none."""
+    stateful: set[Node] = set()
+    for node in program.nodes:
+        if node.has_state:
+            for region in node.region.outwards() if node.region else ():
+                if region.kind == "loop":
+                    break
+                stateful.add(region.control)
+    for region in program.regions:
+        if region.control in stateful:
+            region.kind = "rows"

@@ -37,9 +37,8 @@ def open_branches(op: Op) -> None:
                 parent=outer, region=side, state=outer.state, active=_active(op, side)
             )
         return
-    # A `cond` may come here too, with the same bool for all rows.
-    all_rows = outer.loop.row_dims[0] if outer.is_in_loop else BATCH
-    batch = op.node.inputs[0].type.batch or all_rows
+    # A `cond` with a state comes here too, with the same bool for all of a loop's rows.
+    batch = op.node.inputs[0].type.batch or outer.loop.row_dims[0]
     row_dims = (batch, BEAM) if outer.has_beam else (batch,)
     condition = op.broadcast(op.x, row_dims)
     counted = outer.counted(batch)
@@ -52,16 +51,24 @@ def open_branches(op: Op) -> None:
 
 def _active(op: Op, side: Region) -> Value | None:
     """Which rows count in a side of a `cond`: none, if it runs without being chosen."""
-    outer = op.frame
-    is_compiled = not outer.is_in_loop and not _is_on_mode(op.node)
-    has_batch = BATCH.path in op.context.root.sizes
-    if not (op.model.may_run_both_sides and is_compiled and has_batch):
+    outer, has_batch = op.frame, BATCH.path in op.context.root.sizes
+    if outer.has_beam or not has_batch or not _may_run_both(op, op.node):
         return outer.active
     holds = op.x if side.side else op.x.then(prefix("~", op.x))
     active = op.broadcast(holds, (BATCH,))
     if (counted := outer.counted(BATCH)) is not None:
         active = active.both(counted)
     return op.define((*side.scope.path, "runs"), active, shown=False)
+
+
+def _may_run_both(op: Op, control: Node) -> bool:
+    regions = (
+        region
+        for region in op.context.program.regions
+        if any(around.control is control for around in region.outwards())
+    )
+    inside = (node for region in regions for node in op.context.nodes_in[region])
+    return not _is_on_mode(control) and op.model.may_run_both_sides(control, inside)
 
 
 def _is_on_mode(control: Node) -> bool:
@@ -116,7 +123,7 @@ def merge(op: Op) -> Code:
     dims = tuple(dim for dim in op.dims if dim != BEAM)
     results = [_result(op, op.node, side, dims) for side in sides]
     if frame.row_dims[0] not in op.dims:
-        # Only a `cond` has a result that all rows share.
+        # Only a `cond` with a state has a result that all rows share.
         return call("select_rows", op.value(control.inputs[0]).as_tensor(), *results)
     if "default" not in op.node.slots:
         return method(frame.rows, "merge", *results)
@@ -161,6 +168,8 @@ def _run_one(op: Op, control: Node, sides: list[Region]) -> None:
     variables = [Variable([node.layer], dims=node.type.layout) for node in exits]
     statement = op.add(Condition(op.origin, condition, variables))
     statement.is_on_tensor = not is_on_mode
+    statement.may_run_both = _may_run_both(op, control)
+    statement.is_for_xla = op.model.fixed_shapes
     for side in sides:
         statement.sides.append(cursor_for(side, op.frame).origin)
         statement.bodies.append(op.context.inner_frames[side].statements)

@@ -6,7 +6,12 @@ from codegen.emit.module import render_module
 from codegen.ir.hashing import CanonicalForm
 from codegen.ir.nodes import Graph
 from codegen.lowering.dialect import Dialect
-from codegen.targets.tensorflow.control_flow import write_condition, write_loop
+from codegen.targets.tensorflow.control_flow import (
+    MOST_AXES,
+    may_run_both_sides,
+    write_condition,
+    write_loop,
+)
 from codegen.targets.tensorflow.layers import LOWERERS
 from codegen.targets.tensorflow.spellings import SPELLINGS
 
@@ -16,6 +21,7 @@ DIALECT = Dialect(
     spellings=SPELLINGS,
     write_loop=write_loop,
     write_condition=write_condition,
+    may_run_both_sides=may_run_both_sides,
     aliases={"tf": "tensorflow"},
     attributes=frozenset(
         {
@@ -24,7 +30,7 @@ DIALECT = Dialect(
             *("parameters", "save_weights", "load_weights", "export"),
         }
     ),
-    most_axes=5,
+    most_axes=MOST_AXES,
 )
 
 

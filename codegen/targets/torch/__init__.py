@@ -7,7 +7,11 @@ from codegen.ir.hashing import CanonicalForm
 from codegen.ir.nodes import Graph
 from codegen.lowering.dialect import Dialect, ModuleTree
 from codegen.pycode.build import SELF, attribute, call
-from codegen.targets.torch.control_flow import write_condition, write_loop
+from codegen.targets.torch.control_flow import (
+    may_run_both_sides,
+    write_condition,
+    write_loop,
+)
 from codegen.targets.torch.keys import RESERVED, key_of
 from codegen.targets.torch.layers import LOWERERS
 from codegen.targets.torch.spellings import SPELLINGS
@@ -18,6 +22,7 @@ DIALECT = Dialect(
     spellings=SPELLINGS,
     write_loop=write_loop,
     write_condition=write_condition,
+    may_run_both_sides=may_run_both_sides,
     aliases={
         "torch": "torch",
         "nn": "torch.nn",
@@ -32,7 +37,6 @@ DIALECT = Dialect(
     helpers={"_new": call("TensorFactory")},
     module_tree=ModuleTree(key_of, container="nn.Module", sequence="nn.ModuleList"),
     quotes_types=True,
-    may_run_both_sides=True,
 )
 
 

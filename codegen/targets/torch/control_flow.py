@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from codegen.ir.nodes import Node
 from codegen.lowering.references import TENSOR, Variable
 from codegen.lowering.statements import (
     Assign,
@@ -51,8 +54,12 @@ def _cut_to_rows(loop: Loop) -> list[Variable]:
     return list(cut.values())
 
 
+def may_run_both_sides(cond: Node, inside: Iterable[Node]) -> bool:
+    """`torch.compile` takes no `if` on a tensor. It takes no loop either."""
+    return cond.loop is None
+
+
 def write_condition(condition: Condition) -> list[Statement]:
-    """`torch.compile` cannot take an `if` on a tensor."""
-    if condition.is_on_tensor:
+    if condition.may_run_both:
         return condition.as_call("either", TENSOR)
     return [condition.as_if()]

@@ -58,7 +58,7 @@ SPELLINGS: dict[str, Spelling] = {
     **_in_module("torch", "int32 int64 where einsum sigmoid tanh"),
     **_in_module("torch", "abs sign square exp sqrt rsqrt log log1p"),
     **_in_module("torch", "floor ceil round sin cos"),
-    **_in_module("F", "relu relu6 leaky_relu gelu elu selu softplus softsign"),
+    **_in_module("F", "relu relu6 leaky_relu gelu elu softplus softsign"),
     "float32": FLOAT.dotted,
     "Count": "int",
     "boolean": "torch.bool",

@@ -28,9 +28,13 @@ def gelu_tanh(x: tf.Tensor) -> tf.Tensor:
 
 
 def saturate_cast(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
-    """`tf.saturate_cast`, which by itself misses the highest integer for floats."""
+    """`x` as integers, with the nearest that they have for a value past their ends.
+
+    `tf.saturate_cast` misses the highest, and XLA cannot take a size from its result.
+    """
     highest = tf.constant(dtype.max, dtype)
-    return tf.where(x >= tf.cast(highest, x.dtype), highest, tf.saturate_cast(x, dtype))
+    y = tf.cast(tf.maximum(x, tf.constant(dtype.min, x.dtype)), dtype)
+    return tf.where(x >= tf.cast(highest, x.dtype), highest, y)
 
 
 def log_add_exp(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tensorflow as tf
 
+from codegen.templates.tensorflow.blocks.elementwise import saturate_cast
 from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
 
 
@@ -125,7 +126,7 @@ def check_max_steps(layer: str, limit: tf.Tensor) -> tf.Tensor:
     """A limit on the steps of a loop, rounded down to int32."""
     problem = f"{layer}: max_steps must be a number below 2**31"
     limit = checked_input(limit, limit < 2**31, problem)
-    return tf.saturate_cast(limit, tf.int32)
+    return saturate_cast(limit, tf.int32)
 
 
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:

@@ -1,4 +1,4 @@
-"""Row-wise branches."""
+"""Branches."""
 
 from __future__ import annotations
 
@@ -10,6 +10,22 @@ import tensorflow as tf
 
 from codegen.templates.tensorflow.blocks.padding import select_rows, tensor_shape
 from codegen.templates.tensorflow.blocks.state import State
+
+
+def either(
+    cond: tf.Tensor,
+    then: typing.Callable,
+    otherwise: typing.Callable,
+    for_xla: bool = False,
+) -> typing.Any:
+    """`tf.cond`. Under XLA, whose gradient of that fails here, both sides run."""
+    if not (for_xla or tf.__internal__.get_enclosing_xla_context()):
+        return tf.cond(cond, then, otherwise)
+
+    def chosen(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+        return select_rows(cond, first, second)
+
+    return tf.nest.map_structure(chosen, then(), otherwise())
 
 
 def gather_rows(x: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:

@@ -28,18 +28,19 @@ def gelu_tanh(x: Tensor) -> Tensor:
     return F.gelu(x, approximate="tanh")
 
 
+def selu(x: Tensor) -> Tensor:
+    """`F.selu`, with the slope of its upper half at zero."""
+    return torch.where(x < 0, F.selu(x), 1.0507009873554805 * x)
+
+
 def minimum(a: Tensor | float, b: Tensor | float) -> Tensor:
-    """`torch.minimum`, of which one side may be a number."""
-    if torch.is_tensor(a) and torch.is_tensor(b):
-        return torch.minimum(a, b)
-    return torch.clamp(a, max=b) if torch.is_tensor(a) else torch.clamp(b, max=a)
+    """One side may be a number. Where both are equal, `a` gets all of the gradient."""
+    return torch.where((a <= b) | (a != a), a, b)  # NaN on either side wins
 
 
 def maximum(a: Tensor | float, b: Tensor | float) -> Tensor:
-    """`torch.maximum`, of which one side may be a number."""
-    if torch.is_tensor(a) and torch.is_tensor(b):
-        return torch.maximum(a, b)
-    return torch.clamp(a, min=b) if torch.is_tensor(a) else torch.clamp(b, min=a)
+    """One side may be a number. Where both are equal, `a` gets all of the gradient."""
+    return torch.where((a >= b) | (a != a), a, b)  # NaN on either side wins
 
 
 def log_add_exp(a: Tensor, b: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import inspect
 import itertools
 
 import numpy as np
+import pytest
 
 from tests.helpers.models import build
 
@@ -80,7 +81,15 @@ def observe(spec, **render_options):
 
 def assert_interchangeable(specs, **render_options):
     first, *others = specs
-    expected = observe(first, **render_options)
+    try:
+        expected = observe(first, **render_options)
+    except ValueError as error:
+        # An edit may declare a dtype that the function does not give. Then all must fail.
+        assert f"{NOISE} must return" in str(error)
+        for other in others:
+            with pytest.raises(ValueError, match="must return"):
+                observe(other, **render_options)
+        return
     for other in others:
         found, both = observe(other, **render_options), f"\n{first}\n{other}"
         assert found.keys() == expected.keys(), both

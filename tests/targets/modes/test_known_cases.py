@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 
 import codegen
+from codegen import SpecError
 from tests.helpers.models import build, load_text
 from tests.helpers.paths import FAULTS, GOLDEN
 from tests.targets.modes.comparison import check_modes
@@ -137,9 +138,44 @@ def test_xla_compiles_the_gradient_of_a_loop_in_a_cond(layer):
             y = model(x=tf.ones([2, 3, 3]), x_lens=[3, 2], flag=flag)["output"]
         return tape.gradient(y, model.parameters(), unconnected_gradients="zero")
 
-    plain, model = build(spec).Model(), build(spec, xla=True).Model()
+    plain, model = build(spec).Model(), build(spec, xla="rec" in layer).Model()
     compiled = tf.function(lambda flag: gradients(model, flag), jit_compile=True)
     for flag in tf.constant([True, False]):
         found = compiled(flag)
         for path, expected in gradients(plain, flag).items():
             np.testing.assert_allclose(found[path], expected, atol=1e-5, err_msg=path)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float32"])
+def test_xla_takes_a_limit_on_the_steps_in_any_dtype(dtype):
+    model = build(f"""
+        inputs: {{limit: {{shape: [batch], dtype: {dtype}}}}}
+        network:
+          output:
+            class: rec
+            end: step_index() > 2
+            max_steps: limit
+            network: {{output: prev:output + 1}}
+    """).Model()
+    found = tf.function(model, jit_compile=True)(limit=np.array([2, 9], dtype))
+    assert found["output_lens"].numpy().tolist() == [2, 4]
+
+
+def test_a_mistake_in_an_inner_loop_whose_limit_reads_a_state_is_reported():
+    with pytest.raises(SpecError, match="has no dim of size 1"):
+        load_text("""
+            dims: {time: dynamic}
+            inputs: {x: {shape: [batch, time, 2]}}
+            network:
+              output:
+                class: rec
+                axis: time
+                network:
+                  count: 1 - prev:count
+                  output:
+                    class: rec
+                    end: step_index() > count
+                    max_steps: min(abs(count), 3)
+                    network: {wrong: squeeze(x), output: last(x)}
+            outputs: [output, output.output.wrong]
+        """)

@@ -43,3 +43,18 @@ def test_an_imported_net_dict_gives_the_same(name, tmp_path):
     spec = case.imported(tmp_path).text
     batch = random_batch(spec, np.random.default_rng(0))
     assert check_modes(spec, batch, ["torch"], training=case.is_training)
+
+
+def test_the_slopes_at_kinks_are_the_same():
+    names = "relu relu6 leaky_relu elu selu abs".split()
+    outputs = [f"{name}(x)" for name in names] + ["clip(x, min=0, max=1)"]
+    outputs += [f"{f}({a})" for f in ("min", "max") for a in ("x, 0", "0, x", "x, y")]
+    spec = yaml.safe_dump(
+        {
+            "inputs": {name: {"shape": ["batch"]} for name in "xy"},
+            "network": {f"y{i}": f"{i + 1} * {x}" for i, x in enumerate(outputs)},
+            "outputs": [f"y{i}" for i in range(len(outputs))],
+        }
+    )
+    x = np.float32([0, 1, 6])
+    assert check_modes(spec, {"x": x, "y": x}, ["torch"])
