@@ -19,8 +19,6 @@ _OWN_BATCH = (
 
 def stack(node: Node, rule: Rule) -> TensorType:
     loop = _region(node)
-    if loop.control.inferred is UNKNOWN_TYPE:
-        return UNKNOWN_TYPE  # in an outer loop, it waits for a state or has a mistake
     steps, x = loop.dim, rule.inputs[0]
     batch = steps.batch or BATCH
     _refuse_inner_lengths(node, x, "at each step")

@@ -17,6 +17,7 @@ from codegen.infer.cache import SharedRules
 from codegen.ir.nodes import DONE, PREV, Graph, Node
 from codegen.ir.reachability import dependencies
 from codegen.ir.report import Report
+from codegen.layers.loops import rec
 from codegen.ordering import post_order
 
 
@@ -71,7 +72,8 @@ class _Inference:
         if self.failures:
             self.failures.pop(node, None)
         for other in _read_by(node):
-            if other.inferred is None:
+            # A loop that fails has no steps, on which its layers could go on.
+            if other.inferred is None or (other in self.failures and other.op is rec):
                 node.inferred = None
                 return
         try:
@@ -109,7 +111,8 @@ class _Inference:
     ) -> None:
         """Gives a counter one number for each row, unless a layer needs more dims."""
         counters = [node for node in previous if states.is_counter(node)]
-        failed = set(self.failures)
+        # Those that had to wait meet their own mistakes only now.
+        failed = {*self.failures, *(node for node in nodes if node.inferred is None)}
         for node in counters:
             self._grow(node, states.narrowest(node))
         self._drain(nodes)

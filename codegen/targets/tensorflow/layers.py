@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
-from codegen.lowering.layers import SHARED, convolution, dense, recurrent, reductions
+from codegen.lowering.layers import (
+    SHARED,
+    convolution,
+    dense,
+    elementwise,
+    recurrent,
+    reductions,
+)
 from codegen.lowering.op import Code, Op
 from codegen.lowering.table import Table
 from codegen.pycode.build import call
@@ -42,3 +49,11 @@ def position_of_extreme(op: Op) -> Code:
     if op.x.dtype == "int32":  # for which a GPU has no kernel
         op.operands[0] = op.x.then(call("tf.cast", op.x, Name("tf.float64")))
     return reductions.position_of_extreme(op)
+
+
+@LOWERERS.overrides("equal", "not_equal")
+def equality(op: Op) -> Code:
+    """In a graph, `==` forgets the rank of tensors whose sizes it cannot compare."""
+    if not all(x.dims for x in op.operands):
+        return elementwise.operator(op)
+    return call(f"tf.{op.node.class_name}", *elementwise.aligned_operands(op))

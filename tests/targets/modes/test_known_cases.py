@@ -11,7 +11,7 @@ import codegen
 from codegen import SpecError
 from tests.helpers.models import build, load_text
 from tests.helpers.paths import FAULTS, GOLDEN
-from tests.targets.modes.comparison import check_modes
+from tests.targets.modes.comparison import check_modes, random_batch
 
 
 @pytest.mark.parametrize(
@@ -179,3 +179,15 @@ def test_a_mistake_in_an_inner_loop_whose_limit_reads_a_state_is_reported():
                     network: {wrong: squeeze(x), output: last(x)}
             outputs: [output, output.output.wrong]
         """)
+
+
+def test_a_graph_knows_the_rank_of_a_comparison():
+    spec = """
+        dims: {time: dynamic, feature: 2}
+        inputs: {x: {shape: [batch, time, feature]}, y: {shape: [batch]}}
+        network:
+          same: cast(x == y, dtype=float32) + cast(x != range(time), dtype=float32)
+          output: {class: linear, from: same, out_dim: 2}
+    """
+    batch = random_batch(spec, np.random.default_rng(0))
+    assert check_modes(spec, batch, ["graph with unknown shapes"])
