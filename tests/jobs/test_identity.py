@@ -128,11 +128,12 @@ def test_xla_is_part_of_the_id(write):
     assert snapshot(write(), {}, "tensorflow", xla=True).job_hash == expected
 
 
-def test_xla_makes_no_new_job_where_it_changes_nothing(write):
+@pytest.mark.parametrize("target", ["returnn", "torch"])
+def test_xla_makes_no_new_job_where_it_changes_nothing(write, target):
     network = codegen.load(write())
-    assert network.render("returnn", xla=True) == network.render("returnn")
-    plain = snapshot(write(), {}, "returnn").job_hash
-    assert snapshot(write(), {}, "returnn", xla=True).job_hash == plain
+    assert network.render(target, xla=True) == network.render(target)
+    plain = snapshot(write(), {}, target).job_hash
+    assert snapshot(write(), {}, target, xla=True).job_hash == plain
 
 
 def test_xla_must_be_a_bool(write):

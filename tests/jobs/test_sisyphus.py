@@ -117,6 +117,16 @@ print(job.job_id().endswith("." + job.hash({"spec": "tagger.yaml", "params": par
     assert python(setup, "-c", program).splitlines() == ["{True}", "True"]
 
 
+def test_torch_makes_another_job_with_its_module(setup):
+    config = ONE_JOB.replace('"tagger.yaml"', '"tagger.yaml", target="torch"')
+    (setup / "config" / "one.py").write_text(config)
+    (folder,) = manage(setup, "one")
+    spec = setup / "tagger.yaml"
+    assert folder.name.endswith(snapshot(spec, {}, "torch").job_hash)
+    assert not folder.name.endswith(snapshot(spec, {}, "tensorflow").job_hash)
+    assert "class Model(nn.Module):" in (folder / "output" / "model.py").read_text()
+
+
 def test_xla_makes_another_job_with_the_other_forms(setup):
     spec = GOLDEN / "blstm_ctc.yaml"
     config = ONE_JOB.replace('"tagger.yaml"', f"{str(spec)!r}, xla=True")
