@@ -35,9 +35,10 @@ test-generator:
 	$(UV_INSTALL) --editable ".[dev]"
 	$(GENERATOR)/bin/python -m pytest -n 2
 
-# Each class under XLA, exported from PyTorch, and in RETURNN, which needs g++.
+# Each class under XLA and in RETURNN, which needs g++, and some through torch.export.
 test-each-class: $(INSTALLED)
-	$(BIN)/python -m pytest -n 2 --dist loadfile -m each_class
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m each_class tests/returnn/target \
+		tests/conformance tests/layers tests/targets/torch
 
 test-slow: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2 -m slow --ignore tests/project/test_whisper.py --ignore tests/returnn/target

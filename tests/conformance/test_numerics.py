@@ -45,9 +45,14 @@ def check(subject, mode, *other_modes):
     harness.check_empty_batches(subject, mode)
 
 
+def for_xla(entry):
+    """These two take as long as twenty others, and their class has a third entry."""
+    is_in_ci = entry.name not in ("lstm_norms", "lstm_variants")
+    return pytest.param(entry, id=entry.name, marks=[pytest.mark.each_class] * is_in_ci)
+
+
 @pytest.mark.slow
-@pytest.mark.each_class
-@each_entry
+@pytest.mark.parametrize("entry", list(map(for_xla, all_entries())))
 def test_entry_conforms_under_xla(entry):
     subject = harness.Subject(entry)
     batches, rows = subject.batches, subject.batches.rows

@@ -43,7 +43,11 @@ def run(g2p, target, folder, *flags):
 
 
 @pytest.mark.parametrize(
-    "target, other", [("tensorflow", "torch"), ("torch", "tensorflow")]
+    "target, other",
+    [
+        ("tensorflow", "torch"),
+        pytest.param("torch", "tensorflow", marks=pytest.mark.slow),
+    ],
 )
 def test_a_few_steps_give_weights_that_the_other_target_searches_alike(
     g2p, lexicons, tmp_path, capsys, target, other

@@ -124,6 +124,7 @@ def test_a_static_length_stays_a_number_in_a_loop():
     ],
     ids=["gru", "rec"],
 )
+@pytest.mark.slow
 def test_xla_compiles_the_gradient_of_a_loop_in_a_cond(layer):
     spec = f"""
         dims: {{time: dynamic}}

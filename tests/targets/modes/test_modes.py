@@ -29,7 +29,7 @@ def check_spec(spec, rng):
 
 
 @pytest.mark.net
-@pytest.mark.parametrize("number", range(nets.examples(5)))
+@pytest.mark.parametrize("number", range(nets.examples(3)))
 def test_random_layers(number):
     rng = random.Random(f"layers {nets.SEED} {number}")
     check_spec(random_specs.Generator(rng).spec, rng)

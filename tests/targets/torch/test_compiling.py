@@ -25,6 +25,7 @@ SIDES = """
     else:
       output: pool(sqrt(x), mode=max, size=3, stride=2, padding=same)
 """
+GRU = "  output: {class: gru, from: x, out_dim: feature, direction: -1}"
 
 
 def batch_of(rows, frames, flag):
@@ -47,12 +48,10 @@ def trained_once(call, model, batch):
 
 @pytest.mark.parametrize(
     "network",
-    [SIDES, "  output: {class: gru, from: x, out_dim: feature, direction: -1}"],
+    [SIDES, GRU],
     ids=["cond", "gru"],
 )
-@pytest.mark.parametrize(
-    "backend", [pytest.param("aot_eager", marks=pytest.mark.each_class), "inductor"]
-)
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
 @pytest.mark.slow
 def test_a_compiled_model_trains_as_the_plain_one(network, backend):
     torch.compiler.reset()
@@ -63,6 +62,17 @@ def test_a_compiled_model_trains_as_the_plain_one(network, backend):
         found = trained_once(compiled, model, batch)
         expected = trained_once(plain, plain, batch)
         torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("network", [SIDES, GRU], ids=["cond", "gru"])
+def test_a_call_is_one_graph(network):
+    torch.compiler.reset()
+    model, batch = build(HEAD + network, target="torch").Model().eval(), batch_of(
+        2, 9, True
+    )
+    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend="eager")
+    with torch.no_grad():
+        torch.testing.assert_close(compiled(**batch), model(**batch))
 
 
 def test_an_exported_cond_takes_either_side():

@@ -101,9 +101,12 @@ def test_no_tensor_stays_on_the_cpu(name):
     assert [y.shape for y in found.values()] == [y.shape for y in expected.values()]
 
 
-def traceable():
+def traceable(*in_ci):
+    """Tracing takes seconds, so all are slow, and CI runs only some."""
     names = [name for name, e in ENTRIES.items() if not isinstance(e, LossEntry)]
-    return pytest.mark.parametrize("name", names)
+    marks = {name: [pytest.mark.each_class] * (name in in_ci) for name in names}
+    cases = [pytest.param(x, marks=[pytest.mark.slow, *marks[x]]) for x in names]
+    return pytest.mark.parametrize("name", cases)
 
 
 def other_batch(name):
@@ -111,7 +114,6 @@ def other_batch(name):
     return batch_of(name, slice(3), spare=5)
 
 
-@pytest.mark.slow
 @traceable()
 def test_it_compiles_as_one_graph(name):
     if reads_values(name):
@@ -131,9 +133,7 @@ def test_it_compiles_as_one_graph(name):
             ), key
 
 
-@pytest.mark.slow
-@pytest.mark.each_class
-@traceable()
+@traceable("conv", "lstm", "self_attention")
 def test_an_exported_call_takes_other_sizes(name):
     if reads_values(name):
         pytest.skip("it has a loop or a row-wise branch")
