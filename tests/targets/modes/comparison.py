@@ -82,6 +82,7 @@ def results_in_torch(spec, batch, training, **render_options):
 
 def run(spec, mode, batch, training=False):
     if mode in TORCH_MODES:
+        spec = spec.replace("tensorflow:identity", "torch:clone")
         return results_in_torch(spec, batch, training, **TORCH_MODES[mode])
     render_options, tracing = MODES[mode]
     model = new_model(spec, **render_options)
