@@ -66,7 +66,7 @@ bench: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(PIP_INSTALL) $(TORCH)
-	$(INSTALL) --editable ".[tensorflow,torch,tutorial,returnn,dev]"
+	$(INSTALL) --editable ".[tensorflow,torch,export,tutorial,returnn,dev]"
 	touch $@
 
 $(WHISPER_INSTALLED): $(INSTALLED)

@@ -12,6 +12,7 @@ from codegen.checks.usage import usage_warnings
 from codegen.diagnostics import Diagnostic
 from codegen.ir.hashing import CanonicalForm, canonical_form
 from codegen.ir.nodes import Graph
+from codegen.parts import Only, cut, named_parts
 from codegen.spec import parse_spec, read_spec
 from codegen.targets import render
 
@@ -19,8 +20,14 @@ from codegen.targets import render
 class Network:
     """A spec that has been resolved and checked. Get one from `load`."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, only: Only = None) -> None:
+        if parts := named_parts(only):
+            self.warnings = tuple(usage_warnings(graph))  # the cut leaves layers unused
+        self._graph = cut(graph, parts)
+
+    def _other_part(self, only: Only) -> Network:
+        """A part of the same spec, which this one need not have."""
+        return Network(build_graph(self._graph.spec), only)
 
     @cached_property
     def _canonical(self) -> CanonicalForm:
@@ -50,18 +57,28 @@ class Network:
 
 
 def load(
-    path: str | os.PathLike[str], params: Mapping[str, object] | None = None
+    path: str | os.PathLike[str],
+    params: Mapping[str, object] | None = None,
+    *,
+    only: Only = None,
 ) -> Network:
     """Reads and checks a spec. `params` replaces its params and declared dims by name.
+
+    `only` cuts the model down to a part or a list of parts: "losses", "search",
+    "outputs" or "outputs.NAME".
 
     Raises:
         SpecError: With every independent mistake.
     """
-    return Network(build_graph(read_spec(path, params)))
+    return Network(build_graph(read_spec(path, params)), only)
 
 
 def load_bytes(
-    data: bytes, name: str, folder: Path, params: Mapping[str, object] | None = None
+    data: bytes,
+    name: str,
+    folder: Path,
+    params: Mapping[str, object] | None = None,
+    only: Only = None,
 ) -> Network:
     """Like `load`, for a spec that is in no file. Includes are relative to `folder`."""
-    return Network(build_graph(parse_spec(data, name, folder, params)))
+    return Network(build_graph(parse_spec(data, name, folder, params)), only)

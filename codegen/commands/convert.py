@@ -1,54 +1,57 @@
-"""`netgen convert`: weights between a weights file and a RETURNN checkpoint."""
+"""`netgen convert`: weights from one format of file to another."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from codegen.commands.command import Command, CommandError, Status
-from codegen.commands.frameworks import require
-from codegen.commands.loading import add_spec_arguments, load_spec
-from codegen.commands.output import report, write_file
+from codegen.commands.loading import add_only_argument, add_spec_arguments, load_spec
+from codegen.commands.output import refuse_overwriting, report, write_file
+from codegen.running.frameworks import require
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
     add_spec_arguments(parser)
+    add_only_argument(parser)
     parser.add_argument(
         "source",
         metavar="FROM",
         type=Path,
-        help="a .npz weights file, or a checkpoint of the spec's RETURNN config",
+        help="a .npz, .pt or .safetensors file, or a TensorFlow checkpoint of the "
+        "spec's RETURNN config",
     )
     parser.add_argument(
-        "destination", metavar="TO", type=Path, help="the other of the two"
+        "destination", metavar="TO", type=Path, help="another of those formats"
     )
 
 
 def _run(arguments: Namespace) -> Status:
+    require("numpy", "`convert`")
+    from codegen.returnn.target import search_only_weights
+    from codegen.weights.formats import (
+        EVERYTHING,
+        WeightFiles,
+        format_by_name,
+        format_of,
+    )
+
     source, destination = arguments.source, arguments.destination
-    if (source.suffix == ".npz") == (destination.suffix == ".npz"):
+    old, new = format_of(source), format_by_name(destination)
+    if old == new:
         raise CommandError(
-            "one of FROM and TO must be a .npz file, and the other a checkpoint"
+            "FROM and TO must differ in format: a .npz, .pt or .safetensors file, "
+            "or under any other name a TensorFlow checkpoint"
         )
-    from codegen.returnn.target import search_only_weights, variables_of
-
-    graph = load_spec(arguments.spec, arguments.overrides)._graph
-    variables = variables_of(graph)
-    require("tensorflow", "`convert`")
-    from codegen.returnn.target import checkpoints
-    from codegen.running.arrays import RunError, as_npz, read_arrays
-
-    try:
-        if source.suffix == ".npz":
-            prefix = checkpoints.prefix_of(destination)
-            checkpoints.write_checkpoint(prefix, variables, read_arrays(source), source)
-            return Status.FINE
-        optional = search_only_weights(graph)
-        weights = checkpoints.read_checkpoint(
-            checkpoints.prefix_of(source), variables, optional
-        )
-    except RunError as error:
-        raise CommandError(str(error)) from error
-    write_file(destination, as_npz(weights))
-    if lacking := sorted(variables.keys() - weights.keys()):
+    refuse_overwriting(destination, source=source)
+    network = load_spec(arguments.spec, arguments.overrides, arguments.only)
+    files, optional = WeightFiles(network), set()
+    if old != "npz" and new != "tensorflow":  # a training's checkpoint may lack these
+        optional = search_only_weights(network._graph)
+    weights = files.read([(source, EVERYTHING)], optional)
+    if new == "tensorflow":
+        files.write_checkpoint(destination, weights, source)
+    else:
+        write_file(destination, files.as_bytes(new, weights))
+    if lacking := sorted(optional - weights.keys()):
         message = "netgen: warning: left out, since only search has them and the checkpoint does not:"
         report("\n  ".join([message, *lacking]))
     return Status.FINE
@@ -56,9 +59,10 @@ def _run(arguments: Namespace) -> Status:
 
 CONVERT = Command(
     name="convert",
-    summary="move weights between a weights file and a RETURNN checkpoint",
+    summary="move weights between .npz, .pt, .safetensors and TensorFlow checkpoints",
     examples=(
-        "netgen convert model.yaml models/epoch.080 weights.npz",
+        "netgen convert model.yaml models/epoch.080.pt weights.npz",
+        "netgen convert model.yaml weights.npz model.safetensors",
         "netgen convert model.yaml weights.npz models/ours.001",
     ),
     add_arguments=_add_arguments,

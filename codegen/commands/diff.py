@@ -6,7 +6,7 @@ from argparse import REMAINDER, ArgumentParser, Namespace
 from codegen import Network
 from codegen.commands.colour import MODEL_DIFF
 from codegen.commands.command import STANDARD_STREAM, Command, CommandError, Status
-from codegen.commands.loading import add_set_argument, load_spec
+from codegen.commands.loading import add_only_argument, add_set_argument, load_spec
 from codegen.commands.output import write_stdout
 
 
@@ -15,6 +15,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", nargs="?", help=where)
     parser.add_argument("new", metavar="NEW", nargs="?", help="likewise")
     add_set_argument(parser)
+    add_only_argument(parser)
     parser.add_argument(
         "--format",
         choices=["text", "markdown"],
@@ -33,14 +34,15 @@ def _run(arguments: Namespace) -> Status:
     from codegen.views.diff import ModelDiff
 
     if arguments.git_driver is not None:
-        report = driver_report(arguments.git_driver, dict(arguments.overrides))
+        params = dict(arguments.overrides)
+        report = driver_report(arguments.git_driver, params, arguments.only)
         write_stdout(report, MODEL_DIFF)
         return Status.FINE  # git takes any other status for a crash
     if arguments.new is None:
         raise CommandError("diff needs two specs, OLD and NEW")
     if arguments.old == arguments.new == STANDARD_STREAM:
         raise CommandError("only one spec can come from standard input")
-    old, new = (_load(s, arguments.overrides) for s in (arguments.old, arguments.new))
+    old, new = (_load(spec, arguments) for spec in (arguments.old, arguments.new))
     diff = ModelDiff(old, new)
     if arguments.format == "markdown":
         write_stdout(diff.as_markdown())
@@ -49,12 +51,12 @@ def _run(arguments: Namespace) -> Status:
     return Status.FINE if diff.is_same else Status.DIFFERENT
 
 
-def _load(spec: str, overrides: list[tuple[str, str]]) -> Network:
+def _load(spec: str, arguments: Namespace) -> Network:
     from codegen.commands.revisions import load_revision
 
     if ":" in spec and not os.path.lexists(spec):
-        return load_revision(spec, dict(overrides))
-    return load_spec(spec, overrides)
+        return load_revision(spec, dict(arguments.overrides), arguments.only)
+    return load_spec(spec, arguments.overrides, arguments.only)
 
 
 DIFF = Command(

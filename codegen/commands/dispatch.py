@@ -18,6 +18,7 @@ from codegen.commands.render import RENDER
 from codegen.commands.run import RUN
 from codegen.commands.schema import SCHEMA
 from codegen.commands.summary import SUMMARY
+from codegen.running.errors import RunError
 
 COMMANDS = (
     RENDER,
@@ -40,6 +41,9 @@ def run_command(argv: Sequence[str] | None) -> int:
         return int(arguments.run(arguments))
     except (SpecError, CommandError) as error:
         report(error)
+        return Status.BAD_INPUT
+    except RunError as error:
+        report(CommandError(error))
         return Status.BAD_INPUT
     except BrokenPipeError:
         return Status.CLOSED_PIPE

@@ -8,11 +8,14 @@ from codegen.commands.command import CommandError
 from codegen.commands.revisions import includes_of
 from codegen.commands.text_diff import unified_diff
 from codegen.network import load_bytes
+from codegen.parts import Only
 from codegen.views.diff import ModelDiff
 from codegen.views.notation import one_line
 
 
-def driver_report(arguments: list[str], params: Mapping[str, object]) -> str:
+def driver_report(
+    arguments: list[str], params: Mapping[str, object], only: Only = None
+) -> str:
     """Compares the models, or the texts if a side is no whole and valid spec.
 
     git passes `path old-file old-hex old-mode new-file new-hex new-mode`, then for a
@@ -28,7 +31,7 @@ def driver_report(arguments: list[str], params: Mapping[str, object]) -> str:
     title = f"netgen diff {old_name} {new_name}\n"
     try:
         old, new = (
-            load_bytes(data, path, Path(path).parent, params)
+            load_bytes(data, path, Path(path).parent, params, only)
             for data, path in zip(contents, paths, strict=True)
         )
     except SpecError:

@@ -14,8 +14,8 @@ from codegen.commands.command import (
     CommandError,
     Status,
 )
-from codegen.commands.frameworks import require
 from codegen.commands.output import report, write_files, write_stdout
+from codegen.running.frameworks import require
 
 if TYPE_CHECKING:
     from codegen.returnn.importer.translation import Imported

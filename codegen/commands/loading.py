@@ -35,14 +35,26 @@ def add_set_argument(parser: ArgumentParser) -> None:
     )
 
 
-def load_spec(spec: str, overrides: Iterable[tuple[str, str]]) -> Network:
+def add_only_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--only",
+        metavar="PART",
+        action="append",
+        help="keep just this part of the model: losses, search, outputs or "
+        "outputs.NAME; may be repeated",
+    )
+
+
+def load_spec(
+    spec: str, overrides: Iterable[tuple[str, str]], only: list[str] | None = None
+) -> Network:
     """Loads a file or standard input, and prints its warnings."""
     params = dict(overrides)
     try:
         if spec == STANDARD_STREAM:
-            network = load_bytes(_read_stdin(), "<stdin>", Path(), params)
+            network = load_bytes(_read_stdin(), "<stdin>", Path(), params, only)
         else:
-            network = load(spec, params)
+            network = load(spec, params, only=only)
     except OSError as error:
         raise CommandError(f"cannot read {spec}: {error.strerror}") from error
     for warning in network.warnings:

@@ -2,13 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 
-from codegen.commands.loading import load_spec
+from codegen.commands.loading import add_only_argument, load_spec
 from codegen.targets import TARGETS
 
 _DEFAULT_TARGET = "tensorflow"
 
 
 def add_render_options(parser: ArgumentParser) -> None:
+    add_only_argument(parser)
     parser.add_argument(
         "--target",
         choices=list(TARGETS),
@@ -29,7 +30,7 @@ def add_render_options(parser: ArgumentParser) -> None:
 
 
 def render_spec(spec: str, arguments: Namespace) -> str:
-    network = load_spec(spec, arguments.overrides)
+    network = load_spec(spec, arguments.overrides, arguments.only)
     return network.render(
         arguments.target, optimize=arguments.optimize, xla=arguments.xla
     )
@@ -40,6 +41,8 @@ def render_flags(arguments: Namespace) -> list[str]:
     flags = []
     for name, value in arguments.overrides:
         flags += ["--set", f"{name}={value}"]
+    for part in arguments.only or ():
+        flags += ["--only", part]
     if arguments.target != _DEFAULT_TARGET:
         flags += ["--target", arguments.target]
     if not arguments.optimize:

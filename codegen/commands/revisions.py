@@ -12,12 +12,15 @@ from codegen import Network, SpecError
 from codegen.commands.command import CommandError
 from codegen.diagnostics import Diagnostic
 from codegen.network import load_bytes
+from codegen.parts import Only
 from codegen.spec.document import NOTHING_READ
 from codegen.spec.files import parse_included_file
 from codegen.spec.limits import MAX_INCLUDES
 
 
-def load_revision(argument: str, params: Mapping[str, object]) -> Network:
+def load_revision(
+    argument: str, params: Mapping[str, object], only: Only = None
+) -> Network:
     """As in git, the path starts at the repository's root unless it begins with `.`."""
     revision, _, name = argument.rpartition(":")
     root = Path(os.fsdecode(_git(argument, "rev-parse", "--show-toplevel")[:-1]))
@@ -30,7 +33,7 @@ def load_revision(argument: str, params: Mapping[str, object]) -> Network:
             raise CommandError(f"cannot read {argument}: {_why_missing(argument)}")
         copy.add_includes(data, path)
         try:
-            return load_bytes(data, argument, copy.place(path).parent, params)
+            return load_bytes(data, argument, copy.place(path).parent, params, only)
         except SpecError as error:
             raise SpecError(map(copy.renamed, error.diagnostics)) from None
 

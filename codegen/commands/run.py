@@ -5,13 +5,14 @@ from pathlib import Path
 
 from codegen.commands.command import Command, CommandError, Status
 from codegen.commands.counts import parse_count
-from codegen.commands.frameworks import FRAMEWORKS, require
-from codegen.commands.loading import add_spec_arguments, load_spec
+from codegen.commands.loading import add_only_argument, add_spec_arguments, load_spec
 from codegen.commands.output import refuse_overwriting, write_file, write_stdout
+from codegen.running.frameworks import FRAMEWORKS, require
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
     add_spec_arguments(parser)
+    add_only_argument(parser)
     parser.add_argument(
         "--target",
         choices=list(FRAMEWORKS),
@@ -36,7 +37,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
         "--weights",
         metavar="FILE",
         type=Path,
-        help="an .npz file from save_weights (default: the initial weights)",
+        help="an .npz file from save_weights, or for torch a .pt file (default: the initial weights)",
     )
     parser.add_argument(
         "--beam-size",
@@ -55,13 +56,16 @@ def _add_arguments(parser: ArgumentParser) -> None:
 def _run(arguments: Namespace) -> Status:
     from codegen.ir.interface import called_outputs
 
-    network = load_spec(arguments.spec, arguments.overrides)
+    network = load_spec(arguments.spec, arguments.overrides, arguments.only)
     graph, beam_size = network._graph, arguments.beam_size
     if beam_size and not graph.searches:
         raise CommandError(
             "--beam-size needs a loop with a `choice`, and there is none"
         )
-    if not beam_size and not called_outputs(graph):
+    method = "search" if beam_size else "call"
+    if not beam_size and graph.parts and graph.losses and not called_outputs(graph):
+        method = "losses"
+    if method == "call" and not called_outputs(graph):
         hint = ": give --beam-size to search" if graph.searches else ""
         raise CommandError(f"a call of this model has no outputs{hint}")
     require(arguments.target, "`run`")
@@ -78,21 +82,27 @@ def _run(arguments: Namespace) -> Status:
         if arguments.inputs:
             batch = batches.read_batch(graph, arguments.inputs)
         else:
-            batch = batches.random_batch(graph, arguments.length)
-        if arguments.weights:
+            lens = arguments.length, (arguments.length + 1) // 2
+            batch = batches.random_batch(graph, lens)
+        if arguments.weights and not _is_checkpoint(arguments):
             arrays.read_arrays(arguments.weights)
-        source, folder = network.render(arguments.target), Path(arguments.spec).parent
+        given = batch | ({"beam_size": beam_size} if beam_size else {})
         found = model.run_once(
-            arguments.target, source, folder, batch, arguments.weights, beam_size
+            network, arguments.target, method, given, arguments.weights
         )
         if arguments.output:
             write_file(Path(arguments.output), arrays.as_npz(found))
         else:
-            describe = results.describe_search if beam_size else results.describe_call
-            write_stdout(describe(graph, found))
-    except (arrays.RunError, MemoryError) as error:
+            write_stdout(results.DESCRIPTIONS[method](graph, found))
+    except MemoryError as error:
         raise CommandError(str(error) or "out of memory") from error
     return Status.FINE
+
+
+def _is_checkpoint(arguments: Namespace) -> bool:
+    from codegen.weights.formats import format_of
+
+    return arguments.target == "torch" and format_of(arguments.weights) == "pt"
 
 
 RUN = Command(

@@ -5,12 +5,13 @@ from argparse import ArgumentParser, Namespace
 
 from codegen.commands.command import Command, Status
 from codegen.commands.counts import add_depth_argument
-from codegen.commands.loading import add_spec_arguments, load_spec
+from codegen.commands.loading import add_only_argument, add_spec_arguments, load_spec
 from codegen.commands.output import write_stdout
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
     add_spec_arguments(parser)
+    add_only_argument(parser)
     add_depth_argument(parser)
     parser.add_argument("--json", action="store_true", help="print a JSON object")
 
@@ -18,7 +19,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 def _run(arguments: Namespace) -> Status:
     from codegen.views.summary import Summary
 
-    network = load_spec(arguments.spec, arguments.overrides)
+    network = load_spec(arguments.spec, arguments.overrides, arguments.only)
     summary = Summary(network._graph, arguments.depth)
     if arguments.json:
         write_stdout(json.dumps(summary.as_json(), indent=2) + "\n")

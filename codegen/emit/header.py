@@ -9,10 +9,11 @@ from codegen.diagnostics import printable
 from codegen.ir.nodes import Graph
 
 
-def override_flags(graph: Graph) -> list[str]:
-    """The arguments of `--set`, as a shell takes them, and each safe in a comment."""
-    flags = (shlex.quote(f"{n}={v}") for n, v in sorted(graph.spec.overrides.items()))
-    return [printable(flag) for flag in flags]
+def spec_flags(graph: Graph) -> list[str]:
+    """Each `--set` and `--only`, as a shell takes it, and safe in a comment."""
+    flags = [("--set", f"{n}={v}") for n, v in sorted(graph.spec.overrides.items())]
+    flags += [("--only", part) for part in graph.parts]
+    return [printable(shlex.join(flag)) for flag in flags]
 
 
 def spec_name(graph: Graph) -> str:

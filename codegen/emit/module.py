@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 
 from codegen.diagnostics import Diagnostic, Position, SpecError
 from codegen.emit.classes import ModuleBuilder
-from codegen.emit.header import override_flags, spec_name
+from codegen.emit.header import spec_flags, spec_name
 from codegen.ir.hashing import CanonicalForm
-from codegen.ir.interface import parameter_names
+from codegen.ir.interface import parameter_names, used_inputs
 from codegen.ir.nodes import Graph
 from codegen.lowering.context import ModelContext
 from codegen.lowering.dialect import Dialect
@@ -26,15 +27,37 @@ _OWN_NAMES = frozenset({"self", "Model", "MODEL_HASH", "annotations", "training"
 _ROWS_PARAMETERS = frozenset({"rows", "rows_lens"})
 
 
+@dataclass(frozen=True)
+class Addition:
+    """Code that follows the model's classes, with building blocks of its own.
+
+    Attributes:
+        folders: Those with its blocks. The first has the frame of the module.
+        names: The globals that it defines or imports.
+        write: Gives it, for the inputs of each method and the module's own names.
+    """
+
+    folders: tuple[str, ...]
+    names: frozenset[str]
+    write: Callable[[dict[str, list[str]], frozenset[str]], str]
+
+
 @cache
-def library_of(target: str, hooks: frozenset[str] = frozenset()) -> Library:
-    folders = ("shared", target)
+def library_of(
+    target: str, hooks: frozenset[str] = frozenset(), others: tuple[str, ...] = ()
+) -> Library:
+    folders = ("shared", target, *others)
     return Library([f"codegen.templates.{name}.blocks" for name in folders], hooks)
 
 
 @collector_paused()
 def render_module(
-    graph: Graph, canonical: CanonicalForm, dialect: Dialect, optimize: bool, xla: bool
+    graph: Graph,
+    canonical: CanonicalForm,
+    dialect: Dialect,
+    optimize: bool,
+    xla: bool,
+    addition: Addition | None = None,
 ) -> str:
     if problems := list(_unfit_input_names(graph)):
         raise SpecError(problems)
@@ -49,8 +72,9 @@ def render_module(
     for member in model.members.values():
         member.value = dialect.spell(member.value)
 
-    library = library_of(dialect.name, dialect.hooks)
-    own_names = _OWN_NAMES | {*dialect.aliases, *library.names}
+    folders, added = (addition.folders, addition.names) if addition else ((), ())
+    library = library_of(dialect.name, dialect.hooks, folders)
+    own_names = _OWN_NAMES | {*dialect.aliases, *library.names, *added}
     if problems := list(
         _unfit_imports(model.imports, own_names - library.modules, dialect)
     ):
@@ -65,18 +89,23 @@ def render_module(
     network = template(dialect.name, "network.py.jinja").render(
         module=module,
         has_user_code=bool(model.imports),
-        summary=summary(graph, programs["__call__"]),
+        summary=summary(graph, programs.get("__call__")),
+        is_part=bool(graph.parts),
     )
+    if addition:
+        inputs = {name: used_inputs(graph, p.nodes) for name, p in programs.items()}
+        network = f"{network.rstrip()}\n\n\n{addition.write(inputs, own_names)}"
     used = mentions(network)
     used.names |= dict.fromkeys(taken.aliases)
     used.owners |= taken.aliases.keys()
     selection = library.select(used)
     libraries = {"numpy", *dialect.aliases}  # which the frame imports by itself
-    return template(dialect.name, "module.py.jinja").render(
+    return template((*folders, dialect.name)[0], "module.py.jinja").render(
         spec_name=spec_name(graph),
-        overrides=override_flags(graph),
+        flags=spec_flags(graph),
         description=graph.spec.description,
         imports=[name for name in selection.imports if name not in libraries],
+        names=selection.names,
         owners=selection.owners,
         aliases=sorted(taken.aliases.items()),
         has_ambiguous_input=not AMBIGUOUS.isdisjoint(graph.inputs),

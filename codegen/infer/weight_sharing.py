@@ -110,8 +110,9 @@ def hash_forget_biases_once(graph: Graph) -> None:
     ]
     shown = {node.weights_path for node in set(cells).difference(sharers)}
     for node in sharers:
-        if node.weights_path in shown:
-            node.settled = node.facts.with_hashed(forget_bias_init=0.0)
+        # A part of the model may lack an owner that the whole has.
+        value = 0.0 if node.weights_path in shown else node.options[_FORGET]
+        node.settled = node.facts.with_hashed(forget_bias_init=value)
 
 
 def _outwards(member: Member) -> list[Member]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from codegen.dims import Dim, TensorType
-from codegen.ir.nodes import STACK, Graph, Node
+from codegen.dims import BATCH, Dim, TensorType
+from codegen.dims.formula import leaves
+from codegen.ir.nodes import INPUT, STACK, Graph, Node
 
 
 def lens_names(name: str, x: TensorType) -> dict[Dim, str]:
@@ -21,6 +22,29 @@ def parameter_names(graph: Graph) -> list[str]:
         for name, node in graph.inputs.items()
         for keyword in (name, *lens_names(name, node.type).values())
     ]
+
+
+def used_inputs(graph: Graph, nodes: list[Node]) -> list[str]:
+    """The inputs that a program reads, and for each dim that those lack, one more."""
+    names = {node.layer[0] for node in nodes if node.op is INPUT}
+    dims = {dim for node in nodes for dim in node.type.dims}
+    dims.update(
+        v for node in nodes for v in node.options.values() if isinstance(v, Dim)
+    )
+    paths = {
+        atom[1] for dim in dims if not dim.is_static for atom in leaves(dim.formula)
+    }
+    if any(dim.is_dynamic for dim in dims):
+        paths.add(BATCH.path)
+    for path in sorted(paths, key=lambda path: (path == BATCH.path, path)):
+        having = [
+            name
+            for name, node in sorted(graph.inputs.items())
+            if any(dim.path == path and not dim.is_static for dim in node.type.dims)
+        ]
+        if having and names.isdisjoint(having):
+            names.add(having[0])
+    return sorted(names)
 
 
 def called_outputs(graph: Graph) -> dict[str, Node]:

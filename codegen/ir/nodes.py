@@ -280,6 +280,7 @@ class Graph:
     Attributes:
         sharers: For each layer with `weights_of`, the layer that it names.
         searches: The loops with a `choice`, by path.
+        parts: What `--only` has cut it down to. Without any, it is the whole model.
     """
 
     spec: Spec
@@ -291,6 +292,7 @@ class Graph:
     losses: dict[str, Node] = field(default_factory=dict)
     searches: dict[str, Region] = field(default_factory=dict)
     sharers: dict[Node | Scope, Node | Scope] = field(default_factory=dict)
+    parts: tuple[str, ...] = ()
 
     @property
     def roots(self) -> list[Node]:

@@ -16,6 +16,7 @@ from codegen.diagnostics import SpecError
 from codegen.dims.pending import Pending
 from codegen.ir.hashing import canonical_form
 from codegen.jobs.sweep import Sweep
+from codegen.parts import Parts, borrowed_part, cut
 from codegen.spec import parse_spec, read_spec
 from codegen.spec.flattening import (
     Tree,
@@ -54,30 +55,39 @@ class Snapshot:
 
 
 def snapshot(
-    source: SpecSource, params: Mapping[str, object], target: str, xla: bool = False
+    source: SpecSource,
+    params: Mapping[str, object],
+    target: str,
+    xla: bool = False,
+    parts: Parts = (),
 ) -> Snapshot:
     """Reads, checks and hashes a spec. A value that a job will compute is a `Pending`."""
     check_target(target)
     spec = _read(source)
     overridden = with_overrides(spec, params)
     try:
-        model = canonical_form(_OWN.sweep.build_graph(overridden)).digest
+        with borrowed_part(_OWN.sweep.build_graph(overridden), parts) as graph:
+            model = canonical_form(graph).digest
     except SpecError:
         known = {name: value for name, value in params.items() if not is_pending(value)}
         if len(known) == len(params):
             raise
         # With its own values in the open places, the spec shows its real mistakes.
-        build_graph(with_overrides(spec, known))
-        model = _text_digest(_without_descriptions(flatten(spec)), params)
-    return Snapshot(_job_hash(model, target, xla), json.dumps(flatten(spec)))
+        cut(build_graph(with_overrides(spec, known)), parts)
+        model = _text_digest(_without_descriptions(flatten(spec)), params, parts)
+    return Snapshot(_job_hash(model, target, xla, parts), json.dumps(flatten(spec)))
 
 
 def hash_of_produced(
-    spec: Pending, params: Mapping[str, object], target: str, xla: bool = False
+    spec: Pending,
+    params: Mapping[str, object],
+    target: str,
+    xla: bool = False,
+    parts: Parts = (),
 ) -> str:
     """The hash of a job whose spec another job has yet to write."""
     check_target(target)
-    return _job_hash(_text_digest(spec.text, params), target, xla)
+    return _job_hash(_text_digest(spec.text, params, parts), target, xla, parts)
 
 
 def placeholder(identity: bytes) -> Pending:
@@ -108,20 +118,22 @@ def _plain(value: Any) -> object:
     raise TypeError(f"a spec cannot hold a `{found}`; pass a delayed value in `params`")
 
 
-def _job_hash(model: str, target: str, xla: bool) -> str:
+def _job_hash(model: str, target: str, xla: bool, parts: Parts) -> str:
     if not isinstance(xla, bool):
         raise TypeError(f"`xla` must be True or False, not {xla!r}")
     text = f"{model} {target}"
     if xla and target in XLA_TARGETS:
         text += " xla"
+    if parts:  # it may have the whole model's hash, but it loads weights otherwise
+        text += " only"
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _text_digest(spec: Tree, params: Mapping[str, object]) -> str:
+def _text_digest(spec: Tree, params: Mapping[str, object], parts: Parts) -> str:
     """For a model whose graph is not known yet. It never takes two models for one."""
     values = {name: value_tree(value) for name, value in params.items()}
     text = json.dumps(without_idle_quotes(spec, values), sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return hashlib.sha256(" ".join([text, *parts]).encode()).hexdigest()
 
 
 def _without_descriptions(tree: Tree, depth: int = 0) -> Tree:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from codegen.network import load
+from codegen.parts import Only
 from codegen.spec import read_spec
 from codegen.spec.flattening import flatten, to_yaml, with_values
 
@@ -18,12 +19,13 @@ def render_snapshot(
     spec_file: Path,
     model_file: Path,
     xla: bool = False,
+    only: Only = None,
 ) -> str:
     """Writes the self-contained spec and its model, and gives the model hash."""
     spec_file.write_text(
         to_yaml(with_values(json.loads(text), params)), encoding="utf-8"
     )
-    network = load(spec_file)
+    network = load(spec_file, only=only)
     model_file.write_text(network.render(target, xla=xla), encoding="utf-8")
     return network.hash
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from codegen.dims import Dim
-from codegen.ir.interface import lens_names
+from codegen.ir.interface import lens_names, used_inputs
 from codegen.ir.nodes import Graph
 from codegen.lowering.context import MethodContext, ModelContext
 from codegen.lowering.cursor import Cursor
 from codegen.lowering.dialect import Dialect
-from codegen.lowering.inputs import read_inputs, used_inputs
+from codegen.lowering.inputs import read_inputs
 from codegen.lowering.references import TENSOR, Variable
 from codegen.lowering.statements import Function, Return
 from codegen.lowering.walk import lower_nodes
@@ -50,8 +50,10 @@ def entry_point(
     return Function(graph.root, name, context.root.statements, parameters, [], returns)
 
 
-def summary(graph: Graph, program: Program) -> str:
+def summary(graph: Graph, program: Program | None) -> str:
     """What a call takes and gives, for a docstring."""
+    if program is None:
+        return f"Just the {' and the '.join(graph.parts)} of the spec's model."
     if not program.results:
         return "A call gives nothing: all of this model is in its other methods."
     inputs = {name: graph.inputs[name] for name in used_inputs(graph, program.nodes)}

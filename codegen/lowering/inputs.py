@@ -6,37 +6,13 @@ import keyword
 from collections.abc import Mapping
 
 from codegen.dims import BATCH, Dim, TensorType
-from codegen.dims.formula import leaves
-from codegen.ir.interface import lens_names
+from codegen.ir.interface import lens_names, used_inputs
 from codegen.ir.nodes import INPUT, Graph, Node
 from codegen.lowering.cursor import Cursor
 from codegen.lowering.references import TENSOR, Variable
 from codegen.lowering.values import Value, dtype_code
 from codegen.pycode.build import NONE, call, infix, method, prefix
 from codegen.pycode.tree import Expression
-
-
-def used_inputs(graph: Graph, nodes: list[Node]) -> list[str]:
-    """The inputs that a program reads, and for each dim that those lack, one more."""
-    names = {node.layer[0] for node in nodes if node.op is INPUT}
-    dims = {dim for node in nodes for dim in node.type.dims}
-    dims.update(
-        v for node in nodes for v in node.options.values() if isinstance(v, Dim)
-    )
-    paths = {
-        atom[1] for dim in dims if not dim.is_static for atom in leaves(dim.formula)
-    }
-    if any(dim.is_dynamic for dim in dims):
-        paths.add(BATCH.path)
-    for path in sorted(paths, key=lambda path: (path == BATCH.path, path)):
-        having = [
-            name
-            for name, node in sorted(graph.inputs.items())
-            if any(dim.path == path and not dim.is_static for dim in node.type.dims)
-        ]
-        if having and names.isdisjoint(having):
-            names.add(having[0])
-    return sorted(names)
 
 
 def read_inputs(graph: Graph, nodes: list[Node], cursor: Cursor) -> list[Variable]:

@@ -30,8 +30,7 @@ def add_beam(program: Program, loop: Region) -> None:
     choice = loop.choice
     assert choice is not None
     inside = [node for node in program.nodes if loop.holds(node)]
-    if choice.options["end_label"] is not None and loop.end is None:
-        _ignore_axis(loop, inside)
+    ignore_axis(loop, inside)
     known = set(program.nodes)
     _lift_all(loop, inside)
     early = _before_choice(
@@ -62,8 +61,11 @@ def add_beam(program: Program, loop: Region) -> None:
     program.reorder()
 
 
-def _ignore_axis(loop: Region, inside: list[Node]) -> None:
+def ignore_axis(loop: Region, inside: list[Node]) -> None:
     """With `end_label`, search takes as many steps as it needs."""
+    assert loop.choice is not None
+    if loop.choice.options["end_label"] is None or loop.end is not None:
+        return
     axis = loop.dim
     steps = dynamic_dim(f"{loop.scope.name}.steps", axis.batch or BATCH)
     for node in (loop.control, *inside):

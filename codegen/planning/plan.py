@@ -17,7 +17,9 @@ SEARCH = internal("search", "The hypotheses that beam search finds in a loop.")
 
 def plan(graph: Graph, values: Values, optimized: bool = True) -> dict[str, Program]:
     """The program of each method, by the method's name."""
-    programs = {"__call__": extract(called_outputs(graph), values)}
+    programs = {}
+    if (outputs := called_outputs(graph)) or not graph.parts:
+        programs["__call__"] = extract(outputs, values)
     if graph.losses:
         programs["losses"] = extract(graph.losses, values)
         mask_operands(programs["losses"])

@@ -80,14 +80,14 @@ def extract(
         return regions[region]
 
     for node, twin in copies.items():
+        if node.op is CHOICE:
+            keep_inputs(twin, _choice_inputs(node, is_search))
         twin.inputs = [copies[source] for source in inputs(node)]
         control = node.region.control if node.region else None
         twin.needs = [copies[n] for n in node.needs if n in copies and n is not control]
         twin.back = copies[node.back] if node.back else None
         twin.region, twin.leaves = region_of(node.region), region_of(node.leaves)
-        if node.op is CHOICE:
-            _keep_inputs(twin, _choice_inputs(node, is_search))
-        elif node in earlier:
+        if node in earlier and node.op is not CHOICE:
             make_copy(twin)
     results = {name: copies[results[name]] for name in sorted(results)}
     program = Program(
@@ -147,7 +147,9 @@ def _choice_inputs(node: Node, is_search: bool) -> list[int]:
     ]
 
 
-def _keep_inputs(node: Node, kept: list[int]) -> None:
+def keep_inputs(node: Node, kept: list[int]) -> None:
+    """Leaves a choice only the inputs at these places."""
+    node.inputs = [node.inputs[index] for index in kept]
     node.slots = {name: kept.index(i) for name, i in node.slots.items() if i in kept}
     facts = replace(node.facts, inputs=tuple(node.facts.inputs[i] for i in kept))
     node.settled = facts if "target" in node.slots else facts.with_options(axis=None)

@@ -115,6 +115,7 @@ class Library:
             blocks=["\n".join(piece.source for piece in pieces) for pieces in kept],
             imports=sorted(self.modules & owners),
             owners=owners,
+            names={name for each in (code, *found) for name in each.names},
         )
 
     def _kept(self, name: str, called: set[str]) -> list[_Piece]:
@@ -129,12 +130,13 @@ class Library:
 class Selection:
     """The source of some blocks, and the modules that they and their user need.
 
-    `owners` are all names of which they take an attribute.
+    `names` are all that they mention, and of `owners` they take an attribute.
     """
 
     blocks: list[str]
     imports: list[str]
     owners: set[str]
+    names: set[str]
 
 
 def _defined_name(statement: ast.stmt) -> str | None:

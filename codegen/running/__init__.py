@@ -1,1 +1,1 @@
-"""What `netgen run` does. Unlike the compiler, it needs NumPy and a framework."""
+"""Runs generated models. Unlike the compiler, it needs NumPy and a framework."""

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.running.errors import RunError
+
 Arrays = dict[str, NDArray[Any]]
-
-
-class RunError(Exception):
-    """A run fails because of what it was given."""
 
 
 def read_arrays(path: Path) -> Arrays:

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -11,57 +11,71 @@ from typing import Any
 import numpy as np
 
 from codegen.diagnostics import quoted_list
-from codegen.running.arrays import Arrays, RunError
+from codegen.ir.nodes import Graph
+from codegen.network import Network
+from codegen.running.arrays import Arrays
+from codegen.running.errors import RunError
 
 
 def run_once(
+    network: Network,
     target: str,
-    source: str,
-    folder: Path,
-    batch: Arrays,
+    method: str,
+    arguments: Mapping[str, object],
     weights: Path | None,
-    beam_size: int | None,
 ) -> Arrays:
-    """The results of a search with `beam_size`, or without one those of a call.
-
-    The source finds its imports as if it were a script in `folder`.
-    """
-    options = {"beam_size": beam_size} if beam_size else {}
-    sys.path.insert(0, str(folder))
+    """The results of the `method` "call", "search" or "losses", outside training."""
+    generated = generated_module(network, target)
     try:
-        with _FRAMEWORKS[target](_import(source).Model) as (model, call):
-            method = model.search if beam_size else call
-            _check_complete(method, batch | options)
+        with _FRAMEWORKS[target](generated.Model) as (model, call):
+            function = getattr(model, call if method == "call" else method)
+            _check_complete(function, arguments)
             if weights:
                 model.load_weights(str(weights))
-            found = method(**batch, **options)
+            with imports_beside(network._graph):
+                found = function(**arguments)
+            if method == "losses":
+                found = {
+                    f"{name}_{part}": x
+                    for name, loss in found.items()
+                    for part, x in loss._asdict().items()
+                }
             return {name: np.asarray(x.numpy()) for name, x in found.items()}
     except ValueError as error:
         raise RunError(str(error)) from error
+
+
+@contextmanager
+def imports_beside(graph: Graph) -> Iterator[None]:
+    """Lets a user's code find its imports as a script beside the spec would."""
+    folder = Path(graph.spec.position.source.name).parent
+    sys.path.insert(0, str(folder))
+    try:
+        yield
     finally:
         sys.path.remove(str(folder))
 
 
 @contextmanager
-def _in_tensorflow(model_class: Any) -> Iterator[tuple[Any, Any]]:
-    """A model, and the method that a call of it runs."""
+def _in_tensorflow(model_class: Any) -> Iterator[tuple[Any, str]]:
+    """A model, and the name of the method that a call of it runs."""
     import tensorflow as tf
 
     try:
         model = model_class()
-        yield model, model.__call__
+        yield model, "__call__"
     except tf.errors.OpError as error:
         raise RunError(error.message) from error
 
 
 @contextmanager
-def _in_torch(model_class: Any) -> Iterator[tuple[Any, Any]]:
+def _in_torch(model_class: Any) -> Iterator[tuple[Any, str]]:
     import torch
 
     try:
         model = model_class().eval()
         with torch.no_grad():
-            yield model, model.forward
+            yield model, "forward"
     except RuntimeError as error:  # as for a tensor that is too large
         raise RunError(str(error)) from error
 
@@ -69,16 +83,21 @@ def _in_torch(model_class: Any) -> Iterator[tuple[Any, Any]]:
 _FRAMEWORKS = {"tensorflow": _in_tensorflow, "torch": _in_torch}
 
 
-def _import(source: str) -> Any:
+def generated_module(network: Network, target: str) -> Any:
+    return import_source(network.render(target), network._graph)
+
+
+def import_source(source: str, graph: Graph) -> Any:
     module = ModuleType("generated")
     try:
-        exec(compile(source, "<generated>", "exec"), vars(module))
+        with imports_beside(graph):
+            exec(compile(source, "<generated>", "exec"), vars(module))
     except ImportError as error:
         raise RunError(f"cannot import what a `python` layer names: {error}") from error
     return module
 
 
-def _check_complete(method: Any, arguments: dict[str, Any]) -> None:
+def _check_complete(method: Any, arguments: Mapping[str, object]) -> None:
     missing = [
         name
         for name, parameter in inspect.signature(method).parameters.items()

@@ -31,6 +31,21 @@ def describe_search(graph: Graph, results: Arrays) -> str:
     return "".join(lines)
 
 
+def describe_losses(graph: Graph, results: Arrays) -> str:
+    totals = {name: results[f"{name}_total"] for name in graph.losses}
+    return "".join(
+        f"{name}: total {total:g}, count {results[f'{name}_count']:g}\n"
+        for name, total in totals.items()
+    )
+
+
+DESCRIPTIONS = {
+    "call": describe_call,
+    "search": describe_search,
+    "losses": describe_losses,
+}
+
+
 def _heading(name: str, x: NDArray[Any], dims: Iterable[str]) -> str:
     sizes = (f"{dim}={size}" for dim, size in zip(dims, x.shape, strict=True))
     return f"{name}: {x.dtype} [{', '.join(sizes)}]\n"

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
+import pkgutil
 
 from codegen.checkout import locate_templates
 from codegen.ir.hashing import CanonicalForm
 from codegen.ir.nodes import Graph
 
-_PACKAGES = {
-    "tensorflow": "codegen.targets.tensorflow",
-    "torch": "codegen.targets.torch",
-    "returnn": "codegen.returnn.target",
+_RENDERERS = {
+    "tensorflow": "codegen.targets.tensorflow:render",
+    "torch": "codegen.targets.torch:render",
+    "returnn": "codegen.returnn.target:render",
+    "returnn-torch": "codegen.targets.engines:RETURNN_TORCH.render",
+    "minireturnn": "codegen.targets.engines:MINIRETURNN.render",
 }
-TARGETS = tuple(_PACKAGES)
+TARGETS = tuple(_RENDERERS)
 # Those whose output `xla` changes.
 XLA_TARGETS = ("tensorflow",)
 
@@ -30,6 +32,5 @@ def render(
 ) -> str:
     check_target(target)
     locate_templates()
-    package = importlib.import_module(_PACKAGES[target])
-    source: str = package.render(graph, canonical, **settings)
+    source: str = pkgutil.resolve_name(_RENDERERS[target])(graph, canonical, **settings)
     return source

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from codegen.views.layer_tree import LayerTree
 from codegen.views.notation import without_indices
 
+_UNUSED = "no longer used"
+
 
 class Obstacle(NamedTuple):
     """Why weights do not load. `path` may stand for several instances."""
@@ -26,6 +28,8 @@ def find_obstacles(old: LayerTree, new: LayerTree) -> list[Obstacle]:
     """All that `load_weights` of the new model would refuse in a file of the old."""
     groups: dict[tuple[str, str], list[str]] = {}
     for path, problem in _problems(_shapes(old), _shapes(new)):
+        if problem == _UNUSED and new.graph.parts:
+            continue  # a part passes over other arrays
         groups.setdefault((without_indices(path), problem), []).append(path)
     return [
         Obstacle(_one_path(paths), problem, len(paths))
@@ -53,7 +57,7 @@ def _problems(
     for path in new:
         if path in old and old[path] != new[path]:
             yield path, f"{old[path]} → {new[path]}"
-    for one, other, problem in (new, old, "missing"), (old, new, "no longer used"):
+    for one, other, problem in (new, old, "missing"), (old, new, _UNUSED):
         known = {start for path in other for start in _starts(path)}
         alone = (
             next(s for s in _starts(p) if s not in known) for p in one if p not in known

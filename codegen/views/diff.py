@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from codegen.diagnostics import SpecError
 from codegen.network import Network
 from codegen.views.changes import Change, find_changes
 from codegen.views.checkpoints import Obstacle, count_weights, find_obstacles
@@ -43,6 +44,7 @@ class ModelDiff:
         lines += ["", f"weights: {self._weights()}", f"checkpoints: {self._verdict()}"]
         lines += [f"    {o.path}: {_problem(o)}" for o in self._shown_obstacles()]
         lines += [f"    {rest}" for rest in self._other_obstacles()]
+        lines += [f"training: {verdict}" for verdict in self._training()]
         return "\n".join([*lines, f"hash: {self._hashes()}", ""])
 
     def as_markdown(self) -> str:
@@ -59,6 +61,7 @@ class ModelDiff:
             f"  - {_code(o.path)}: {_problem(o)}" for o in self._shown_obstacles()
         ]
         lines += [f"  - {rest}" for rest in self._other_obstacles()]
+        lines += [f"- **Training:** {verdict}" for verdict in self._training()]
         return "\n".join([*lines, f"- **Hash:** {_code(self._hashes())}", ""])
 
     def _hashes(self) -> str:
@@ -74,6 +77,15 @@ class ModelDiff:
     def _verdict(self) -> str:
         return "old ones do not load" if self._obstacles else "old ones still load"
 
+    def _training(self) -> list[str]:
+        """What becomes of a job that trains the old model's losses, if it has any."""
+        old, new = map(_training_hash, self._networks)
+        if old is None:
+            return []
+        if old == new:
+            return ["goes on, since `--only losses` keeps its hash"]
+        return ["restarts"]
+
     def _shown_obstacles(self) -> list[Obstacle]:
         return self._obstacles[:_MOST_OBSTACLES]
 
@@ -86,6 +98,13 @@ class ModelDiff:
         old, new = (network._canonical.text.split("\n") for network in self._networks)
         pairs = zip_longest(old, new, fillvalue="")
         return next((one_line(a), one_line(b)) for a, b in pairs if a != b)
+
+
+def _training_hash(network: Network) -> str | None:
+    try:
+        return network._other_part("losses").hash
+    except SpecError:  # it has no such part
+        return None
 
 
 def _place(change: Change) -> tuple[str, str, str]:

@@ -8,7 +8,7 @@ from codegen import SpecError
 from codegen.returnn.importer.checkpoints import convert_checkpoint
 from codegen.returnn.target.checkpoints import read_checkpoint, write_checkpoint
 from codegen.returnn.target.variables import Variable
-from codegen.running.arrays import RunError
+from codegen.running.errors import RunError
 from tests.returnn.importer.case import linear
 from tests.returnn.importer.importing import imported
 

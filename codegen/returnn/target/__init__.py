@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
-from codegen.emit.header import override_flags, spec_name
+from codegen.emit.header import spec_flags, spec_name
 from codegen.ir.dim_listing import list_dims
 from codegen.ir.hashing import CanonicalForm
 from codegen.ir.interface import called_outputs
@@ -103,7 +103,7 @@ def render(
     ]
     return template("returnn", "config.py.jinja").render(
         spec_name=spec_name(graph),
-        overrides=override_flags(graph),
+        flags=spec_flags(graph),
         description=graph.spec.description,
         modules=selection.imports,
         imports=[name for name in _FROM_RETURNN if name in used],

@@ -16,7 +16,8 @@ import tensorflow as tf
 
 from codegen.files import replace_files
 from codegen.returnn.target.variables import Variable
-from codegen.running.arrays import Arrays, RunError, too_large_for_float32
+from codegen.running.arrays import Arrays, too_large_for_float32
+from codegen.running.errors import RunError
 
 # The index is last, because a checkpoint exists as soon as that does.
 _SUFFIXES = (".data-00000-of-00001", ".meta", ".index")

@@ -1,6 +1,7 @@
 """Arrays in NumPy's .npz format, without pickle. It serves every framework."""
 
 import contextlib
+import functools
 import os
 import shutil
 import tempfile
@@ -8,6 +9,8 @@ import typing
 import zipfile
 
 import numpy
+
+from codegen.templates.shared.blocks.gathering import Moves, Readers, moved
 
 
 def write_npz(
@@ -41,64 +44,28 @@ def replacing_file(path: str) -> typing.Iterator[typing.BinaryIO]:
         os.replace(draft, target)
 
 
-def read_npz(
-    path: str,
-    shapes: dict[str, tuple[int, ...]],
-    only: str | list[str] | None = None,
-    dtype: str = "float32",
-) -> dict[str, numpy.ndarray]:
-    """All weights, or those under the paths `only`. An error lists all that is wrong."""
-    roots = [only] if isinstance(only, str) else list(only or ())
-    if only is not None and not roots:
-        raise ValueError(f"cannot load {path}: `only` names no path")
+@contextlib.contextmanager
+def open_npz(path: str, moves: Moves) -> typing.Iterator[Readers]:
     if os.path.exists(path) and not zipfile.is_zipfile(path):
-        raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
-
-    def is_under(name: str, root: str) -> bool:
-        return f"{name}.".startswith(f"{root}.")
-
-    def chosen(names: typing.Iterable[str]) -> set[str]:
-        if not roots:
-            return set(names)
-        return {name for name in names for root in roots if is_under(name, root)}
-
-    problems = [
-        f"the model has no weights under {root}"
-        for root in roots
-        if not any(is_under(name, root) for name in shapes)
-    ]
-    arrays = {}
+        raise ValueError("it is no .npz file, or it is cut short")
+    if is_checkpoint(path):
+        raise ValueError("it is PyTorch's; `netgen convert` makes an .npz file of it")
     with zipfile.ZipFile(path) as archive:
+
+        def read(member: str) -> numpy.ndarray:
+            with archive.open(member) as stream:
+                return numpy.lib.format.read_array(stream, allow_pickle=False)
+
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted = chosen(shapes)
-        found = chosen(members)
-        problems += [f"{name} is missing" for name in wanted - found]
-        problems += [f"{name} is not in the model" for name in found - wanted]
-        for name in wanted & found:
-            try:
-                arrays[name] = read_array(archive, members[name], shapes[name], dtype)
-            except ValueError as error:
-                problems.append(f"{name} {error}")
-    if problems:
-        raise ValueError("\n  ".join([f"cannot load {path}:", *sorted(problems)]))
-    return arrays
+        yield {
+            name: functools.partial(read, members[stored])
+            for name, stored in moved(members, moves).items()
+        }
 
 
-def read_array(
-    archive: zipfile.ZipFile, member: str, shape: tuple[int, ...], dtype: str
-) -> numpy.ndarray:
-    """An array of this shape and dtype, or a `ValueError` that says why it is unfit."""
-    try:
-        with archive.open(member) as stream:
-            stored = numpy.lib.format.read_array(stream, allow_pickle=False)
-    except Exception as error:  # each decompressor and parser has errors of its own
-        raise ValueError(f"cannot be read: {error}") from error
-    if stored.dtype.kind != "f":
-        raise ValueError(f"holds {stored.dtype}, not float16, 32 or 64")
-    if stored.shape != shape:
-        raise ValueError(f"has shape {stored.shape}, not {shape}")
-    with numpy.errstate(over="ignore"):
-        array = stored.astype(dtype)
-    if (numpy.isinf(array) & numpy.isfinite(stored)).any():
-        raise ValueError(f"has a value that {array.dtype} cannot hold")
-    return array
+def is_checkpoint(path: str) -> bool:
+    """Whether `torch.save` has written it."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return any(name.endswith("/data.pkl") for name in archive.namelist())

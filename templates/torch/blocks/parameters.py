@@ -15,6 +15,7 @@ class Weight(typing.NamedTuple):
 
     layer: nn.Module
     attribute: str
+    key: str  # in a `state_dict`
     axes: tuple[int, ...]  # for each axis of the tensor, its place in that array
     is_trainable: bool  # as the spec says
 
@@ -73,8 +74,10 @@ class Initializer:
         if path in self.weights:
             return
         axes = axes or tuple(range(len(shape)))
+        attribute = attribute or name
+        key = ".".join([*self._keys_of(self.prefix), attribute])
         weight = Weight(
-            layer, attribute or name, axes, self.trainable and not is_statistic
+            layer, attribute, key, axes, self.trainable and not is_statistic
         )
         self.weights[path] = weight
         value = self._draw(path, shape, init).permute(weight.axes)
@@ -83,6 +86,9 @@ class Initializer:
             layer.register_buffer(weight.attribute, value)
         else:
             setattr(layer, weight.attribute, nn.Parameter(value, self.trainable))
+
+    def _keys_of(self, prefix: str) -> list[str]:
+        return [self.keys.get(name, name) for name in prefix[:-1].split(".")]
 
     def _draw(self, path: str, shape: list[int], init: WeightInit) -> Tensor:
         """Values that depend only on the model's seed and on `path`."""
@@ -100,7 +106,7 @@ class Initializer:
             for name, layer in parent.named_children()
         }
         for prefix, layers in sorted(self.layers.items()):
-            *outer, key = (self.keys.get(name, name) for name in prefix[:-1].split("."))
+            *outer, key = self._keys_of(prefix)
             home = module_at(model, outer)
             # A layer that was renamed, or that shares weights, stands somewhere else.
             for layer in layers:

@@ -1,8 +1,23 @@
 """The model's weights, to and from a file."""
 
-import torch
+import contextlib
+import functools
+import pickle
+import typing
 
-from codegen.templates.shared.blocks.npz import read_npz, write_npz
+import numpy
+import torch
+from torch import Tensor
+
+from codegen.templates.shared.blocks.gathering import (
+    Moves,
+    Readers,
+    WeightFiles,
+    gather_weights,
+    is_under,
+    moved,
+)
+from codegen.templates.shared.blocks.npz import is_checkpoint, open_npz, write_npz
 from codegen.templates.torch.blocks.elementwise import widened
 from codegen.templates.torch.blocks.parameters import Weight
 
@@ -14,12 +29,68 @@ def save_npz(path: str, weights: dict[str, Weight]) -> None:
     write_npz(path, weights, array)
 
 
-def load_npz(
-    path: str, weights: dict[str, Weight], only: str | list[str] | None = None
+def load_files(
+    files: WeightFiles,
+    weights: dict[str, Weight],
+    only: str | list[str] | None = None,
+    allow_others: bool = False,
 ) -> None:
+    def open_file(path: str, moves: Moves) -> typing.ContextManager[Readers]:
+        if not is_checkpoint(path):
+            return open_npz(path, moves)
+        state = read_state_dict(path)
+        return contextlib.nullcontext(state_dict_readers(state, moves, weights))
+
     views = {name: weight.as_stored() for name, weight in weights.items()}
     shapes = {name: tuple(view.shape) for name, view in views.items()}
     is_double = any(view.dtype == torch.float64 for view in views.values())
-    arrays = read_npz(path, shapes, only, "float64" if is_double else "float32")
+    dtype = "float64" if is_double else "float32"
+    arrays = gather_weights(
+        files, open_file, shapes, only, allow_others=allow_others, dtype=dtype
+    )
     for name, array in arrays.items():
         views[name].copy_(torch.from_numpy(array))
+
+
+def read_state_dict(path: str) -> dict[str, Tensor]:
+    """From RETURNN's checkpoint, or a bare one. It unpickles no code."""
+    # A learning rate beside the weights may be one of NumPy's numbers.
+    scalar = numpy.float64().__reduce__()[0]
+    harmless = [scalar, (scalar, "numpy.core.multiarray.scalar"), numpy.dtype]
+    harmless += [type(numpy.dtype(name)) for name in ("float32", "float64", "int64")]
+    try:
+        with torch.serialization.safe_globals(harmless):
+            state = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise ValueError("it holds more than tensors, which may be code") from error
+    except RuntimeError as error:
+        raise ValueError(f"it is damaged: {error}") from error
+    if isinstance(state, dict) and isinstance(state.get("model"), dict):
+        state = state["model"]
+    if not isinstance(state, dict) or not all(map(torch.is_tensor, state.values())):
+        raise ValueError("it is no state_dict, and has none under `model`")
+    return state
+
+
+def state_dict_readers(
+    state: dict[str, Tensor], moves: Moves, weights: dict[str, Weight]
+) -> Readers:
+    def as_key(root: str) -> str:
+        """A key has one name for each name of a path."""
+        keys = (w.key for path, w in weights.items() if root and is_under(path, root))
+        return ".".join(next(keys, root).split(".")[: root.count(".") + 1])
+
+    def read(x: Tensor, axes: tuple[int, ...]) -> numpy.ndarray:
+        if x.ndim == len(axes):
+            x = x.movedim(tuple(range(x.ndim)), axes)
+        return widened(x.detach()).numpy()
+
+    paths = {weight.key: path for path, weight in weights.items()}
+    found = moved(state, {old: as_key(new) for old, new in moves.items()})
+    readers = {}
+    for key, stored in found.items():
+        # A stray key must not pass for the weight that has it as its path.
+        name = paths.get(key, f"the key {key}" if key in weights else key)
+        axes = weights[name].axes if name in weights else ()
+        readers[name] = functools.partial(read, state[stored], axes)
+    return readers

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.weights_io import load_npz, save_npz
+from codegen.templates.tensorflow.blocks.weights_io import load_files, save_npz
 
 ARRAYS = {
     "encoder.0.weight": np.arange(24, dtype=np.float32).reshape(2, 3, 4),
@@ -53,7 +53,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(path, weights):
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_what_numpy_saves_is_loaded(path, weights, save, order, dtype):
     save(path, **{name: x.astype(dtype, order) for name, x in ARRAYS.items()})
-    load_npz(path, weights)
+    load_files(path, weights)
     for name, x in ARRAYS.items():
         np.testing.assert_array_equal(weights[name].numpy(), x, strict=True)
 
@@ -62,7 +62,7 @@ def test_one_error_lists_every_problem_and_nothing_is_loaded(path, weights):
     arrays = {"encoder.0.weight": np.ones([3, 2]), "encoder.bias": np.ones(2)}
     np.savez(path, step=7, **arrays)
     with pytest.raises(ValueError) as error:
-        load_npz(path, weights)
+        load_files(path, weights)
     assert str(error.value).splitlines() == [
         f"cannot load {path}:",
         "  encoder.0.weight has shape (3, 2), not (2, 3, 4)",
@@ -77,7 +77,7 @@ def test_a_pickled_array_is_refused(path, weights):
     with pytest.raises(
         ValueError, match=r"encoder\.bias cannot be read: Object arrays"
     ):
-        load_npz(path, weights)
+        load_files(path, weights)
     assert loaded(weights) == []
 
 
@@ -91,7 +91,7 @@ def test_a_pickled_array_is_refused(path, weights):
 )
 def test_a_part_is_loaded_and_the_rest_ignored(path, weights, only, expected):
     np.savez(path, step=7, **ARRAYS | {"encoder2.scale": np.ones(9)})
-    load_npz(path, weights, only=only)
+    load_files(path, weights, only=only)
     assert loaded(weights) == expected
 
 
@@ -105,7 +105,7 @@ def test_a_missing_folder_is_named(tmp_path, weights):
 def test_a_part_that_does_not_exist_is_an_error(path, weights, only):
     np.savez(path, **ARRAYS)
     with pytest.raises(ValueError, match="no weights under enc$"):
-        load_npz(path, weights, only=only)
+        load_files(path, weights, only=only)
 
 
 @pytest.mark.parametrize("size", [0, 100])
@@ -113,24 +113,24 @@ def test_a_file_that_is_no_whole_npz_is_named(path, weights, size):
     np.savez(path, **ARRAYS)
     path.write_bytes(path.read_bytes()[:size])
     with pytest.raises(ValueError, match=r"weights\.npz: it is no \.npz file"):
-        load_npz(path, weights)
+        load_files(path, weights)
 
 
 def test_a_missing_file_is_named(path, weights):
     with pytest.raises(FileNotFoundError, match=r"weights\.npz"):
-        load_npz(path, weights)
+        load_files(path, weights)
 
 
 def test_an_empty_list_of_parts_is_an_error(path, weights):
     np.savez(path, **ARRAYS)
     with pytest.raises(ValueError, match="`only` names no path"):
-        load_npz(path, weights, only=[])
+        load_files(path, weights, only=[])
 
 
 def test_a_value_that_float32_cannot_hold_is_refused(path, weights):
     np.savez(path, **ARRAYS | {"encoder.bias": np.array([1, 1e300])})
     with pytest.raises(ValueError, match="bias has a value that float32 cannot hold"):
-        load_npz(path, weights)
+        load_files(path, weights)
     assert loaded(weights) == []
 
 
@@ -140,7 +140,7 @@ def test_each_header_and_byte_order_is_read(path, weights, version):
         for name, x in ARRAYS.items():
             with archive.open(f"{name}.npy", "w") as file:
                 np.lib.format.write_array(file, x.astype(">f4"), version)
-    load_npz(path, weights)
+    load_files(path, weights)
     for name, x in ARRAYS.items():
         np.testing.assert_array_equal(weights[name].numpy(), x, strict=True)
 

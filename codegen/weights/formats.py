@@ -1,0 +1,133 @@
+"""The formats of files with weights. Between them, weights are arrays by path."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from codegen.ir.reachability import reach
+from codegen.ir.weights import parameters
+from codegen.network import Network
+from codegen.running.arrays import Arrays, as_npz
+from codegen.running.errors import RunError
+from codegen.running.frameworks import require
+from codegen.templates.shared.blocks import gathering, npz
+
+if TYPE_CHECKING:
+    from codegen.weights.state_dicts import StateDicts
+
+Format = Literal["npz", "pt", "safetensors", "tensorflow"]
+Moves = dict[str, str]
+File = tuple[Path, Moves]
+EVERYTHING: Moves = {"": ""}
+_BY_SUFFIX: dict[str, Format] = {
+    ".npz": "npz",
+    ".pt": "pt",
+    ".pth": "pt",
+    ".safetensors": "safetensors",
+}
+
+
+def format_by_name(path: Path) -> Format:
+    """A TensorFlow checkpoint is known by a prefix, which may end in anything."""
+    return _BY_SUFFIX.get(path.suffix, "tensorflow")
+
+
+def format_of(path: Path) -> Format:
+    """`save_weights` and `torch.save` write under any name, so the content counts."""
+    is_alone = path.is_file() and not path.with_suffix(".index").exists()
+    if not is_alone or path.suffix == ".safetensors":
+        return format_by_name(path)
+    return "pt" if npz.is_checkpoint(path) else _BY_SUFFIX.get(path.suffix, "npz")
+
+
+class WeightFiles:
+    """Reads and writes the weights of one model."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._graph = network._graph
+
+    def read(self, files: list[File], optional: Collection[str] = ()) -> Arrays:
+        """From files that together hold each weight, but perhaps the `optional` ones."""
+        (first, moves), *others = files
+        if format_of(first) == "tensorflow" and moves == EVERYTHING and not others:
+            return self._read_checkpoint(first, optional)
+        weights = parameters(reach(self._graph.roots))
+        lacking = set(optional).difference(*map(self._paths, files if optional else ()))
+        shapes = {
+            p: weight.shape for p, (weight, _) in weights.items() if p not in lacking
+        }
+        try:
+            arrays: Arrays = gathering.gather_weights(
+                files, self._open, shapes, allow_others=bool(self._graph.parts)
+            )
+        except ValueError as error:
+            raise RunError(str(error)) from error
+        return arrays
+
+    def as_bytes(self, format: Format, weights: Arrays) -> bytes:
+        """The content of a file, in a format that is one file."""
+        if format == "npz":
+            return as_npz(dict(sorted(weights.items())))
+        if format == "pt":
+            return self._state_dicts.as_checkpoint(weights)
+        require("safetensors", "a .safetensors file")
+        return self._state_dicts.as_safetensors(weights)
+
+    def write_checkpoint(self, path: Path, weights: Arrays, origin: Path) -> None:
+        """For the net dict of the RETURNN target."""
+        variables, checkpoints = self._net_dict()
+        checkpoints.write_checkpoint(
+            checkpoints.prefix_of(path), variables, weights, origin
+        )
+
+    def _read_checkpoint(self, path: Path, optional: Collection[str]) -> Arrays:
+        variables, checkpoints = self._net_dict()
+        arrays: Arrays = checkpoints.read_checkpoint(
+            checkpoints.prefix_of(path), variables, optional
+        )
+        return arrays
+
+    def _net_dict(self) -> tuple[Any, Any]:
+        from codegen.returnn.target import variables_of
+
+        variables = variables_of(self._graph)
+        require("tensorflow", "a TensorFlow checkpoint")
+        from codegen.returnn.target import checkpoints
+
+        return variables, checkpoints
+
+    @cached_property
+    def _state_dicts(self) -> StateDicts:
+        require("torch", "a .pt or .safetensors file")
+        from codegen.weights.state_dicts import StateDicts
+
+        return StateDicts(self._network)
+
+    def _paths(self, file: File) -> set[str]:
+        try:
+            with self._open(*file) as readers:
+                return set(readers)
+        except ValueError:
+            return set()  # reading it will say what is wrong
+
+    def _open(self, path: Path, moves: Moves) -> AbstractContextManager[Any]:
+        format = format_of(path)
+        if format == "tensorflow":
+            raise ValueError("it is no .npz, .pt or .safetensors file")
+        try:
+            path.open("rb").close()
+        except OSError as error:
+            raise RunError(f"cannot read {path}: {error.strerror}") from error
+        if format == "npz":
+            opened: AbstractContextManager[Any] = npz.open_npz(path, moves)
+            return opened
+        if format == "pt" and not npz.is_checkpoint(path):
+            raise ValueError("it is no file of `torch.save`, or it is cut short")
+        if format == "safetensors":
+            require("safetensors", "a .safetensors file")
+        return nullcontext(self._state_dicts.readers(path, format, moves))
