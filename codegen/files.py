@@ -34,6 +34,15 @@ def replace_files(contents: Mapping[Path, bytes]) -> None:
         undo.pop_all()
 
 
+def replace_folder(path: Path, draft: Path) -> None:
+    """The old folder, if there is one, ends up beside where the draft was."""
+    with ExitStack() as undo:
+        if path.exists():
+            _move(path, path, draft.with_name(f"{draft.name}.old"), undo)
+        _move(path, draft, path, undo)
+        undo.pop_all()
+
+
 def _draft(path: Path, data: bytes, folders: ExitStack) -> Path:
     # A temporary folder, because a temporary file would ignore the umask.
     folder = TemporaryDirectory(dir=path.parent, prefix=".netgen-")

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import functools
 import hashlib
 import itertools
 import math
@@ -187,9 +188,14 @@ class Model(tf.Module):
     def save_weights(self, path: str) -> None:
         save_npz(path, self._parameters)
 
-    def load_weights(self, path: str, only: str | list[str] | None = None) -> None:
-        """Loads all weights, or those under the path or paths `only`, as "encoder"."""
-        load_npz(path, self._parameters, only)
+    def load_weights(
+        self, path: str | list, only: str | list[str] | None = None
+    ) -> None:
+        """Loads all weights, or those under the path or paths `only`, as "encoder".
+
+        `path` may be a list, such as ["model.npz", ("lm.npz", {"lm": "decoder.lm"})].
+        """
+        load_files(path, self._parameters, only)
 
 
 # From a shape and a seed, to the first values of a weight.
@@ -1086,13 +1092,39 @@ def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
     write_npz(path, parameters, lambda name: parameters[name].numpy())
 
 
+# For a path in a file, the path that it has in the model. "" stands for all.
+Moves = dict[str, str]
+
+
+# A file, or a list in which each is a file or a pair of a file and its `Moves`.
+WeightFiles = str | list[str | tuple[str, Moves]]
+
+
+# What reads each array of a file, by its path in the model.
+Readers = dict[str, typing.Callable[[], numpy.ndarray]]
+
+
+def listed_files(files: WeightFiles) -> list[tuple[str, Moves]]:
+    def is_pair(x: object) -> bool:
+        return isinstance(x, list | tuple) and len(x) == 2 and isinstance(x[1], dict)
+
+    is_one = is_pair(files) or not isinstance(files, list | tuple)
+    listed: typing.Any = [files] if is_one else files
+    if not listed:
+        raise ValueError("cannot load weights from an empty list of files")
+    return [file if is_pair(file) else (file, {"": ""}) for file in listed]
+
+
+def is_under(name: str, root: str) -> bool:
+    return not root or f"{name}.".startswith(f"{root}.")
+
+
 def read_array(
-    archive: zipfile.ZipFile, member: str, shape: tuple[int, ...], dtype: str
+    read: typing.Callable[[], numpy.ndarray], shape: tuple[int, ...], dtype: str
 ) -> numpy.ndarray:
     """An array of this shape and dtype, or a `ValueError` that says why it is unfit."""
     try:
-        with archive.open(member) as stream:
-            stored = numpy.lib.format.read_array(stream, allow_pickle=False)
+        stored = read()
     except Exception as error:  # each decompressor and parser has errors of its own
         raise ValueError(f"cannot be read: {error}") from error
     if stored.dtype.kind != "f":
@@ -1106,52 +1138,118 @@ def read_array(
     return array
 
 
-def read_npz(
-    path: str,
+def add_arrays(
+    arrays: dict[str, numpy.ndarray],
+    readers: Readers,
+    shapes: dict[str, tuple[int, ...]],
+    wanted: set[str],
+    dtype: str,
+) -> typing.Iterator[str]:
+    """Adds those of one file, and gives the problems."""
+    for name in wanted & readers.keys():
+        try:
+            array = read_array(readers[name], shapes[name], dtype)
+        except ValueError as error:
+            yield f"{name} {error}"
+            continue
+        earlier = arrays.setdefault(name, array)
+        if earlier is not array and not numpy.array_equal(earlier, array):
+            yield f"{name} is in two files, with different values"
+
+
+def gather_weights(
+    files: WeightFiles,
+    open_file: typing.Callable[[str, Moves], typing.ContextManager[Readers]],
     shapes: dict[str, tuple[int, ...]],
     only: str | list[str] | None = None,
+    *,
+    allow_others: bool = False,
     dtype: str = "float32",
 ) -> dict[str, numpy.ndarray]:
     """All weights, or those under the paths `only`. An error lists all that is wrong."""
+    listed = listed_files(files)
+    heading = f"cannot load {', '.join(str(path) for path, _ in listed)}:"
     roots = [only] if isinstance(only, str) else list(only or ())
-    if only is not None and not roots:
-        raise ValueError(f"cannot load {path}: `only` names no path")
-    if os.path.exists(path) and not zipfile.is_zipfile(path):
-        raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
-
-    def is_under(name: str, root: str) -> bool:
-        return f"{name}.".startswith(f"{root}.")
+    if only is not None and not (roots and all(roots)):
+        raise ValueError(f"{heading} `only` names no path")
 
     def chosen(names: typing.Iterable[str]) -> set[str]:
-        if not roots:
-            return set(names)
-        return {name for name in names for root in roots if is_under(name, root)}
+        return {
+            name for name in names for root in roots or [""] if is_under(name, root)
+        }
 
     problems = [
         f"the model has no weights under {root}"
         for root in roots
         if not any(is_under(name, root) for name in shapes)
     ]
-    arrays = {}
-    with zipfile.ZipFile(path) as archive:
-        members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted = chosen(shapes)
-        found = chosen(members)
-        problems += [f"{name} is missing" for name in wanted - found]
+    wanted = chosen(shapes)
+    arrays: dict[str, numpy.ndarray] = {}
+    found: set[str] = set()
+    for path, moves in listed:
+        try:
+            with open_file(path, moves) as readers:
+                found |= chosen(readers)
+                problems += add_arrays(arrays, readers, shapes, wanted, dtype)
+        except ValueError as error:
+            raise ValueError(f"cannot load {path}: {error}") from error
+    problems += [f"{name} is missing" for name in wanted - found]
+    if not allow_others:
         problems += [f"{name} is not in the model" for name in found - wanted]
-        for name in wanted & found:
-            try:
-                arrays[name] = read_array(archive, members[name], shapes[name], dtype)
-            except ValueError as error:
-                problems.append(f"{name} {error}")
     if problems:
-        raise ValueError("\n  ".join([f"cannot load {path}:", *sorted(problems)]))
+        raise ValueError("\n  ".join([heading, *sorted(problems)]))
     return arrays
 
 
-def load_npz(
-    path: str, parameters: dict[str, tf.Variable], only: str | list[str] | None = None
+def is_checkpoint(path: str) -> bool:
+    """Whether `torch.save` has written it."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return any(name.endswith("/data.pkl") for name in archive.namelist())
+
+
+def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
+    """The names that the moves take, each by its new name."""
+    found: dict[str, str] = {}
+    for old, new in moves.items():
+        taken = [name for name in names if is_under(name, old)]
+        if old and not taken:
+            raise ValueError(f"it has nothing under {old}")
+        for name in taken:
+            rest = name.removeprefix(old).lstrip(".")
+            place = f"{new}.{rest}".strip(".")
+            if found.setdefault(place, name) != name:
+                raise ValueError(f"both {found[place]} and {name} would be {place}")
+    return found
+
+
+@contextlib.contextmanager
+def open_npz(path: str, moves: Moves) -> typing.Iterator[Readers]:
+    if os.path.exists(path) and not zipfile.is_zipfile(path):
+        raise ValueError("it is no .npz file, or it is cut short")
+    if is_checkpoint(path):
+        raise ValueError("it is PyTorch's; `netgen convert` makes an .npz file of it")
+    with zipfile.ZipFile(path) as archive:
+
+        def read(member: str) -> numpy.ndarray:
+            with archive.open(member) as stream:
+                return numpy.lib.format.read_array(stream, allow_pickle=False)
+
+        members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+        yield {
+            name: functools.partial(read, members[stored])
+            for name, stored in moved(members, moves).items()
+        }
+
+
+def load_files(
+    files: WeightFiles,
+    parameters: dict[str, tf.Variable],
+    only: str | list[str] | None = None,
+    allow_others: bool = False,
 ) -> None:
     shapes = {name: tuple(weight.shape) for name, weight in parameters.items()}
-    for name, array in read_npz(path, shapes, only).items():
+    arrays = gather_weights(files, open_npz, shapes, only, allow_others=allow_others)
+    for name, array in arrays.items():
         parameters[name].assign(array)

@@ -10,6 +10,7 @@ from codegen.commands.command import CommandError, Status
 from codegen.commands.convert import CONVERT
 from codegen.commands.diff import DIFF
 from codegen.commands.dims import DIMS
+from codegen.commands.export import EXPORT
 from codegen.commands.graph import GRAPH
 from codegen.commands.hash import HASH
 from codegen.commands.import_returnn import IMPORT
@@ -31,6 +32,7 @@ COMMANDS = (
     SCHEMA,
     RUN,
     CONVERT,
+    EXPORT,
     IMPORT,
 )
 

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import torch
 
@@ -30,7 +28,9 @@ def write_call(graph: Graph, weights: Arrays, path: Path, note: str) -> None:
         _write_and_try(graph, weights, path, note)
     except RunError:
         raise
-    except Exception as error:  # the tracer, the exporter and the runtime have their own
+    except (
+        Exception
+    ) as error:  # the tracer, the exporter and the runtime have their own
         nodes = list(called_outputs(graph).values())
         raise blame(graph, weights, nodes, error) from error
 
@@ -50,7 +50,7 @@ def as_tensors(arrays: Arrays) -> onnx_graphs.Named:
 
 def _write_and_try(graph: Graph, weights: Arrays, path: Path, note: str) -> None:
     _, plain = plain_model(graph, weights)
-    cases = list(trials(graph, lambda batch: _as_arrays(plain(**batch))))
+    cases = trials(graph, lambda batch: _as_arrays(plain(**batch)))
     example, results = cases[0]
     types = {name: node.type for name, node in graph.inputs.items()}
     for name, node in called_outputs(graph).items():
@@ -115,15 +115,16 @@ def blame(
         return count in errors
 
     first = bisect_left(range(len(nodes) - 1), True, key=fails)
-    return refusal((nodes or roots)[first], errors.get(first, error))
-
-
-def refusal(node: Node, error: BaseException) -> SpecError:
-    while error.__cause__:
-        error = error.__cause__
-    if node.leaves:
-        node = node.leaves.control
-    reason = str(error).strip().partition("\n")[0][:300] or type(error).__name__
+    node = (nodes or roots)[first]
+    node = node.leaves.control if node.leaves else node
     message = f"`{'.'.join(node.layer)}` cannot be exported to ONNX"
     hint = "`--only outputs.NAME` exports an output that does not need it"
+    reason = first_line(errors.get(first, error))
     return SpecError([Diagnostic(node.position, message, hint, notes=(reason,))])
+
+
+def first_line(error: BaseException) -> str:
+    """Of the error at the root of this one."""
+    while error.__cause__:
+        error = error.__cause__
+    return str(error).strip().partition("\n")[0][:300] or type(error).__name__

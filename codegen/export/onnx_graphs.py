@@ -6,7 +6,7 @@ import contextlib
 import io
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ import torch
 from onnx_ir.passes import common as passes
 from torch import Tensor
 
-from codegen.export.onnx_loops import close_loops
+from codegen.export.onnx_loops import close_loops, values_read
+from codegen.export.onnx_operators import TRANSLATIONS, widen_unsupported
 from codegen.running.arrays import Arrays
 
 Named = dict[str, Tensor]
@@ -43,8 +44,7 @@ def traced(
 
         def forward(self, tensors: list[Tensor]) -> list[Tensor]:
             results = function(dict(zip(example, tensors, strict=True)))
-            # Each output needs a value of its own, to bear its name.
-            return [torch.onnx.ops.symbolic("Identity", [x], dtype=x.dtype, shape=x.shape) for x in map(results.get, outputs)]
+            return [_copy(results[name]) for name in outputs]
 
     free = [
         {
@@ -62,10 +62,17 @@ def traced(
             opset_version=OPSET,
             optimize=False,  # ONNX Runtime does that when it loads the file
             verbose=False,
+            custom_translation_table=TRANSLATIONS,
         )
+    widen_unsupported(program.model)
     close_loops(program.model)
     _tidy(program.model, [*example, *outputs], shapes)
     return program.model
+
+
+def _copy(x: Tensor) -> Tensor:
+    """Each output needs a value of its own, to bear its name."""
+    return torch.onnx.ops.symbolic("Identity", [x], dtype=x.dtype, shape=x.shape)
 
 
 def _tidy(model: ir.Model, names: list[str], shapes: Shapes) -> None:
@@ -91,6 +98,22 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logging.disable(logging.NOTSET)
+
+
+def inputs_of(model: ir.Model, outputs: Collection[str]) -> set[str]:
+    """The inputs that some outputs depend on."""
+    needed = {x for x in model.graph.outputs if x.name in outputs}
+    for node in reversed(model.graph):
+        if not needed.isdisjoint(node.outputs):
+            needed.update(values_read(node))
+    return {x.name for x in model.graph.inputs if x in needed}
+
+
+def drop(model: ir.Model, names: Collection[str]) -> None:
+    """Removes outputs, and inputs that only those have needed."""
+    for values in model.graph.outputs, model.graph.inputs:
+        values[:] = [x for x in values if x.name not in names]
+        passes.RemoveUnusedNodesPass()(model)
 
 
 def save(model: ir.Model, path: Path) -> None:

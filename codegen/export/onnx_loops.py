@@ -28,7 +28,9 @@ class MarkedLoop:
         self._size = torch.sym_max(size, 1)
         count = torch.full([], self._size, dtype=torch.int64)
         given = [count, *first]
-        self._index, *self.states = _mark("Enter", given, given, [x.shape for x in given])
+        self._index, *self.states = _mark(
+            "Enter", given, given, [x.shape for x in given]
+        )
         self.i = self._index.item()
 
     def end(
@@ -73,7 +75,7 @@ def _close(graph: ir.Graph, start: ir.Node, end: ir.Node) -> None:
     for node in graph:
         if node is end:
             break
-        if not varying.isdisjoint(_reads(node)):
+        if not varying.isdisjoint(values_read(node)):
             inside.append(node)
             varying.update(node.outputs)
     count, *first = start.inputs
@@ -104,8 +106,8 @@ def _close(graph: ir.Graph, start: ir.Node, end: ir.Node) -> None:
     )
 
 
-def _reads(node: ir.Node) -> Iterator[ir.Value]:
+def values_read(node: ir.Node) -> Iterator[ir.Value]:
     yield from node.inputs
     if node.op_type == "Loop":
         for inner in node.attributes["body"].as_graph():
-            yield from _reads(inner)
+            yield from values_read(inner)

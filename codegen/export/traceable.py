@@ -14,6 +14,7 @@ from codegen.emit.module import render_module
 from codegen.export.onnx_loops import MarkedLoop
 from codegen.ir.hashing import canonical_form
 from codegen.ir.nodes import Graph
+from codegen.lowering.dialect import Dialect
 from codegen.running.arrays import Arrays
 from codegen.running.model import import_source
 from codegen.targets.torch import DIALECT
@@ -31,13 +32,17 @@ _KERNELS: dict[str, tuple[str, list[int], dict[str, int]]] = {
 _FOR_TRACING = replace(DIALECT, may_run_both_sides=lambda *_: True)
 
 
-def plain_model(graph: Graph, weights: Arrays) -> tuple[Any, Any]:
+def plain_model(
+    graph: Graph, weights: Arrays, optimize: bool = True
+) -> tuple[Any, Any]:
     """The generated module as users get it, and its model."""
-    return _loaded(graph, weights, DIALECT)
+    return _loaded(graph, weights, DIALECT, optimize)
 
 
-def traceable_model(graph: Graph, weights: Arrays) -> tuple[Any, Any]:
-    module, model = _loaded(graph, weights, _FOR_TRACING)
+def traceable_model(
+    graph: Graph, weights: Arrays, optimize: bool = True
+) -> tuple[Any, Any]:
+    module, model = _loaded(graph, weights, _FOR_TRACING, optimize)
     vars(module).update(
         Loop=_Loop,
         EndingLoop=_EndingLoop,
@@ -51,8 +56,10 @@ def traceable_model(graph: Graph, weights: Arrays) -> tuple[Any, Any]:
     return module, model
 
 
-def _loaded(graph: Graph, weights: Arrays, dialect: Any) -> tuple[Any, Any]:
-    source = render_module(graph, canonical_form(graph), dialect, True, xla=False)
+def _loaded(
+    graph: Graph, weights: Arrays, dialect: Dialect, optimize: bool
+) -> tuple[Any, Any]:
+    source = render_module(graph, canonical_form(graph), dialect, optimize, xla=False)
     module = import_source(source, graph)
     model = module.Model().eval().requires_grad_(False)
     for path, weight in model._weights.items():

@@ -32,7 +32,7 @@ def usual_length(graph: Graph) -> int:
         def leaf(atom: formulas.Atom) -> formulas.Formula:
             return formulas.number(atom[2] if atom[0] == "size" else length)
 
-        return sum(factor for _, factor in formulas.substitute(formula, leaf))
+        return sum(float(factor) for _, factor in formulas.substitute(formula, leaf))
 
     length = 11
     while length < _MOST_FRAMES and any(size(each, length) < 5 for each in lengths):
@@ -41,25 +41,36 @@ def usual_length(graph: Graph) -> int:
 
 
 def trials(
-    graph: Graph, run: Callable[[Arrays], Result], most_rows: int = 5
-) -> Iterator[tuple[Arrays, Result]]:
-    """Batches with the model's results. The first is for tracing; the others differ."""
+    graph: Graph, run: Callable[[Arrays], Result]
+) -> list[tuple[Arrays, Result]]:
+    """Batches that the model takes, with its results. The first is for tracing."""
     usual = usual_length(graph)
-    sizes = [(3, usual), (1, 2 * usual), (5, usual + 1), (2, usual - 2), (2, 2), (1, 1)]
-    for number, (rows, length) in enumerate(sizes):
-        lens = np.linspace(length, length // 3, min(rows, most_rows)).astype(np.int32)
-        # Dims get sizes of their own if the model takes that, so that none are mixed up.
-        for spread in (2, 0) if length > 2 else (0,):
-            batch = random_batch(graph, lens, spread, seed=number)
+    cases: list[tuple[Arrays, Result]] = []
+    errors: list[Exception] = []
+    for_tracing = [(3, usual), (5, usual + 1), (2, usual - 2), (3, 4)]
+    for seed, (rows, length) in enumerate(
+        [*for_tracing, (1, 2 * usual), (2, 2), (1, 1)]
+    ):
+        if seed == len(for_tracing) and not cases:
+            raise RunError(f"the model fails on each random batch: {errors[0]}")
+        for batch in _batches(graph, rows, length, seed):
             try:
-                result = run(batch)
-            except (ValueError, RuntimeError) as error:
-                if number == 0 and not spread:
-                    message = f"the model fails on a random batch: {error}"
-                    raise RunError(message) from error
+                cases.append((batch, run(batch)))
+            except (ValueError, IndexError, RuntimeError) as error:
+                errors.append(error)
             else:
-                yield batch, result
                 break
+    return cases
+
+
+def _batches(graph: Graph, rows: int, length: int, seed: int) -> Iterator[Arrays]:
+    """Ever tamer ones. In the first, dims differ in size, so that none are mixed up."""
+    lens = np.linspace(length, length // 3, rows).astype(int).tolist()
+    yield random_batch(graph, lens, 2, seed)
+    yield (batch := random_batch(graph, lens, 0, seed))
+    for value in 1, 0:
+        whole = (name for name, node in graph.inputs.items() if not node.type.is_float)
+        yield batch | {name: np.full_like(batch[name], value) for name in whole}
 
 
 def compare(found: Arrays, expected: Arrays, batch: Mapping[str, np.ndarray]) -> None:

@@ -90,6 +90,15 @@ def hash_of_produced(
     return _job_hash(_text_digest(spec.text, params, parts), target, xla, parts)
 
 
+def export_hash(
+    render_hash: str, format: str, files: list[tuple[bytes, dict[str, str]]]
+) -> str:
+    """A file of weights is known by the bytes that Sisyphus hashes it as."""
+    weights = sorted((file.hex(), sorted(moves.items())) for file, moves in files)
+    text = f"{render_hash} {format} {json.dumps(weights)}"
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 def placeholder(identity: bytes) -> Pending:
     """Stands for a delayed value, by the bytes that Sisyphus hashes it as."""
     return Pending(f"delayed({hashlib.sha256(identity).hexdigest()[:32]})")

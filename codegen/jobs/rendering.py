@@ -6,28 +6,20 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from codegen.network import load
-from codegen.parts import Only
+from codegen.network import Network, load
+from codegen.parts import Parts
 from codegen.spec import read_spec
 from codegen.spec.flattening import flatten, to_yaml, with_values
 
 
-def render_snapshot(
-    text: str,
-    params: Mapping[str, object],
-    target: str,
-    spec_file: Path,
-    model_file: Path,
-    xla: bool = False,
-    only: Only = None,
-) -> str:
-    """Writes the self-contained spec and its model, and gives the model hash."""
+def load_snapshot(
+    text: str, params: Mapping[str, object], spec_file: Path, parts: Parts = ()
+) -> Network:
+    """Writes the self-contained spec, and loads it."""
     spec_file.write_text(
         to_yaml(with_values(json.loads(text), params)), encoding="utf-8"
     )
-    network = load(spec_file, only=only)
-    model_file.write_text(network.render(target, xla=xla), encoding="utf-8")
-    return network.hash
+    return load(spec_file, only=parts or None)
 
 
 def checked_snapshot(path: str, params: Mapping[str, object]) -> str:

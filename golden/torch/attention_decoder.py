@@ -6,9 +6,11 @@ summed weights and the label.
 
 import contextlib
 import copy
+import functools
 import hashlib
 import math
 import os
+import pickle
 import shutil
 import tempfile
 import typing
@@ -265,9 +267,14 @@ class Model(nn.Module):
     def save_weights(self, path: str) -> None:
         save_npz(path, self._weights)
 
-    def load_weights(self, path: str, only: str | list[str] | None = None) -> None:
-        """Loads all weights, or those under the path or paths `only`, as "encoder"."""
-        load_npz(path, self._weights, only)
+    def load_weights(
+        self, path: str | list, only: str | list[str] | None = None
+    ) -> None:
+        """Loads all weights, or those under the path or paths `only`, as "encoder".
+
+        `path` may be a list, such as ["model.npz", ("lm.npz", {"lm": "decoder.lm"})].
+        """
+        load_files(path, self._weights, only)
 
 
 class Weight(typing.NamedTuple):
@@ -275,6 +282,7 @@ class Weight(typing.NamedTuple):
 
     layer: nn.Module
     attribute: str
+    key: str  # in a `state_dict`
     axes: tuple[int, ...]  # for each axis of the tensor, its place in that array
     is_trainable: bool  # as the spec says
 
@@ -364,8 +372,10 @@ class Initializer:
         if path in self.weights:
             return
         axes = axes or tuple(range(len(shape)))
+        attribute = attribute or name
+        key = ".".join([*self._keys_of(self.prefix), attribute])
         weight = Weight(
-            layer, attribute or name, axes, self.trainable and not is_statistic
+            layer, attribute, key, axes, self.trainable and not is_statistic
         )
         self.weights[path] = weight
         value = self._draw(path, shape, init).permute(weight.axes)
@@ -374,6 +384,9 @@ class Initializer:
             layer.register_buffer(weight.attribute, value)
         else:
             setattr(layer, weight.attribute, nn.Parameter(value, self.trainable))
+
+    def _keys_of(self, prefix: str) -> list[str]:
+        return [self.keys.get(name, name) for name in prefix[:-1].split(".")]
 
     def _draw(self, path: str, shape: list[int], init: WeightInit) -> Tensor:
         """Values that depend only on the model's seed and on `path`."""
@@ -391,7 +404,7 @@ class Initializer:
             for name, layer in parent.named_children()
         }
         for prefix, layers in sorted(self.layers.items()):
-            *outer, key = (self.keys.get(name, name) for name in prefix[:-1].split("."))
+            *outer, key = self._keys_of(prefix)
             home = module_at(model, outer)
             # A layer that was renamed, or that shares weights, stands somewhere else.
             for layer in layers:
@@ -1260,13 +1273,125 @@ def save_npz(path: str, weights: dict[str, Weight]) -> None:
     write_npz(path, weights, array)
 
 
+# For a path in a file, the path that it has in the model. "" stands for all.
+Moves = dict[str, str]
+
+
+# A file, or a list in which each is a file or a pair of a file and its `Moves`.
+WeightFiles = str | list[str | tuple[str, Moves]]
+
+
+# What reads each array of a file, by its path in the model.
+Readers = dict[str, typing.Callable[[], numpy.ndarray]]
+
+
+def is_checkpoint(path: str) -> bool:
+    """Whether `torch.save` has written it."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return any(name.endswith("/data.pkl") for name in archive.namelist())
+
+
+def is_under(name: str, root: str) -> bool:
+    return not root or f"{name}.".startswith(f"{root}.")
+
+
+def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
+    """The names that the moves take, each by its new name."""
+    found: dict[str, str] = {}
+    for old, new in moves.items():
+        taken = [name for name in names if is_under(name, old)]
+        if old and not taken:
+            raise ValueError(f"it has nothing under {old}")
+        for name in taken:
+            rest = name.removeprefix(old).lstrip(".")
+            place = f"{new}.{rest}".strip(".")
+            if found.setdefault(place, name) != name:
+                raise ValueError(f"both {found[place]} and {name} would be {place}")
+    return found
+
+
+@contextlib.contextmanager
+def open_npz(path: str, moves: Moves) -> typing.Iterator[Readers]:
+    if os.path.exists(path) and not zipfile.is_zipfile(path):
+        raise ValueError("it is no .npz file, or it is cut short")
+    if is_checkpoint(path):
+        raise ValueError("it is PyTorch's; `netgen convert` makes an .npz file of it")
+    with zipfile.ZipFile(path) as archive:
+
+        def read(member: str) -> numpy.ndarray:
+            with archive.open(member) as stream:
+                return numpy.lib.format.read_array(stream, allow_pickle=False)
+
+        members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+        yield {
+            name: functools.partial(read, members[stored])
+            for name, stored in moved(members, moves).items()
+        }
+
+
+def read_state_dict(path: str) -> dict[str, Tensor]:
+    """From RETURNN's checkpoint, or a bare one. It unpickles no code."""
+    # A learning rate beside the weights may be one of NumPy's numbers.
+    scalar = numpy.float64().__reduce__()[0]
+    harmless = [scalar, (scalar, "numpy.core.multiarray.scalar"), numpy.dtype]
+    harmless += [type(numpy.dtype(name)) for name in ("float32", "float64", "int64")]
+    try:
+        with torch.serialization.safe_globals(harmless):
+            state = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise ValueError("it holds more than tensors, which may be code") from error
+    except RuntimeError as error:
+        raise ValueError(f"it is damaged: {error}") from error
+    if isinstance(state, dict) and isinstance(state.get("model"), dict):
+        state = state["model"]
+    if not isinstance(state, dict) or not all(map(torch.is_tensor, state.values())):
+        raise ValueError("it is no state_dict, and has none under `model`")
+    return state
+
+
+def state_dict_readers(
+    state: dict[str, Tensor], moves: Moves, weights: dict[str, Weight]
+) -> Readers:
+    def as_key(root: str) -> str:
+        """A key has one name for each name of a path."""
+        keys = (w.key for path, w in weights.items() if root and is_under(path, root))
+        return ".".join(next(keys, root).split(".")[: root.count(".") + 1])
+
+    def read(x: Tensor, axes: tuple[int, ...]) -> numpy.ndarray:
+        if x.ndim == len(axes):
+            x = x.movedim(tuple(range(x.ndim)), axes)
+        return widened(x.detach()).numpy()
+
+    paths = {weight.key: path for path, weight in weights.items()}
+    found = moved(state, {old: as_key(new) for old, new in moves.items()})
+    readers = {}
+    for key, stored in found.items():
+        # A stray key must not pass for the weight that has it as its path.
+        name = paths.get(key, f"the key {key}" if key in weights else key)
+        axes = weights[name].axes if name in weights else ()
+        readers[name] = functools.partial(read, state[stored], axes)
+    return readers
+
+
+def listed_files(files: WeightFiles) -> list[tuple[str, Moves]]:
+    def is_pair(x: object) -> bool:
+        return isinstance(x, list | tuple) and len(x) == 2 and isinstance(x[1], dict)
+
+    is_one = is_pair(files) or not isinstance(files, list | tuple)
+    listed: typing.Any = [files] if is_one else files
+    if not listed:
+        raise ValueError("cannot load weights from an empty list of files")
+    return [file if is_pair(file) else (file, {"": ""}) for file in listed]
+
+
 def read_array(
-    archive: zipfile.ZipFile, member: str, shape: tuple[int, ...], dtype: str
+    read: typing.Callable[[], numpy.ndarray], shape: tuple[int, ...], dtype: str
 ) -> numpy.ndarray:
     """An array of this shape and dtype, or a `ValueError` that says why it is unfit."""
     try:
-        with archive.open(member) as stream:
-            stored = numpy.lib.format.read_array(stream, allow_pickle=False)
+        stored = read()
     except Exception as error:  # each decompressor and parser has errors of its own
         raise ValueError(f"cannot be read: {error}") from error
     if stored.dtype.kind != "f":
@@ -1280,55 +1405,87 @@ def read_array(
     return array
 
 
-def read_npz(
-    path: str,
+def add_arrays(
+    arrays: dict[str, numpy.ndarray],
+    readers: Readers,
+    shapes: dict[str, tuple[int, ...]],
+    wanted: set[str],
+    dtype: str,
+) -> typing.Iterator[str]:
+    """Adds those of one file, and gives the problems."""
+    for name in wanted & readers.keys():
+        try:
+            array = read_array(readers[name], shapes[name], dtype)
+        except ValueError as error:
+            yield f"{name} {error}"
+            continue
+        earlier = arrays.setdefault(name, array)
+        if earlier is not array and not numpy.array_equal(earlier, array):
+            yield f"{name} is in two files, with different values"
+
+
+def gather_weights(
+    files: WeightFiles,
+    open_file: typing.Callable[[str, Moves], typing.ContextManager[Readers]],
     shapes: dict[str, tuple[int, ...]],
     only: str | list[str] | None = None,
+    *,
+    allow_others: bool = False,
     dtype: str = "float32",
 ) -> dict[str, numpy.ndarray]:
     """All weights, or those under the paths `only`. An error lists all that is wrong."""
+    listed = listed_files(files)
+    heading = f"cannot load {', '.join(str(path) for path, _ in listed)}:"
     roots = [only] if isinstance(only, str) else list(only or ())
-    if only is not None and not roots:
-        raise ValueError(f"cannot load {path}: `only` names no path")
-    if os.path.exists(path) and not zipfile.is_zipfile(path):
-        raise ValueError(f"cannot load {path}: it is no .npz file, or it is cut short")
-
-    def is_under(name: str, root: str) -> bool:
-        return f"{name}.".startswith(f"{root}.")
+    if only is not None and not (roots and all(roots)):
+        raise ValueError(f"{heading} `only` names no path")
 
     def chosen(names: typing.Iterable[str]) -> set[str]:
-        if not roots:
-            return set(names)
-        return {name for name in names for root in roots if is_under(name, root)}
+        return {
+            name for name in names for root in roots or [""] if is_under(name, root)
+        }
 
     problems = [
         f"the model has no weights under {root}"
         for root in roots
         if not any(is_under(name, root) for name in shapes)
     ]
-    arrays = {}
-    with zipfile.ZipFile(path) as archive:
-        members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        wanted = chosen(shapes)
-        found = chosen(members)
-        problems += [f"{name} is missing" for name in wanted - found]
+    wanted = chosen(shapes)
+    arrays: dict[str, numpy.ndarray] = {}
+    found: set[str] = set()
+    for path, moves in listed:
+        try:
+            with open_file(path, moves) as readers:
+                found |= chosen(readers)
+                problems += add_arrays(arrays, readers, shapes, wanted, dtype)
+        except ValueError as error:
+            raise ValueError(f"cannot load {path}: {error}") from error
+    problems += [f"{name} is missing" for name in wanted - found]
+    if not allow_others:
         problems += [f"{name} is not in the model" for name in found - wanted]
-        for name in wanted & found:
-            try:
-                arrays[name] = read_array(archive, members[name], shapes[name], dtype)
-            except ValueError as error:
-                problems.append(f"{name} {error}")
     if problems:
-        raise ValueError("\n  ".join([f"cannot load {path}:", *sorted(problems)]))
+        raise ValueError("\n  ".join([heading, *sorted(problems)]))
     return arrays
 
 
-def load_npz(
-    path: str, weights: dict[str, Weight], only: str | list[str] | None = None
+def load_files(
+    files: WeightFiles,
+    weights: dict[str, Weight],
+    only: str | list[str] | None = None,
+    allow_others: bool = False,
 ) -> None:
+    def open_file(path: str, moves: Moves) -> typing.ContextManager[Readers]:
+        if not is_checkpoint(path):
+            return open_npz(path, moves)
+        state = read_state_dict(path)
+        return contextlib.nullcontext(state_dict_readers(state, moves, weights))
+
     views = {name: weight.as_stored() for name, weight in weights.items()}
     shapes = {name: tuple(view.shape) for name, view in views.items()}
     is_double = any(view.dtype == torch.float64 for view in views.values())
-    arrays = read_npz(path, shapes, only, "float64" if is_double else "float32")
+    dtype = "float64" if is_double else "float32"
+    arrays = gather_weights(
+        files, open_file, shapes, only, allow_others=allow_others, dtype=dtype
+    )
     for name, array in arrays.items():
         views[name].copy_(torch.from_numpy(array))

@@ -10,7 +10,7 @@ import yaml
 
 import codegen
 from codegen.jobs.identity import hash_of_produced, placeholder, snapshot
-from codegen.jobs.rendering import render_snapshot
+from codegen.jobs.rendering import load_snapshot
 from tests.helpers.paths import GOLDEN
 
 SPEC = """\
@@ -167,13 +167,12 @@ def test_the_job_renders_what_was_hashed_into_one_file(write, tmp_path):
     path, params = write(), {"vocab": 20, "drop": 1e-5, "act": "tanh", "model": "2 * 3"}
     expected, taken = codegen.load(path, params), snapshot(path, params, "tensorflow")
     write(("heads: 2", "heads: 1"))
-    spec, model = tmp_path / "spec.yaml", tmp_path / "model.py"
-    assert (
-        render_snapshot(taken.text, params, "tensorflow", spec, model) == expected.hash
-    )
+    spec = tmp_path / "spec.yaml"
+    network = load_snapshot(taken.text, params, spec)
+    assert network.hash == expected.hash
     assert "include" not in spec.read_text() and "vocab: 20" in spec.read_text()
     assert (
-        model.read_text().partition("import")[2]
+        network.render().partition("import")[2]
         == expected.render().partition("import")[2]
     )
 
@@ -183,16 +182,14 @@ def test_the_job_renders_what_was_hashed_into_one_file(write, tmp_path):
 )
 def test_flattening_keeps_each_golden_as_it_is(path, tmp_path):
     text = snapshot(path, {}, "tensorflow").text
-    render_snapshot(text, {}, "tensorflow", tmp_path / path.name, tmp_path / "model.py")
-    assert (tmp_path / "model.py").read_text() == codegen.load(path).render()
+    network = load_snapshot(text, {}, tmp_path / path.name)
+    assert network.render() == codegen.load(path).render()
 
 
 def test_sizes_are_checked_once_they_are_known(write, tmp_path):
     text = snapshot(write(), {"model": FIRST}, "tensorflow").text
     with pytest.raises(codegen.SpecError, match="model=7"):
-        render_snapshot(
-            text, {"model": 7}, "tensorflow", tmp_path / "s.yaml", tmp_path / "m.py"
-        )
+        load_snapshot(text, {"model": 7}, tmp_path / "s.yaml")
 
 
 def test_finding_an_id_imports_nothing_heavy():

@@ -12,20 +12,25 @@ from tests.helpers.command_line import netgen
 from tests.helpers.models import load_text
 from tests.helpers.paths import GOLDEN, ROOT
 
-RENDERING = "--target=tensorflow{tensorflow,torch,returnn} --no-optimize --xla"
+RENDERING = (
+    "--only= --target=tensorflow{tensorflow,torch,returnn,returnn-torch,minireturnn} "
+    "--no-optimize --xla"
+)
 # Positional arguments in their order; flags with their defaults and their choices.
 COMMANDS = {
     "render": f"spec --set= -o|--output=- {RENDERING}",
-    "hash": "spec --set=",
+    "hash": "spec --set= --only=",
     "check": f"paths+ --update --set= {RENDERING}",
     "dims": "spec --set= --json",
-    "diff": "old? new? --set= --format=text{text,markdown} --git-driver=",
-    "summary": "spec --set= --depth= --json",
+    "diff": "old? new? --set= --only= --format=text{text,markdown} --git-driver=",
+    "summary": "spec --set= --only= --depth= --json",
     "graph": "spec --set= --depth= -o|--output=- --format={dot,mermaid,svg,png}",
     "schema": "--modules-of= -o|--output=-",
-    "run": "spec --set= --target=tensorflow{tensorflow,torch} --inputs= --length=20 "
+    "run": "spec --set= --only= --target=tensorflow{tensorflow,torch} --inputs= --length=20 "
     "--weights= --beam-size= -o|--output=",
-    "convert": "spec --set= source destination",
+    "convert": "spec --set= --only= source destination",
+    "export": "spec --set= --only= --weights= --move= "
+    "--format=onnx{onnx,rasr,savedmodel} -o|--output=",
     "import": "source -o=- --output= --checkpoint= --weights= --execute --epoch=",
 }
 
@@ -68,7 +73,7 @@ def test_the_library():
     defaults = {
         n: p.default for n, p in inspect.signature(codegen.load).parameters.items()
     }
-    assert defaults == {"path": inspect.Parameter.empty, "params": None}
+    assert defaults == {"path": inspect.Parameter.empty, "params": None, "only": None}
     network = signatures(inspect.getsource(codegen.Network), "Network")
     del network["__init__"]  # only `load` makes one
     assert network == {
@@ -91,7 +96,14 @@ def test_what_an_error_holds():
 def test_the_job():
     source = (ROOT / "codegen" / "sisyphus.py").read_text()
     constructor = signatures(source, "RenderNetworkJob")["__init__"]
-    assert constructor == "self, spec, params=None, target='tensorflow', *, xla=False"
+    assert (
+        constructor
+        == "self, spec, params=None, target='tensorflow', *, xla=False, only=None"
+    )
+    constructor = signatures(source, "ExportNetworkJob")["__init__"]
+    assert (
+        constructor == "self, spec, weights, params=None, *, format='onnx', only=None"
+    )
     for output in (
         'out_model = self.output_path("model.py")',
         'out_spec = self.output_path("spec.yaml")',

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import codegen
 from codegen.jobs.identity import snapshot
-from codegen.jobs.rendering import render_snapshot
+from codegen.jobs.rendering import load_snapshot
 from tests.helpers.models import load_text
 from tests.helpers.paths import FAULTS
 
@@ -59,8 +59,7 @@ def test_any_quoted_text_also_survives_a_job(tmp_path_factory, text):
     assert keywords(network.render()) == {"k": text}
     stored = snapshot(yaml.safe_load(spec), {}, "tensorflow", False).text
     folder = tmp_path_factory.mktemp("job")
-    files = folder / "spec.yaml", folder / "model.py"
-    assert render_snapshot(stored, {}, "tensorflow", *files) == network.hash
+    assert load_snapshot(stored, {}, folder / "spec.yaml").hash == network.hash
 
 
 def test_a_comment_that_ends_in_a_colon_is_no_code():

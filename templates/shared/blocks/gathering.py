@@ -18,7 +18,7 @@ def is_under(name: str, root: str) -> bool:
 
 def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
     """The names that the moves take, each by its new name."""
-    found = {}
+    found: dict[str, str] = {}
     for old, new in moves.items():
         taken = [name for name in names if is_under(name, old)]
         if old and not taken:
