@@ -97,6 +97,9 @@ CASES = {
             "left": layer("window", window_size=3, window_right=0, stride=2),
             "valid": layer("window", window_size=3, padding="valid"),
             "output": layer("merge_dims", "centred", axes="except_time"),
+            "_time_last": layer("transpose", perm=["B", "F", "T"]),
+            "_window_last": layer("window", "_time_last", window_size=2),
+            "after_the_window": layer("expand_dims", "_window_last", axis="F"),
         }
     ),
     "positions": Case(

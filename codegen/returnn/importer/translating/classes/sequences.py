@@ -193,13 +193,16 @@ def window(layer: Layer) -> Value:
     )
     steps = axis.resized(left + right - size + stride, over=stride)
     y = y.swap(axis, steps, frames)
-    y = y.but(marked=steps if axis == x.optional_feature else x.optional_feature)
     if layer.get(
         "_use_opt_dim_order", layer.version >= _FIRST_VERSION_WITH_WINDOWS_FIRST
     ):
         first = [frames, steps] if stride == 1 else [steps, frames]
-        return moved(y, [*first, *(a for a in y.axes if a not in first)])
-    return y
+        y = moved(y, [*first, *(a for a in y.axes if a not in first)])
+    # A feature axis that was only the last static one is so afterwards too.
+    feature = x.optional_feature
+    if feature == x.but(marked=None).optional_feature:
+        return y.but(marked=None)
+    return y.but(marked=steps if axis == feature else feature)
 
 
 def _window_of_steps(layer: Layer, x: Value, frames: Axis) -> Value:
