@@ -76,7 +76,7 @@ class Library:
     def __init__(self, packages: Iterable[str], hooks: Iterable[str] = ()) -> None:
         self._hooks = frozenset(hooks)
         self._blocks: dict[str, list[_Piece]] = {}
-        self.modules: set[str] = {"functools", "math", "typing"}
+        self.modules: set[str] = {"copyreg", "functools", "math", "typing"}
         for package in packages:
             (folder,) = import_module(package).__path__
             for file in sorted(Path(folder).glob("*.py")):

@@ -29,17 +29,18 @@ def _write(name, text):
     return path
 
 
-def load_text(yaml_text, params=None):
+def load_text(yaml_text, params=None, only=None):
     """The checked network of a spec that is given as text, which may be indented."""
-    return codegen.load(_write("spec.yaml", textwrap.dedent(yaml_text)), params=params)
+    path = _write("spec.yaml", textwrap.dedent(yaml_text))
+    return codegen.load(path, params=params, only=only)
 
 
-def build(spec, params=None, **render_options):
+def build(spec, params=None, only=None, **render_options):
     """The imported generated module of a spec: its text, or a `Path` to it."""
     if isinstance(spec, Path):
-        network = codegen.load(spec, params=params)
+        network = codegen.load(spec, params=params, only=only)
     else:
-        network = load_text(spec, params)
+        network = load_text(spec, params, only)
     path = _write("generated.py", network.render(**render_options))
     module_spec = importlib.util.spec_from_file_location(path.stem, path)
     module = importlib.util.module_from_spec(module_spec)

@@ -1,0 +1,8 @@
+"""Sisyphus settings for one machine, with short waits."""
+
+WAIT_PERIOD_JOB_FS_SYNC = 0
+WAIT_PERIOD_BETWEEN_CHECKS = 1
+WAIT_PERIOD_CACHE = 1
+WAIT_PERIOD_MTIME_OF_INPUTS = 0
+JOB_AUTO_CLEANUP = False
+CLEANUP_ENVIRONMENT = False
