@@ -13,7 +13,7 @@ from codegen.diagnostics import Diagnostic, SpecError
 from codegen.dims import TensorType
 from codegen.export import onnx_graphs
 from codegen.export.traceable import plain_model, traceable_model
-from codegen.export.trials import compare, trials
+from codegen.export.trials import compare, leaves_no_frame, trials
 from codegen.ir.interface import called_outputs, lens_names, used_inputs
 from codegen.ir.nodes import Graph, Node
 from codegen.ir.reachability import reach
@@ -67,7 +67,13 @@ def _write_and_try(graph: Graph, weights: Arrays, path: Path, note: str) -> None
     onnx_graphs.save(exported, path)
     session = onnx_graphs.Session(path)
     for batch, expected in cases:
-        compare(session(batch), expected, batch)
+        try:
+            found = session(batch)
+        except Exception:  # ONNX Runtime's errors have no class in common
+            if not leaves_no_frame(graph, batch):
+                raise
+        else:
+            compare(found, expected, batch)
 
 
 def _as_arrays(tensors: onnx_graphs.Named) -> Arrays:

@@ -37,6 +37,12 @@ def traced(
 ) -> ir.Model:
     """`function` may use the weights of `model`. Axes of one name have one size."""
 
+    if not example:  # the tracer needs an input
+        spare, sizes = {"spare": torch.zeros([])}, {**shapes, "spare": []}
+        found = traced(model, lambda _: function({}), spare, sizes, outputs)
+        drop(found, spare)
+        return found
+
     class Function(torch.nn.Module):
         def __init__(self) -> None:
             super().__init__()

@@ -15,9 +15,9 @@ from codegen.export.onnx_graphs import Named
 from codegen.export.packing import Slot, pack, slot_of, unpack
 from codegen.export.rasr_trial import ENCODED, SIZE, first_choices, try_graphs
 from codegen.export.scorer_steps import LOG_PROBS, Steps
-from codegen.export.splitting import FRAMES, Split, refusal
+from codegen.export.splitting import FRAMES, ROW, Split, refusal
 from codegen.export.traceable import plain_model, traceable_model
-from codegen.export.trials import trials
+from codegen.export.trials import leaves_no_frame, trials
 from codegen.ir.interface import lens_names
 from codegen.network import Network
 from codegen.running.arrays import Arrays
@@ -52,7 +52,8 @@ def write_scorer(
         raise blame(encoder, weights, list(encoder.outputs.values()), error) from error
     try:
         writer.write_steps()
-        try_graphs(folder, cases)
+        # RASR scores no empty sequence.
+        try_graphs(folder, [c for c in cases if not leaves_no_frame(whole, c[0])])
     except Exception as error:
         raise refusal(parts.loop.control, first_line(error)) from error
 
@@ -70,10 +71,11 @@ class _Writer:
         _, encoder = plain_model(split.encoder, weights)
         _, self._encoder = traceable_model(split.encoder, weights)
         decoder = split.decoder()
-        self._types = {name: node.type for name, node in decoder.inputs.items()}
-        self._plain = Steps(*plain_model(decoder, weights, optimize=False))
+        row = ROW if ROW in decoder.inputs else None
+        self._types = {name: node.type for name, node in split.encoder.outputs.items()}
+        self._plain = Steps(*plain_model(decoder, weights, optimize=False), row)
         module, self._decoder = traceable_model(decoder, weights, optimize=False)
-        self._steps = Steps(module, self._decoder)
+        self._steps = Steps(module, self._decoder, row)
         self._slots: list[Slot] = []
         self._encoded: Named = {}
         if self._types:

@@ -63,8 +63,6 @@ def try_graphs(folder: Path, cases: list[tuple[Arrays, list[Choice]]]) -> None:
             whole = graphs["encoder"](batch)
             size = whole[SIZE][:1]
             encoded = {ENCODED: whole[ENCODED][:1, : size[0]], SIZE: size}
-            if not size[0]:
-                continue  # RASR scores no empty sequence
         first = graphs["state_initializer"](encoded)
         states = {name: np.repeat(x, _BEAM_SIZE, axis=0) for name, x in first.items()}
         for number, choice in enumerate(choices, start=1):

@@ -24,8 +24,9 @@ class Steps:
     `memories` are the keys and values of each cross-attention, which the encoder makes.
     """
 
-    def __init__(self, module: Any, model: Any) -> None:
-        self._module, self._model = module, model
+    def __init__(self, module: Any, model: Any, row: str | None) -> None:
+        """`row` is the name of an input that only needs to have one row."""
+        self._module, self._model, self._row = module, model, row
         self._attention = getattr(module, "CrossAttention", SimpleNamespace())
         self._project = getattr(self._attention, "project", None)
 
@@ -71,7 +72,8 @@ class Steps:
             BeamSearch=search.start,
             check_beam_size=lambda size: size,
         )
-        self._model.search(**inputs, beam_size=search.size)
+        row = {self._row: torch.zeros([1])} if self._row else {}
+        self._model.search(**inputs, **row, beam_size=search.size)
 
 
 class _Search:

@@ -15,6 +15,7 @@ from codegen.ir.reachability import reach
 from codegen.layers.facts import Facts
 
 FRAMES = dynamic_dim("frames", BATCH)
+ROW = "row"  # an input that only gives the batch a size, where no other does
 
 
 class Split:
@@ -60,7 +61,13 @@ class Split:
             node.settled, node.is_result = Facts(()), True
         for node in self._nodes:
             _replace_dims(node, self._renamed)
-        inputs, searches = self.encoder.outputs, {self._name: self.loop}
+        inputs, searches = dict(self.encoder.outputs), {self._name: self.loop}
+        if not any(node.type.batch for node in inputs.values()):
+            position = self.loop.control.position
+            row = inputs[ROW] = self._graph.add(
+                self._graph.root, (ROW,), position, INPUT
+            )
+            row.inferred, row.settled = TensorType((BATCH,)), Facts(())
         return replace(self._graph, inputs=inputs, searches=searches)
 
     def _renamed(self, dim: Dim) -> Dim:

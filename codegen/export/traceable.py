@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -44,6 +46,7 @@ def traceable_model(
 ) -> tuple[Any, Any]:
     module, model = _loaded(graph, weights, _FOR_TRACING, optimize)
     vars(module).update(
+        F=SimpleNamespace(**vars(F) | {"scaled_dot_product_attention": _attention}),
         Loop=_Loop,
         EndingLoop=_EndingLoop,
         longest=_longest,
@@ -96,6 +99,22 @@ def _with_kernel(scan: Callable[..., Tensor]) -> Callable[..., Tensor]:
         return y[:-1, 0].narrow(1, 0, x.shape[0]).transpose(0, 1)
 
     return run
+
+
+def _attention(
+    query: Tensor, keys: Tensor, values: Tensor, attn_mask: Tensor, **_: Any
+) -> Tensor:
+    """The exporter's own form fails on an empty axis."""
+    # [rows, kv_heads, group, query, head], so that a group shares its keys
+    grouped = query.unflatten(1, [keys.shape[1], query.shape[1] // keys.shape[1]])
+    scores = grouped * query.shape[-1] ** -0.5 @ keys[:, :, None].transpose(-2, -1)
+    scores = scores.flatten(1, 2)
+    if attn_mask.dtype == torch.bool:
+        scores = scores.masked_fill(~attn_mask, -math.inf)
+    else:
+        scores = scores + attn_mask
+    weights = scores.softmax(-1).unflatten(1, grouped.shape[1:3])
+    return (weights @ values[:, :, None]).flatten(1, 2)
 
 
 def _longest(lens: Tensor | int) -> int:

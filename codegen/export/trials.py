@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
@@ -25,19 +26,32 @@ class Mismatch(Exception):
 
 def usual_length(graph: Graph) -> int:
     """A length that leaves some frames after all subsampling."""
-    dims = {dim for node in reach(graph.roots) for dim in node.type.dims}
-    lengths = [dim.formula for dim in dims if dim.is_dynamic and not dim.is_computed]
-
-    def size(formula: formulas.Formula, length: int) -> float:
-        def leaf(atom: formulas.Atom) -> formulas.Formula:
-            return formulas.number(atom[2] if atom[0] == "size" else length)
-
-        return sum(float(factor) for _, factor in formulas.substitute(formula, leaf))
-
     length = 11
-    while length < _MOST_FRAMES and any(size(each, length) < 5 for each in lengths):
+    while length < _MOST_FRAMES and _fewest_frames(graph, length) < 5:
         length = 2 * length + 1
     return length
+
+
+def leaves_no_frame(graph: Graph, batch: Arrays) -> bool:
+    """Whether some tensor may be empty, which not all of ONNX Runtime's kernels take."""
+    lengths = (
+        batch[name].shape[axis]
+        for name, node in graph.inputs.items()
+        for axis, dim in enumerate(node.type.dims)
+        if dim.is_dynamic
+    )
+    return _fewest_frames(graph, min(lengths, default=1)) < 1
+
+
+def _fewest_frames(graph: Graph, length: int) -> float:
+    """On any axis, if all inputs have this length."""
+
+    def leaf(atom: formulas.Atom) -> formulas.Formula:
+        return formulas.number(atom[2] if atom[0] == "size" else length)
+
+    dims = {dim for node in reach(graph.roots) for dim in node.type.dynamic_dims}
+    sizes = (formulas.substitute(d.formula, leaf) for d in dims if not d.is_computed)
+    return min((sum(float(n) for _, n in size) for size in sizes), default=math.inf)
 
 
 def trials(

@@ -22,7 +22,7 @@ inputs:
 network:
   lstm: {class: lstm, from: "pool(data, mode=max, size=2)", out_dim: hidden, direction: -1}
   gru: {class: gru, from: lstm, out_dim: hidden}
-  encoder: {class: self_attention, from: gru, heads: 2, positions: relative}
+  encoder: {class: self_attention, from: gru, heads: 2, position: relative}
   decoder:
     class: rec
     axis: label_time
@@ -88,7 +88,7 @@ def test_each_class(export, name):
     [
         ("torch.from_numpy(x.numpy() + 1)", "numpy"),
         (
-            "x + int(str(len(x.new_zeros(9).tolist()))) * torch.compiler.is_exporting()",
+            "x + torch.compiler.is_exporting()",
             "is off by",
         ),
     ],

@@ -18,7 +18,7 @@ def small(name):
 
 LANGUAGE_MODEL = """\
 dims: {vocab: 5}
-inputs: {}
+inputs: {row: {shape: [batch]}}
 network:
   decoder:
     class: rec
@@ -27,7 +27,7 @@ network:
     network:
       embed: {class: embedding, from: prev:output, out_dim: 4}
       placed: embed + positional_encoding(embed)
-      att: {class: self_attention, from: placed, heads: 2, mask: causal, positions: rotary}
+      att: {class: self_attention, from: placed, heads: 2, causal: true, position: rotary}
       logits: {class: linear, from: att + step_index(), out_dim: vocab}
       output: {class: choice, from: log_softmax(logits), initial: 2}
 outputs: []
@@ -135,13 +135,9 @@ def test_a_plain_beam_search_equals_the_models(
 def test_a_language_model_with_a_history_needs_no_encoder(export):
     Path("graphs").mkdir()
     Path("graphs/encoder.onnx").write_text("of an earlier export")
-    export(
-        LANGUAGE_MODEL.replace("inputs: {}", "inputs: {n: {shape: [batch]}}"),
-        "--format",
-        "rasr",
-        "-o",
-        "graphs",
-    )
+    model = export(LANGUAGE_MODEL, "--format", "rasr", "-o", "graphs")
+    assert not Path("graphs/encoder.onnx").exists()
+    assert_finds_the_same(model, {"row": np.zeros(1)}, end_label=0, steps=6)
 
 
 @pytest.mark.parametrize(

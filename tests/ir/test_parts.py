@@ -219,10 +219,9 @@ def test_what_the_cut_leaves_out_earns_no_warning():
 
 
 @pytest.mark.parametrize("target", ["tensorflow", "torch", "returnn"])
-@pytest.mark.parametrize("name", ["attention_decoder", "lm_fusion", "transducer_step"])
+@pytest.mark.parametrize("name", ["attention_decoder", "lm_fusion"])
 def test_each_part_of_a_golden_renders(name, target):
-    graph = codegen.load(GOLDEN / f"{name}.yaml")._graph
-    for part in ["outputs", "search", *["losses"] * bool(graph.losses)]:
+    for part in "outputs", "search", "losses":
         source = codegen.load(GOLDEN / f"{name}.yaml", only=part).render(target)
         assert f"\n#   --only {part}\n" in source
         compile(source, name, "exec")

@@ -47,12 +47,13 @@ class Experiment:
         done = subprocess.run(
             [sys.executable, "-m", "sisyphus", "manager", "-r", "config/experiment.py"],
             cwd=self.folder,
-            stdin=subprocess.DEVNULL,
+            input="c\n",
             capture_output=True,
             text=True,
             timeout=900,
         )
-        assert "All output calculated" in done.stdout + done.stderr, done.stdout[-5000:]
+        log = done.stdout + done.stderr
+        assert "All output calculated" in log or "All calculations are done" in log, log
         before = self.finished
         self.finished = {x.parent for x in (self.folder / "work").rglob("finished")}
         return sorted(Path(job).stem for job in self.finished - before)

@@ -1,8 +1,9 @@
 """The engines' configs as text, and in RETURNN's own reader."""
 
 import importlib.util
-import pickle
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -46,7 +47,8 @@ def refusal(text, target):
 def test_an_input_that_cannot_be_fed_is_refused_at_its_line(
     target, name, shape, reason
 ):
-    text = f'{HEAD}  {name}: {{shape: {shape}}}\nnetwork: {{output: {name}}}\noutputs: {{y: data, z: "{name} + length(data)"}}'
+    text = f"{HEAD}  {name}: {{shape: {shape}}}\nnetwork: {{output: relu(data)}}\n"
+    text += f"losses: {{size: {{class: loss, from: 1.0 * {name}}}}}"
     line, message = refusal(text, target)
     assert line == 4 and f"cannot feed `{name}`" in message and reason in message
 
@@ -82,10 +84,9 @@ def all_blocks(*folders):
 
 
 def test_no_building_block_is_called_like_a_key_of_the_config():
-    import returnn
-
+    (folder,) = importlib.util.find_spec("returnn").submodule_search_locations
     read = re.compile(r"config\.(?:\w+)\(\s*\"(\w+)\"")
-    files = Path(returnn.__file__).parent.rglob("*.py")
+    files = Path(folder).rglob("*.py")
     keys = {key for file in files for key in read.findall(file.read_text())}
     assert {"batch_size", "train_step"} <= keys
     for folder in "returnn_torch", "minireturnn":
@@ -94,13 +95,16 @@ def test_no_building_block_is_called_like_a_key_of_the_config():
 
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
 def test_returnn_can_send_every_building_block_to_its_data_workers(tmp_path):
-    from returnn.config import Config
-
     _, selection = all_blocks("engines", "returnn_torch")
     source = codegen.load(GOLDEN / "lm_fusion.yaml").render("returnn-torch")
     imports = [f"import {name}" for name in selection.imports]
     (tmp_path / "config").write_text("\n".join([source, *imports, *selection.blocks]))
-    config = Config()
-    config.load_file(str(tmp_path / "config"))
-    copy = pickle.loads(pickle.dumps(config))
-    assert copy.typed_value("extern_data").keys() == {"data", "labels"}
+    script = """
+import pickle
+from returnn.config import Config
+config = Config()
+config.load_file("config")
+print(*pickle.loads(pickle.dumps(config)).typed_value("extern_data"))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    assert printed.split() == [b"data", b"labels"]

@@ -1,6 +1,7 @@
 """Training and recognition in each engine, in processes of its own."""
 
 import ast
+import inspect
 import os
 import subprocess
 import sys
@@ -8,7 +9,6 @@ import sys
 import numpy as np
 import pytest
 import torch
-from returnn.datasets import init_dataset
 
 import codegen
 from tests.helpers.models import build
@@ -40,18 +40,32 @@ losses:
   epochs: {class: loss, from: epoch + 0.0 * length(data)}
   steps: {class: loss, from: step + 0.0 * length(data)}
 """
-DEV = {"class": "Task12AXDataset", "num_seqs": 4, "fixed_random_seed": 1}
-TRAINING = f"""
-train = {{"class": "Task12AXDataset", "num_seqs": 40}}
-dev = {DEV}
-optimizer, learning_rate, learning_rate_file = {{"class": "adamw"}}, 0.02, "scores"
+
+
+# The config gets this function too. Importing RETURNN here would end TensorFlow's eager mode.
+def sequences(count):
+    rng = np.random.default_rng(count)
+    frames = [rng.normal(size=[rng.integers(3, 9), 9]) for _ in range(count)]
+    return [{"data": np.float32(x), "classes": np.int32(x[:, 0] > 0)} for x in frames]
+
+
+DATA = f"""
+import numpy as np
+{inspect.getsource(sequences)}
+def dataset(count):
+    dims = {{"data": (9, 2), "classes": (2, 1)}}
+    return {{"class": "StaticDataset", "data": sequences(count), "output_dim": dims}}
+"""
+TRAINING = """
+train, dev = dataset(40), dataset(4)
+optimizer, learning_rate, learning_rate_file = {"class": "adamw"}, 0.02, "scores"
 model, random_seed = "models/epoch", 7
 """
 COMMON = 'device, batch_size, max_seqs, log_verbosity = "cpu", 10000, 4, 4\n'
 NO_WORKERS = 'torch_dataloader_opts, num_workers_per_gpu = {"num_workers": 0}, 0\n'
 FORWARD = f"""{NO_WORKERS}
 task, load = "forward", "models/epoch.001"
-forward_data = forward = {DEV}
+forward_data = forward = dataset(4)
 """
 AUTOCAST = 'torch_amp, torch_amp_options = "bfloat16", {"dtype": "bfloat16"}\n'
 WITH_LM = """
@@ -77,7 +91,7 @@ class Engine:
     def run(self, only, options, *flags, status=0):
         """The user's options stand both before and after the generated text."""
         source = codegen.load(self.spec, only=only).render(self.target)
-        (self.folder / "config.py").write_text(COMMON + source + options)
+        (self.folder / "config.py").write_text(DATA + COMMON + source + options)
         path = {"PYTHONPATH": MINIRETURNN} if self.target == "minireturnn" else {}
         done = subprocess.run(
             [sys.executable, "-m", "returnn", "config.py", *flags],
@@ -122,13 +136,9 @@ def engine(request, tmp_path_factory):
 
 
 def dev_sequences():
-    dev = init_dataset(DEV)
-    dev.init_seq_order(1)
-    dev.load_seqs(0, DEV["num_seqs"])
-    for i in range(DEV["num_seqs"]):
-        data = dev.get_data(i, "data")
-        given = {"data": data[None], "data_lens": [len(data)]}
-        yield dev.get_tag(i), given, dev.get_data(i, "classes")[None]
+    for number, x in enumerate(sequences(4)):
+        given = {"data": x["data"][None], "data_lens": [len(x["data"])]}
+        yield f"seq-{number}", given, x["classes"][None]
 
 
 def test_each_loss_is_reported_under_its_name(engine):
@@ -151,7 +161,7 @@ def test_search_takes_the_language_model_from_a_second_file(engine):
     found = ast.literal_eval((engine.folder / "forward.decoder.py").read_text())
 
     model = engine.model("search", (engine.folder / "lm.pt", {"table": "decoder.lm"}))
-    assert len(found) == DEV["num_seqs"]
+    assert len(found) == 4
     for tag, given, _ in dev_sequences():
         ours = model.search(**given, lm_scale=0.7, beam_size=3)
         scores, texts = zip(*found[tag], strict=True)
@@ -175,10 +185,12 @@ def test_outputs_are_written_by_tag_under_autocast_too(engine):
 
 @pytest.mark.slow
 def test_a_resumed_training_counts_on_with_data_workers_and_autocast(engine):
-    engine.run("losses", TRAINING + AUTOCAST + "num_epochs = 2")
+    # RETURNN cannot send a StaticDataset to a worker.
+    data = 'train = dev = {"class": "Task12AXDataset", "num_seqs": 40}\n'
+    engine.run("losses", TRAINING + data + AUTOCAST + "num_epochs = 2")
     scores = engine.scores(2)
     assert (scores["epochs"], scores["steps"]) == (2, 14.5)
-    assert scores["ce"] < engine.scores(1)["ce"]
+    assert scores["dev ce"] < scores["ce"]
 
 
 @pytest.mark.slow

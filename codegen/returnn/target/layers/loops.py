@@ -45,6 +45,11 @@ def _ends_by_label(loop: Region) -> bool:
     return bool(loop.choice and loop.choice.options["end_label"] and not loop.end)
 
 
+def _is_only_searched(loop: Region) -> bool:
+    """Then the model may have no input with the loop's axis."""
+    return _ends_by_label(loop) and not (loop.choice and loop.choice.tensor("target"))
+
+
 def _may_move_layers(op: Op) -> bool:
     """Whether RETURNN's optimiser, which adds the loop's dim to tensors, is safe."""
     loop = _loop(op)
@@ -76,7 +81,7 @@ def rec(op: Op) -> None:
     axis: Any = loop.dim
     if _ends_by_label(loop):
         steps = Call("SpatialDim", (PathOf((*loop.scope.path, "steps")),))
-        axis = if_searching(steps, axis)
+        axis = steps if _is_only_searched(loop) else if_searching(steps, axis)
     holder = op.layer("loop", "rec", _source_of_steps(op), axis=axis)
     holder.wish, holder.claim = node.layer[-1], Claim.SPEC
     if loop.scope.parent and loop.scope.parent.kind == "repeat":
@@ -97,7 +102,8 @@ def _source_of_steps(op: Op) -> Source | list[Source]:
     """RETURNN has the lengths of an axis only if some layer along it is read."""
     loop = _loop(op)
     readers = (n for n in op.lowering.nodes if n.loop is loop and n.reads_index)
-    if loop.end or any(node.options.get("axis") == loop.dim for node in readers):
+    is_read = any(node.options.get("axis") == loop.dim for node in readers)
+    if loop.end or is_read or _is_only_searched(loop):
         return []
     positions = TensorType((loop.dim,), "int32")
     return op.expanded(op.positions(loop.dim), positions, [loop.batch])
