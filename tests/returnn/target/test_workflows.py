@@ -25,7 +25,8 @@ search_data = {
     "output_dim": {"data": (9, 2)},
 }
 letters = {"vocab_file": None, "labels": list("abcde"), "unknown_label": None}
-extern_data["labels"]["vocab"] = letters
+if "labels" in extern_data:
+    extern_data["labels"]["vocab"] = letters
 load, batch_size, search_do_eval = "ours.001", 1000, False
 search_output_file, search_output_file_format = "found", "py"
 """
@@ -102,7 +103,8 @@ def test_forwarding_needs_no_targets(tmp_path):
 
 
 @pytest.mark.slow
-def test_returnn_searches_with_our_weights(tmp_path):
+@pytest.mark.parametrize("only", [[], ["--only=search"]])
+def test_returnn_searches_with_our_weights(tmp_path, only):
     text = (GOLDEN / "attention_decoder.yaml").read_text(encoding="utf-8")
     spec, params = tmp_path / "model.yaml", {
         "mfcc": 9,
@@ -116,7 +118,15 @@ def test_returnn_searches_with_our_weights(tmp_path):
     randomize_weights(model.parameters(), seed=3)
     model.save_weights(str(tmp_path / "w.npz"))
     assert (
-        netgen("render", spec, *flags, "--target=returnn", "-o", tmp_path / "model.py")
+        netgen(
+            "render",
+            spec,
+            *flags,
+            *only,
+            "--target=returnn",
+            "-o",
+            tmp_path / "model.py",
+        )
         == 0
     )
     assert (
