@@ -27,6 +27,10 @@ search_data = {
 letters = {"vocab_file": None, "labels": list("abcde"), "unknown_label": None}
 if "labels" in extern_data:
     extern_data["labels"]["vocab"] = letters
+else:
+    from returnn.datasets.util.vocabulary import Vocabulary
+
+    vocab_dim.vocab = Vocabulary.create_vocab(**letters)
 load, batch_size, search_do_eval = "ours.001", 1000, False
 search_output_file, search_output_file_format = "found", "py"
 """
@@ -211,7 +215,7 @@ def test_what_does_not_fit_is_named_and_nothing_is_written(fusion, tmp_path, cap
         ),
         ([tmp_path / "absent", tmp_path / "out.npz"], "there is no checkpoint"),
         ([weights, tmp_path / "absent" / "out"], "cannot write"),
-        ([weights, tmp_path / "out.npz"], "one of FROM and TO"),
+        ([weights, tmp_path / "out.npz"], "must differ in format"),
     ):
         assert netgen(*command, *arguments) == 2
         assert message in capfd.readouterr().err
