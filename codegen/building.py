@@ -8,6 +8,8 @@ from codegen.checks.interface import check_interface
 from codegen.checks.loops import check_loops
 from codegen.infer.cache import SharedRules
 from codegen.infer.fixed_point import infer
+from codegen.infer.initializers import use_torch_initializers
+from codegen.infer.weight_changes import change_weights
 from codegen.infer.weight_sharing import (
     find_decayed_weights,
     hash_forget_biases_once,
@@ -45,11 +47,14 @@ def settle(graph: Graph, report: Report, rules: SharedRules) -> None:
     """Pass 2: types and weights. Raises `SpecError` with the mistakes of both passes."""
     infer(graph, report, rules)
     check_loops(graph, report)
+    if graph.spec.initializers == "torch":
+        use_torch_initializers(graph)
     share_weights(graph, report)
     check_interface(graph, report)
     report.raise_if_any()
     # These need every dim and every weight, so they wait for a sound graph.
     check_dim_names(graph, report)
+    change_weights(graph, report)
     find_decayed_weights(graph, report)
     check_numbers(graph, report)
     hash_forget_biases_once(graph)

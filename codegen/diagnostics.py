@@ -130,7 +130,7 @@ def _closest(word: str, candidates: tuple[str, ...]) -> str | None:
     if len(word) > _EXCERPT_WIDTH or len(candidates) > _MOST_CANDIDATES:
         return None
     by_lower_case = {name.lower(): name for name in sorted(candidates)}
-    close = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    close = difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
     return f"did you mean `{by_lower_case[close[0]]}`?" if close else None
 
 

@@ -99,6 +99,8 @@ def _unknown_parts(graph: Graph, parts: Parts) -> Iterator[Diagnostic]:
         hint = f"its parts are {quoted_list(known)}"
         if part.removeprefix("outputs.") in graph.outputs.keys() - outputs.keys():
             hint = "only search gives that output, so take the part `search`"
+        elif "," in part:
+            hint = "give each part an --only of its own"
         elif part not in groups:
             hint = did_you_mean(part, known) or hint
         message = f"{graph.spec.position.source.name} has no part `{part}`"

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
@@ -162,7 +163,7 @@ class ExportNetworkJob(_SpecJob):
 
         files = [(Path(file.get_path()), moves) for file, moves in self.weights]
         path = Path(self.out_model.get_path())
-        export(self._network(self.out_spec), files, path, self.format)
+        export(self._network(self.out_spec), files, path, self.format, logging.warning)
 
 
 def _weight_files(weights: Any) -> list[tuple[tk.Path, dict[str, str]]]:

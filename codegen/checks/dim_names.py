@@ -10,6 +10,7 @@ from codegen.dims.formula import of_atom
 from codegen.ir.dim_listing import dims_with_makers
 from codegen.ir.nodes import Graph, Node
 from codegen.ir.report import Report
+from codegen.layers.loops import history
 
 
 def check_dim_names(graph: Graph, report: Report) -> None:
@@ -39,6 +40,8 @@ def _conflict(dim: Dim, maker: Node | None, other: Dim, rival: Node | None) -> b
     # The results of one loop or branch each announce the dims that leave it.
     if maker is rival or any(node and node.leaves for node in (maker, rival)):
         return False
+    if all(node and node.op is history for node in (maker, rival)):
+        return False  # those of one loop share their dim
     if dim.is_static:
         return dim.size != other.size
     has_own_lengths = dim.formula == of_atom(("length", dim.path))

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from codegen.diagnostics import Diagnostic, Position
-from codegen.ir.nodes import CHOICE, PREV, Graph, Node, Region
+from codegen.ir.nodes import CHOICE, PREV, Graph, Node, Region, Scope
 from codegen.layers.dense import linear
 from codegen.layers.losses import cross_entropy, ctc, transducer
 from codegen.layers.sequence import softmax
+from codegen.spec.syntax import Constant, Entry
 
 
 def suspicions(graph: Graph, used: list[Node]) -> Iterator[Diagnostic]:
     yield from _idle_initials(graph, used)
+    yield from _idle_trainables(graph)
     for node in used:
         if node.op is PREV:
             yield from _state_of_a_branch(node)
@@ -43,6 +45,34 @@ def _idle_initials(graph: Graph, used: list[Node]) -> Iterator[Diagnostic]:
                 "it is only what `prev:` gives at the first step; "
                 "a layer's own state, such as an LSTM's, starts at zero",
             )
+
+
+def _idle_trainables(graph: Graph) -> Iterator[Diagnostic]:
+    for scope in (graph.root, *graph.scopes):
+        for member in scope.members.values() if scope.kind != "repeat" else ():
+            entry = member.spec.options.get("trainable") if member.spec else None
+            if (
+                entry
+                and member.frozen
+                and _says_true(entry)
+                and not _adapts(member, graph)
+            ):
+                yield _warning(
+                    entry.position,
+                    "`trainable: true` has no effect, since this layer is frozen all the same",
+                    "an outer `trainable: false`, `freeze` or `lora` wins, and so does the "
+                    "owner in `weights_of`; `freeze` can name single layers",
+                )
+
+
+def _says_true(entry: Entry) -> bool:
+    """A param may be true only because that is its default."""
+    return isinstance(entry.value, Constant) and entry.value.value is True
+
+
+def _adapts(member: Node | Scope, graph: Graph) -> bool:
+    """Whether it is frozen just by its own `lora`."""
+    return member in graph.tunings and member in graph.tunings[member].trained
 
 
 def _state_of_a_branch(node: Node) -> Iterator[Diagnostic]:

@@ -7,6 +7,7 @@ from codegen.commands.command import Command, CommandError, Status
 from codegen.commands.counts import parse_count
 from codegen.commands.loading import add_only_argument, add_spec_arguments, load_spec
 from codegen.commands.output import refuse_overwriting, write_file, write_stdout
+from codegen.commands.weight_files import add_weights_arguments, warn, weight_files
 from codegen.running.frameworks import FRAMEWORKS, require
 
 
@@ -33,12 +34,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
         default=20,
         help="the padded length of the random batch (default: %(default)s)",
     )
-    parser.add_argument(
-        "--weights",
-        metavar="FILE",
-        type=Path,
-        help="an .npz file from save_weights, or for torch a .pt file (default: the initial weights)",
-    )
+    add_weights_arguments(parser)
     parser.add_argument(
         "--beam-size",
         metavar="N",
@@ -59,9 +55,8 @@ def _run(arguments: Namespace) -> Status:
     network = load_spec(arguments.spec, arguments.overrides, arguments.only)
     graph, beam_size = network._graph, arguments.beam_size
     if beam_size and not graph.searches:
-        raise CommandError(
-            "--beam-size needs a loop with a `choice`, and there is none"
-        )
+        lack = "--only keeps none" if graph.parts else "there is none"
+        raise CommandError(f"--beam-size needs a loop with a `choice`, and {lack}")
     method = "search" if beam_size else "call"
     if not beam_size and graph.parts and graph.losses and not called_outputs(graph):
         method = "losses"
@@ -70,12 +65,12 @@ def _run(arguments: Namespace) -> Status:
         raise CommandError(f"a call of this model has no outputs{hint}")
     require(arguments.target, "`run`")
     if arguments.output:
-        read = {
-            role: getattr(arguments, role) for role in ("spec", "inputs", "weights")
-        }
+        read = {"spec": arguments.spec, "inputs": arguments.inputs}
         refuse_overwriting(arguments.output, **read)
+    files = weight_files(arguments, arguments.output)
 
     from codegen.running import arrays, batches, model, results
+    from codegen.weights.formats import WeightFiles
 
     # A framework takes seconds to import, so whatever can fail without it comes first.
     try:
@@ -84,12 +79,10 @@ def _run(arguments: Namespace) -> Status:
         else:
             lens = arguments.length, (arguments.length + 1) // 2
             batch = batches.random_batch(graph, lens)
-        if arguments.weights and not _is_checkpoint(arguments):
-            arrays.read_arrays(arguments.weights)
+        reader = WeightFiles(network, warn, arguments.target)
+        weights = reader.read(files) if files else None
         given = batch | ({"beam_size": beam_size} if beam_size else {})
-        found = model.run_once(
-            network, arguments.target, method, given, arguments.weights
-        )
+        found = model.run_once(network, arguments.target, method, given, weights)
         if arguments.output:
             write_file(Path(arguments.output), arrays.as_npz(found))
         else:
@@ -97,12 +90,6 @@ def _run(arguments: Namespace) -> Status:
     except MemoryError as error:
         raise CommandError(str(error) or "out of memory") from error
     return Status.FINE
-
-
-def _is_checkpoint(arguments: Namespace) -> bool:
-    from codegen.weights.formats import format_of
-
-    return arguments.target == "torch" and format_of(arguments.weights) == "pt"
 
 
 RUN = Command(

@@ -20,7 +20,6 @@ from codegen.pycode.build import (
     SELF,
     attribute,
     call,
-    infix,
     joined,
     method,
     subscript,
@@ -199,22 +198,26 @@ def _init(weights: WeightsPath, part: Part, owner: Scope) -> Expression:
 
 
 def _as_list(made: list[Expression], repeat: Scope) -> Expression:
-    """A comprehension for the instances that are made alike; the first often is not."""
+    """A comprehension for each run of instances that are made alike."""
     count, counter = len(made), Atom("i")
     if count > 1 and len(set(map(with_plain_indices, made))) == 1:
         return Comprehension((made[0], Atom("_"), call("range", count)))
     general = [
         _counted(code, index_in(repeat, i), counter) for i, code in enumerate(made)
     ]
-    start = count - 1
-    while start and general[start - 1] == general[-1]:
-        start -= 1
-    if start and count - start < 2:
-        return tree(made)
-    variable = Atom("_") if general[-1] == made[-1] else counter
-    numbers = call("range", start, count) if start else call("range", count)
-    alike = Comprehension((general[-1], variable, numbers))
-    return infix(made[:start], "+", alike) if start else alike
+    pieces: list[list[Expression] | Expression] = []
+    for code, run in itertools.groupby(range(count), general.__getitem__):
+        start, *others = run
+        if others or count == 1:
+            variable = Atom("_") if code == made[start] else counter
+            stop = start + 1 + len(others)
+            numbers = call("range", start, stop) if start else call("range", stop)
+            pieces.append(Comprehension((code, variable, numbers)))
+        elif pieces and isinstance(pieces[-1], list):
+            pieces[-1].append(made[start])
+        else:
+            pieces.append([made[start]])
+    return joined("+", map(tree, pieces))
 
 
 def _counted(code: Expression, index: Index, counter: Expression) -> Expression:

@@ -13,7 +13,7 @@ from codegen.emit.repeats import Folder
 from codegen.emit.sizes import Sizes
 from codegen.ir.nodes import Scope
 from codegen.lowering.dialect import Dialect
-from codegen.lowering.references import Member, Setting, StateKey, Variable
+from codegen.lowering.references import TENSOR, Member, Setting, StateKey, Variable
 from codegen.lowering.statements import (
     Assign,
     Condition,
@@ -86,7 +86,13 @@ class Finisher:
         arguments = (
             given if is_own else [self._argument(p, callee.scope) for p in given]
         )
-        result = Assign(statement.origin, call(function, *arguments), results)
+        code = call(function, *arguments)
+        # A state is no tensor that a second run could start from again.
+        is_stateless = not any(variable.state_of for variable in given)
+        are_tensors = results and all(x.annotation == TENSOR for x in results)
+        if callee.scope.recomputes and not is_own and is_stateless and are_tensors:
+            code = call("recompute", function, *arguments)
+        result = Assign(statement.origin, code, results)
         result.is_effect, result.changes = statement.is_effect, statement.changes
         result.shown = None if is_own and results[1:] else next(iter(results), None)
         return result

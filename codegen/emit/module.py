@@ -9,9 +9,11 @@ from functools import cache
 from codegen.diagnostics import Diagnostic, Position, SpecError
 from codegen.emit.classes import ModuleBuilder
 from codegen.emit.header import spec_flags, spec_name
+from codegen.emit.weight_changes import change_lines
 from codegen.ir.hashing import CanonicalForm
 from codegen.ir.interface import parameter_names, used_inputs
 from codegen.ir.nodes import Graph
+from codegen.ir.weights import weight_changes
 from codegen.lowering.context import ModelContext
 from codegen.lowering.dialect import Dialect
 from codegen.lowering.entry_points import entry_point, summary
@@ -91,6 +93,7 @@ def render_module(
         has_user_code=bool(model.imports),
         summary=summary(graph, programs.get("__call__")),
         is_part=bool(graph.parts),
+        changes=change_lines(weight_changes(canonical.values)),
     )
     if addition:
         inputs = {name: used_inputs(graph, p.nodes) for name, p in programs.items()}

@@ -5,22 +5,24 @@ from __future__ import annotations
 from codegen.diagnostics import quoted_list
 from codegen.parts import Only, Parts, named_parts
 
-_KINDS_OF_PARTS = {
+KINDS_OF_PARTS = {
     "onnx": ("outputs",),
     "rasr": ("search",),
     "savedmodel": ("outputs", "search"),
 }
-FORMATS = tuple(_KINDS_OF_PARTS)
+FORMATS = tuple(KINDS_OF_PARTS)
 
 
 def exported_parts(format: str, only: Only) -> Parts:
     """None, if they are all that the format can hold and the spec has."""
     if format not in FORMATS:
         raise ValueError(f"unknown format {format!r}; there are {', '.join(FORMATS)}")
-    kinds, parts = _KINDS_OF_PARTS[format], named_parts(only)
+    kinds, parts = KINDS_OF_PARTS[format], named_parts(only)
     for part in parts:
         if part.partition(".")[0] in {"losses", "outputs", "search"} - {*kinds}:
+            hint = "; the format rasr holds that" * (part == "search")
             raise ValueError(
-                f"the format {format} holds only {quoted_list(kinds)}, and not `{part}`"
+                f"the format {format} holds only {quoted_list(kinds)}, "
+                f"and not `{part}`{hint}"
             )
     return parts or (() if kinds[1:] else kinds)

@@ -124,7 +124,9 @@ def blame(
     node = (nodes or roots)[first]
     node = node.leaves.control if node.leaves else node
     message = f"`{'.'.join(node.layer)}` cannot be exported to ONNX"
-    hint = "`--only outputs.NAME` exports an output that does not need it"
+    hint = None
+    if len(graph.outputs) > 1:
+        hint = "`--only outputs.NAME` exports an output that does not need it"
     reason = first_line(errors.get(first, error))
     return SpecError([Diagnostic(node.position, message, hint, notes=(reason,))])
 

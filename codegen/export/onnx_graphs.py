@@ -70,10 +70,18 @@ def traced(
             verbose=False,
             custom_translation_table=TRANSLATIONS,
         )
+    _check_any_size(program.exported_program)
     widen_unsupported(program.model)
     close_loops(program.model)
     _tidy(program.model, [*example, *outputs], shapes)
     return program.model
+
+
+def _check_any_size(program: Any) -> None:
+    """The tracer follows one side of an `if` on a size, and notes which sizes take it."""
+    for size, bounds in program.range_constraints.items():
+        if str(size).startswith("s") and bounds.upper < _MOST_BYTES:
+            raise ValueError(f"its trace holds only up to a size of {bounds.upper}")
 
 
 def _copy(x: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
+import numpy
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -50,6 +51,7 @@ def traceable_model(
         Loop=_Loop,
         EndingLoop=_EndingLoop,
         longest=_longest,
+        real_fft=_real_fft,
         scan_frames=_scan_frames,
         step_of=_step_of,
         unstack_steps=_Steps,
@@ -102,12 +104,17 @@ def _with_kernel(scan: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _attention(
-    query: Tensor, keys: Tensor, values: Tensor, attn_mask: Tensor, **_: Any
+    query: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    attn_mask: Tensor,
+    scale: float,
+    **_: Any,
 ) -> Tensor:
     """The exporter's own form fails on an empty axis."""
     # [rows, kv_heads, group, query, head], so that a group shares its keys
     grouped = query.unflatten(1, [keys.shape[1], query.shape[1] // keys.shape[1]])
-    scores = grouped * query.shape[-1] ** -0.5 @ keys[:, :, None].transpose(-2, -1)
+    scores = grouped * scale @ keys[:, :, None].transpose(-2, -1)
     scores = scores.flatten(1, 2)
     if attn_mask.dtype == torch.bool:
         scores = scores.masked_fill(~attn_mask, -math.inf)
@@ -115,6 +122,15 @@ def _attention(
         scores = scores + attn_mask
     weights = scores.softmax(-1).unflatten(1, grouped.shape[1:3])
     return (weights @ values[:, :, None]).flatten(1, 2)
+
+
+def _real_fft(rows: Tensor) -> Tensor:
+    """As a product. ONNX Runtime's own is inexact unless the size is a power of two."""
+    size = rows.shape[-1]
+    turns = numpy.outer(numpy.arange(size), numpy.arange(size // 2 + 1)) / size
+    waves = numpy.exp(-2j * math.pi * turns)
+    matrix = numpy.stack([waves.real, waves.imag], -1).reshape(size, -1)
+    return (rows @ torch.tensor(matrix, dtype=rows.dtype)).unflatten(-1, [-1, 2])
 
 
 def _longest(lens: Tensor | int) -> int:

@@ -6,16 +6,21 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
+from codegen.diagnostics import quoted_list
+from codegen.export.formats import KINDS_OF_PARTS
 from codegen.files import replace_files, replace_folder
 from codegen.ir.interface import called_outputs
+from codegen.ir.nodes import Graph
 from codegen.ir.reachability import reach
 from codegen.ir.weights import parameters
 from codegen.network import Network
 from codegen.running.arrays import Arrays
 from codegen.running.errors import RunError
 from codegen.running.frameworks import require
-from codegen.running.model import imports_beside
-from codegen.weights.formats import File, WeightFiles
+from codegen.running.model import running_user_code
+from codegen.weights.formats import File, Warn, WeightFiles
 
 _RASR_FILES = ("encoder", "scorer", "state_initializer", "state_updater")
 # A folder with nothing else in it is an earlier export, and may be replaced.
@@ -26,24 +31,30 @@ _OWN_FILES = {
 }
 
 
-def export(network: Network, files: list[File], path: Path, format: str) -> None:
+def export(
+    network: Network, files: list[File], path: Path, format: str, warn: Warn
+) -> None:
     """`network` has been cut to `exported_parts`."""
     graph = network._graph
     if not graph.parts:
-        has = {"outputs": called_outputs(graph), "search": graph.searches}
-        network = network._other_part([p for p in has if has[p]] or "outputs")
+        network = network._other_part(_usual_parts(graph, format))
     packages = ("torch", "onnxscript", "onnxruntime")
     for package in ("tensorflow",) if format == "savedmodel" else packages:
         require(package, f"the format {format}")
     _check_destination(path, is_folder=format != "onnx")
     if not files and parameters(reach(network._graph.roots)):
         raise RunError("the model has weights: name their file with --weights")
-    weights = WeightFiles(network).read(files) if files else {}
+    target = "tensorflow" if format == "savedmodel" else "torch"
+    weights = WeightFiles(network, warn, target).read(files) if files else {}
+    if unfit := sorted(path for path, x in weights.items() if np.isnan(x).any()):
+        warn(f"{len(unfit)} of the weights hold NaN, first `{unfit[0]}`")
+    if format == "rasr" and len(inputs := network._graph.inputs) > 1:
+        warn(f"RASR feeds its encoder one input, and this takes {quoted_list(inputs)}")
 
     place = Path(os.path.realpath(path))
     with (
         TemporaryDirectory(dir=place.parent, prefix=".netgen-") as folder,
-        imports_beside(graph),
+        running_user_code(graph),
     ):
         draft = Path(folder, place.name)
         _write(network, weights, draft, format)
@@ -52,6 +63,18 @@ def export(network: Network, files: list[File], path: Path, format: str) -> None
         else:  # the graph comes last, after any file with its weights
             drafts = sorted(Path(folder).iterdir(), reverse=True)
             replace_files({place.with_name(x.name): x.read_bytes() for x in drafts})
+
+
+def _usual_parts(graph: Graph, format: str) -> list[str]:
+    has = {"outputs": called_outputs(graph), "search": graph.searches}
+    if parts := [part for part in KINDS_OF_PARTS[format] if has[part]]:
+        return parts
+    if format == "rasr":
+        raise RunError(
+            "the format rasr needs a loop with a `choice`, and there is none"
+        )
+    hint = ": its search can be exported with --format rasr" * bool(graph.searches)
+    raise RunError(f"a call of this model has no outputs{hint}")
 
 
 def _check_destination(path: Path, is_folder: bool) -> None:

@@ -29,8 +29,16 @@ def apply_rule(node: Node, graph: Graph) -> TensorType:
     if loop and not isinstance(steps, Dim):
         raise Mistake("the loop's axis is not known yet")
     inputs = [source.type for source in node.inputs]
+    holder = loop.scope.name if loop and node.region is loop else None
     rule = Rule(
-        inputs, node.slots, options, node.name, node.serial, node.position, steps
+        inputs,
+        node.slots,
+        options,
+        node.name,
+        node.serial,
+        node.position,
+        steps,
+        holder,
     )
     try:
         result = _OWN_RULES[op](node, rule) if op in _OWN_RULES else op.rule(rule)

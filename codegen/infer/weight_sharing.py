@@ -12,6 +12,7 @@ from codegen.ir.report import Report
 from codegen.ir.weights import parameters
 from codegen.layers.attention import cross_attention, self_attention
 from codegen.layers.dense import embedding, linear
+from codegen.layers.facts import UNKNOWN_WEIGHTS
 from codegen.layers.losses import weight_decay
 
 Member = Node | Scope
@@ -77,10 +78,11 @@ def find_decayed_weights(graph: Graph, report: Report) -> None:
     weights = parameters(reach(graph.roots)) if decays else {}
     for node in decays:
         paths, found = node.options["paths"], set()
+        min_rank = node.options["min_rank"]
         candidates = [
             path
             for path, (weight, trains) in weights.items()
-            if trains and len(weight.dims) >= node.options["min_rank"]
+            if trains and (len(weight.dims) >= min_rank or weight is UNKNOWN_WEIGHTS)
         ]
         for start in [f"{path}." for path in paths] if paths else [""]:
             under = {path for path in candidates if f"{path}.".startswith(start)}
@@ -94,7 +96,10 @@ def find_decayed_weights(graph: Graph, report: Report) -> None:
                 )
                 entry = node.entries.get("paths")
                 report.add(mistake, entry.value.position if entry else node.position)
-        node.settled = node.facts.with_hashed(paths=tuple(sorted(found)), min_rank=0)
+        if all(weights[path][0] is not UNKNOWN_WEIGHTS for path in found):
+            min_rank = 0  # the paths say it all
+        hashed = {"paths": tuple(sorted(found)), "min_rank": min_rank}
+        node.settled = node.facts.with_hashed(**hashed)
 
 
 def hash_forget_biases_once(graph: Graph) -> None:
@@ -182,6 +187,12 @@ def _share(node: Node, member: Member) -> None:
         raise Mistake(
             f"this `{node.class_name}` cannot share the weights of "
             f"the `{owner.class_name}` layer `{owner.name}`"
+        )
+    if UNKNOWN_WEIGHTS in node.facts.weights and any(
+        node.options[name] != owner.options[name] for name in ("module", "kwargs")
+    ):
+        raise Mistake(
+            f"`{node.name}` needs the `module` and `kwargs` of `{owner.name}`"
         )
     if mine != theirs:
         raise Mistake(

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
@@ -28,8 +28,8 @@ from codegen.ir.canonical_order import (
     operand_places,
 )
 from codegen.ir.nodes import COPY, INPUT, PREV, Graph, Node
-from codegen.ir.weights import named_weights
-from codegen.layers.facts import Facts
+from codegen.ir.weights import base_weights
+from codegen.layers.facts import Facts, WeightChange
 from codegen.layers.initializers import Initializer
 from codegen.layers.kinds import NewDim
 
@@ -204,6 +204,8 @@ class _Writer:
             folder = ".".join(node.weights_path)
             for name, trainable, shape in form.weights:
                 text += f" {_KINDS[trainable, node.frozen]} {folder}.{name} {shape}"
+        if node.changes:
+            text += _changes(node.changes)
         if node.leaves and is_exit(node):
             text += f" of {names[node.leaves.control]}"
         if node.region:
@@ -284,9 +286,20 @@ def _pairs(node: Node) -> str:
 
 def _tied_weights(node: Node) -> str:
     text = ""
-    for path, weight, trains in sorted(named_weights(node), key=itemgetter(0)):
+    for path, weight, trains in sorted(base_weights(node), key=itemgetter(0)):
         text += f" {_KINDS[True, not trains]} {path} {list(weight.shape)}"
     return f"{text} transposed"
+
+
+def _changes(changes: Mapping[str, WeightChange]) -> str:
+    text = ""
+    for path, (adapter, noise, dropout) in sorted(changes.items()):
+        if adapter:
+            kind = _KINDS[True, not adapter.trains]
+            text += f" lora {kind} {path} {adapter.rank} {_literal(adapter.scale)}"
+        text += f" noise {path} {_literal(noise)}" if noise else ""
+        text += f" dropout {path} {_literal(dropout)}" if dropout else ""
+    return text
 
 
 def _type_text(x: TensorType, write: Callable[[Dim], str]) -> str:

@@ -16,8 +16,9 @@ from codegen.diagnostics import Position
 from codegen.dims import BATCH, Dim, TensorType
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import RegionKind
-from codegen.layers.facts import Facts
+from codegen.layers.facts import Facts, WeightChange
 from codegen.layers.traits import EVERYWHERE, HERE, Reach
+from codegen.layers.tuning import Lora
 from codegen.spec.syntax import Entry, LayerSpec, ModuleSpec, Spec
 
 Path = tuple[str, ...]
@@ -112,6 +113,8 @@ class Scope:
         region: Where its members run.
         arguments: The members that stand for the entries of `from`.
         weights_path: What the paths of its members' weights start with.
+        dropped: With `layer_drop`, the node that stands for its result.
+        recomputes: Whether it has `recompute`.
     """
 
     kind: ScopeKind
@@ -125,6 +128,8 @@ class Scope:
     arguments: dict[str, Node] = field(default_factory=dict)
     weights_path: Path = ()
     frozen: bool = False
+    dropped: Node | None = None
+    recomputes: bool = False
 
     def outwards(self) -> Iterator[Scope]:
         scope: Scope | None = self
@@ -158,6 +163,7 @@ class Node:
         given: The options as they were read.
         inferred: Its type, and `settled` its facts, once inference has come by.
         tied: The layer whose `weight` it uses, transposed.
+        changes: What happens to its weights before it reads them, by their paths.
     """
 
     serial: int
@@ -181,6 +187,7 @@ class Node:
     weights_path: Path = ()
     frozen: bool = False
     tied: Node | None = None
+    changes: Mapping[str, WeightChange] | None = None
 
     def __repr__(self) -> str:
         return f"Node({self.name})"
@@ -273,12 +280,26 @@ class Node:
 _FIELDS_OF = attrgetter(*(field.name for field in fields(Node)))
 
 
+@dataclass
+class Tuning:
+    """A layer's `lora`, `weight_noise` and `weight_dropout`.
+
+    `trained` are the layers in it whose adapters train: nothing but `lora` freezes them.
+    """
+
+    lora: Lora | None
+    noise: float | None
+    dropout: float | None
+    trained: set[Node | Scope] = field(default_factory=set)
+
+
 @dataclass(eq=False)
 class Graph:
     """A network. After pass 2, `nodes` is in dependency order and each has its type.
 
     Attributes:
         sharers: For each layer with `weights_of`, the layer that it names.
+        tunings: For each layer that has its weights changed, how.
         searches: The loops with a `choice`, by path.
         parts: What `--only` has cut it down to. Without any, it is the whole model.
     """
@@ -292,6 +313,7 @@ class Graph:
     losses: dict[str, Node] = field(default_factory=dict)
     searches: dict[str, Region] = field(default_factory=dict)
     sharers: dict[Node | Scope, Node | Scope] = field(default_factory=dict)
+    tunings: dict[Node | Scope, Tuning] = field(default_factory=dict)
     parts: tuple[str, ...] = ()
 
     @property

@@ -53,7 +53,7 @@ class Sweep:
                 rules = SharedRules(graph)
             if fits:
                 for node in graph.nodes:
-                    node.inferred = node.settled = node.tied = None
+                    node.inferred = node.settled = node.tied = node.changes = None
                 settle(graph, environment.report, rules)
         except (Mistake, SpecError):
             return False

@@ -8,23 +8,30 @@ from typing import Any
 from codegen.diagnostics import Mistake
 from codegen.dims import UNKNOWN, Dim, TensorType, as_dim
 from codegen.dims.tensor_type import mismatch
-from codegen.layers.attention_mask import MASK
+from codegen.layers.attention_mask import MASK, check_mask_inputs
+from codegen.layers.attention_positions import POSITION_OPTIONS, settle_positions
 from codegen.layers.declaration import Option, layer
-from codegen.layers.initializers import GLOROT_UNIFORM, INITIALIZER, ZEROS
+from codegen.layers.initializers import (
+    GLOROT_UNIFORM,
+    INITIALIZER,
+    ZEROS,
+    like_torch_attention,
+)
 from codegen.layers.kinds import (
     AXIS,
     BOOLEAN,
     NEW_DIM,
-    POSITIVE,
+    NON_NEGATIVE,
     RATE,
     TENSOR,
     Keyword,
 )
-from codegen.layers.positions import BASE, axis_and_feature
+from codegen.layers.positions import axis_and_feature
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
 from codegen.layers.traits import EVERYWHERE, PAST, AxisUse, Options, Reaches
 
+_EPSILON = 1e-6
 _SHARED_OPTIONS = {
     "heads": Option(NEW_DIM, "The number of heads."),
     "kv_heads": Option(
@@ -36,6 +43,18 @@ _SHARED_OPTIONS = {
     "head_dim": Option(
         NEW_DIM, "The size of a head. Default: the feature dim over `heads`.", None
     ),
+    "value_dim": Option(
+        NEW_DIM, "The size of a head's values. Default: `head_dim`.", None
+    ),
+    "scale": Option(
+        NON_NEGATIVE, "The factor on the scores. Default: `1 / sqrt(head_dim)`.", None
+    ),
+    "qk_norm": Option(
+        Keyword("none", "rms_norm", "layer_norm"),
+        "A norm on each head's queries and keys, before any rotation.",
+        "none",
+    ),
+    "qk_norm_epsilon": Option(NON_NEGATIVE, "That norm's `epsilon`.", _EPSILON),
     "out_dim": Option(
         NEW_DIM, "The feature dim of the result. Default: that of the input.", None
     ),
@@ -45,7 +64,7 @@ _SHARED_OPTIONS = {
     "output_projection": Option(
         BOOLEAN,
         "Whether there is an `output`. Without it, the result is the heads side by "
-        "side, of size `heads * head_dim`.",
+        "side, of size `heads * value_dim`.",
         True,
     ),
     "weight_init": Option(
@@ -60,22 +79,17 @@ _SELF_OPTIONS = {
     "mask": Option(
         MASK,
         "Which keys a query sees, by their positions from 0: "
-        "`key // 4 <= query // 4`, `abs(query - key) <= 8`.",
+        "`key // 4 <= query // 4`, `abs(query - key) <= 8`. It may read tensors of "
+        "whole numbers or bools, with a value for all, for each row or for each "
+        "query: `key // chunk <= query // chunk`.",
         None,
     ),
-    "position": Option(
-        Keyword("none", "relative", "clipped", "rotary"),
-        "How positions enter the scores.",
-        "none",
-    ),
-    "max_distance": Option(POSITIVE, "Where `position: clipped` clips.", 16),
-    "rotary_base": Option(BASE, "The base of `position: rotary`.", 10000.0),
+    **POSITION_OPTIONS,
 }
-_POSITION_OF_OPTION = {"max_distance": "clipped", "rotary_base": "rotary"}
 
 
 def _has_dropout(options: Mapping[str, Any]) -> bool:
-    return bool(options["dropout"])
+    return bool(options["dropout"] or options.get("position_dropout"))
 
 
 def _reach(options: Options) -> Reaches:
@@ -86,16 +100,19 @@ def _reach(options: Options) -> Reaches:
     "self_attention",
     _SELF_OPTIONS,
     has_weights=True,
+    torch_initializers=like_torch_attention,
     draws=_has_dropout,
+    broadcasts=("mask", "table"),
     axes=AxisUse(folds_others=True),
     reach=_reach,
 )
 def self_attention(rule: Rule) -> TensorType:
-    """`output(softmax(scores / sqrt(head_dim)) @ value(x))`, for each head.
+    """`output(softmax(scale * scores) @ value(x))`, for each head.
 
     `query`, `key`, `value` and `output` are each laid out as a `linear`, with the heads
-    outermost. A query that sees no key passes zeros to `output`. The score of the query
-    `q` at position `i` for the key `k` at `j` depends on `position`:
+    outermost. `qk_norm` adds `query_norm.scale` and `key_norm.scale` `[head_dim]`, and
+    as `layer_norm` a `bias` for each. A query that sees no key passes zeros to `output`.
+    The score of the query `q` at position `i` for the key `k` at `j` depends on `position`:
 
     - `none`: `q . k`.
     - `relative` (Dai et al. 2019): `(q + content_bias) . k + (q + position_bias) . r`,
@@ -105,8 +122,15 @@ def self_attention(rule: Rule) -> TensorType:
     - `clipped` (Shaw et al. 2018, on the keys only): `q . (k + r)`, where `r` is row
       `clip(j - i, -max_distance, max_distance) + max_distance` of
       `position.weight [2 * max_distance + 1, head_dim]`.
-    - `rotary` (Su et al. 2021): `q . k`, after elements `n` and `n + head_dim / 2` of
-      each are rotated by its position times `rotary_base ** (-2 * n / head_dim)`.
+    - `learned`: as `relative`, but `r` is the head's part of that row of
+      `position.weight [2 * max_distance + 1, heads * head_dim]`.
+    - `rotary` (Su et al. 2021): `q . k`, after pair `n` of each is rotated by its
+      position times `rotary_base ** (-2 * n / rotary_dim)`. The pair is the elements `n`
+      and `n + rotary_dim / 2`, or if `interleaved`, `2 * n` and `2 * n + 1`.
+    - `buckets` (T5, Raffel et al. 2020): `q . k`, and after `scale` the head's entry of
+      `table` for the bucket of `j - i` is added. Without `causal`, the second half of the
+      buckets is for later keys. Of a side's buckets, half hold one distance each, and
+      the others grow on a logarithmic scale up to `max_bucket_distance`.
     """
     x = rule.floats()
     axis, feature = axis_and_feature(rule, x)
@@ -118,7 +142,8 @@ def self_attention(rule: Rule) -> TensorType:
         )
     out = _projections(rule, feature, feature)
     if feature is not UNKNOWN:
-        _positions(rule, feature)
+        settle_positions(rule, feature)
+    check_mask_inputs(rule, rule.with_batch(x) if rule.stepwise else x, axis)
     if not rule.stepwise:
         return x.replace(feature, out)
     rule.make("history", axis)
@@ -133,12 +158,13 @@ def self_attention(rule: Rule) -> TensorType:
         "axis": Option(AXIS, "The memory's axis. Default: its only dynamic dim.", None),
     },
     has_weights=True,
+    torch_initializers=like_torch_attention,
     draws=_has_dropout,
     broadcasts=("memory",),
     axes=AxisUse(pairs=True),
 )
 def cross_attention(rule: Rule) -> TensorType:
-    """`output(softmax(query(x) . key(memory) / sqrt(head_dim)) @ value(memory))`.
+    """`output(softmax(scale * query(x) . key(memory)) @ value(memory))`.
 
     The weights are laid out as in `self_attention`. Each position of `x` is a query of
     its own, so `x` needs no sequence axis. Any dim of `memory` besides `axis` and its
@@ -171,23 +197,50 @@ def _projections(rule: Rule, feature: Dim, memory_feature: Dim) -> Dim:
     if feature is UNKNOWN:
         return UNKNOWN if options["out_dim"] is None else rule.new_dim("out_dim", "out")
     heads, kv_heads, head_dim = _heads(rule, feature)
-    size, kv_size = heads * head_dim, kv_heads * head_dim
-    rule.make("qkv", size + kv_size * 2, chosen=True)
-    out = _out_dim(rule, feature, size)
+    value_dim = _value_dim(rule, head_dim)
+    size, key_size = heads * head_dim, kv_heads * head_dim
+    value_size, context_size = kv_heads * value_dim, heads * value_dim
+    rule.make("qkv", size + key_size + value_size, chosen=True)
+    out = _out_dim(rule, feature, context_size)
+    if options["scale"] == head_dim.static_size**-0.5:
+        options["scale"] = None
     if options["key_bias"] == options["bias"]:
         options["key_bias"] = None
     maps = {
         "query": (feature, size),
-        "key": (memory_feature, kv_size),
-        "value": (memory_feature, kv_size),
-        **({"output": (size, out)} if options["output_projection"] else {}),
+        "key": (memory_feature, key_size),
+        "value": (memory_feature, value_size),
+        **({"output": (context_size, out)} if options["output_projection"] else {}),
     }
     for name, (source, target) in maps.items():
         rule.weight(f"{name}.weight", source, target)
         is_exception = name == "key" and options["key_bias"] is not None
         if options["key_bias" if is_exception else "bias"]:
             rule.weight(f"{name}.bias", target)
+    _head_norms(rule, head_dim)
     return out
+
+
+def _value_dim(rule: Rule, head_dim: Dim) -> Dim:
+    if rule.options["value_dim"] is not None:
+        value_dim = _static(rule, "value_dim")
+        if value_dim.size != head_dim.size:
+            return value_dim
+    rule.options["value_dim"] = None
+    return head_dim
+
+
+def _head_norms(rule: Rule, head_dim: Dim) -> None:
+    kind = rule.options["qk_norm"]
+    if kind == "none":
+        if rule.options["qk_norm_epsilon"] != _EPSILON:
+            message = "`qk_norm_epsilon` needs `qk_norm`"
+            raise Mistake(message, option="qk_norm_epsilon")
+        return
+    for name in ("query_norm", "key_norm"):
+        rule.weight(f"{name}.scale", head_dim)
+        if kind == "layer_norm":
+            rule.weight(f"{name}.bias", head_dim)
 
 
 def _heads(rule: Rule, feature: Dim) -> tuple[Dim, Dim, Dim]:
@@ -230,31 +283,11 @@ def _out_dim(rule: Rule, feature: Dim, size: Dim) -> Dim:
         rule.options["out_dim"] = size.size
     out = rule.new_dim("out_dim", "out")
     if not is_free and out.size != size.size:
+        per_head = "value_dim" if rule.options["value_dim"] else "head_dim"
         raise Mistake(
             f"without an output projection the result has the size {size.size}, "
-            f"`heads * head_dim`, but `out_dim` has the size {out.size}",
-            hint="set `head_dim`",
+            f"`heads * {per_head}`, but `out_dim` has the size {out.size}",
+            hint=f"set `{per_head}`",
             option="out_dim",
         )
     return out
-
-
-def _positions(rule: Rule, feature: Dim) -> None:
-    options, position = rule.options, rule.options["position"]
-    for option, owner in _POSITION_OF_OPTION.items():
-        if position != owner and options[option] != _SELF_OPTIONS[option].default:
-            raise Mistake(f"`{option}` needs `position: {owner}`", option=option)
-    heads, head_dim = as_dim(options["heads"]), options["head_dim"]
-    if position == "relative":
-        rule.weight("position.weight", feature, heads * head_dim)
-        rule.weight("content_bias", heads, head_dim)
-        rule.weight("position_bias", heads, head_dim)
-    elif position == "clipped":
-        distances = as_dim(2 * options["max_distance"] + 1)
-        rule.weight("position.weight", distances, head_dim)
-    elif position == "rotary" and head_dim.size % 2:
-        raise Mistake(
-            f"`rotary` turns pairs of elements, but a head has {head_dim.size}",
-            hint="choose an even `head_dim`",
-            option="position",
-        )

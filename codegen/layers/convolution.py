@@ -8,7 +8,12 @@ from codegen.dims.dim import as_dim
 from codegen.layers.declaration import Option, layer
 from codegen.layers.dense import BIAS, OUT_DIM
 from codegen.layers.elementwise import ACTIVATION
-from codegen.layers.initializers import BIAS_INIT, WEIGHT_INIT
+from codegen.layers.initializers import (
+    BIAS_INIT,
+    WEIGHT_INIT,
+    like_torch_linear,
+    like_torch_transposed,
+)
 from codegen.layers.kinds import PADDING, POSITIVE, ListOf
 from codegen.layers.pooling import (
     WINDOW_OPTIONS,
@@ -44,6 +49,7 @@ _OPTIONS = {
         ),
     },
     has_weights=True,
+    torch_initializers=like_torch_linear,
     axes=AxisUse(folds_others=True),
     reach=windows_reach,
 )
@@ -86,6 +92,7 @@ def conv(rule: Rule) -> TensorType:
         ),
     },
     has_weights=True,
+    torch_initializers=like_torch_transposed,
     axes=AxisUse(folds_others=True),
 )
 def transposed_conv(rule: Rule) -> TensorType:

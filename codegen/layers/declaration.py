@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from codegen.dims import TensorType
+from codegen.layers.facts import Facts
 from codegen.layers.kinds import TENSOR, Kind
 from codegen.layers.rule import Rule
 from codegen.layers.traits import AxisUse, Options, Reaches
@@ -44,6 +45,7 @@ class LayerClass:
         reach: For settled options, how far it looks along the axes that they name.
             Without this it is taken to see all of those axes.
         reads_index: In a loop it reads the step's index, and keeps no state.
+        precedes_loops: It has no inputs, and runs once before any loop around it.
         opens: The kind of region that its inner layers run in.
         fold: Computes the result from inputs that are all numbers.
         broadcasts: The tensor options ("from" for the inputs) that may lack the dim
@@ -51,6 +53,8 @@ class LayerClass:
         mixes_rows: A row's result may depend on other rows, or on its tensors' ranks,
             so a loop has to compute it step by step.
         is_opaque: It runs code that the spec does not show, which may have side effects.
+        torch_initializers: For its facts, the options that give it PyTorch's first
+            weights.
         is_later: It came after the first release, whose specs may have a param of its
             name. So such a param hides it.
     """
@@ -69,11 +73,13 @@ class LayerClass:
     reach: Callable[[Options], Reaches] | None = None
     axes: AxisUse = AxisUse()
     reads_index: bool = False
+    precedes_loops: bool = False
     opens: RegionKind | None = None
     fold: Callable[..., Any] | None = None
     broadcasts: tuple[str, ...] = ()
     mixes_rows: bool = False
     is_opaque: bool = False
+    torch_initializers: Callable[[Facts], Options] | None = None
     is_later: bool = False
 
     @cached_property
@@ -95,6 +101,14 @@ class LayerClass:
     @cached_property
     def tensor_options(self) -> list[str]:
         return [name for name, o in self.options.items() if o.kind is TENSOR]
+
+    @cached_property
+    def formula_options(self) -> set[str]:
+        return {name for name, o in self.options.items() if o.kind.variables}
+
+    def may_lack_dim(self, slot: str) -> bool:
+        """Whether `broadcasts` covers this tensor. A part such as "mask.0" is its option's."""
+        return slot.partition(".")[0] in self.broadcasts
 
     @cached_property
     def family(self) -> str:

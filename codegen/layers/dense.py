@@ -6,7 +6,13 @@ from codegen.diagnostics import Mistake
 from codegen.dims import TensorType
 from codegen.layers.declaration import Option, layer
 from codegen.layers.elementwise import ACTIVATION
-from codegen.layers.initializers import BIAS_INIT, INITIALIZER, WEIGHT_INIT
+from codegen.layers.initializers import (
+    BIAS_INIT,
+    INITIALIZER,
+    WEIGHT_INIT,
+    like_torch_embedding,
+    like_torch_linear,
+)
 from codegen.layers.kinds import AXIS, BOOLEAN, NEW_DIM, RATE, ListOf
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import FEATURE_AXIS
@@ -26,6 +32,7 @@ BIAS = Option(BOOLEAN, "Whether there is a `bias`.", True)
         "bias_init": BIAS_INIT,
     },
     has_weights=True,
+    torch_initializers=like_torch_linear,
 )
 def linear(rule: Rule) -> TensorType:
     """`x @ weight + bias`, with `weight [in, out]` and `bias [out]`."""
@@ -37,7 +44,12 @@ def linear(rule: Rule) -> TensorType:
     return x.replace(feature, out)
 
 
-@layer("embedding", {"out_dim": OUT_DIM, "weight_init": WEIGHT_INIT}, has_weights=True)
+@layer(
+    "embedding",
+    {"out_dim": OUT_DIM, "weight_init": WEIGHT_INIT},
+    has_weights=True,
+    torch_initializers=like_torch_embedding,
+)
 def embedding(rule: Rule) -> TensorType:
     """The row of `weight [vocab, out]` for each label. `vocab` is the input's `sparse`."""
     x = rule.inputs[0]
@@ -84,6 +96,7 @@ def prelu(rule: Rule) -> TensorType:
             "The dims, besides the batch, along which the mask varies. Default: all.",
             None,
         ),
+        "per_row": Option(BOOLEAN, "`false` gives all rows one mask.", True),
     },
     draws=lambda options: True,
     axes=AxisUse(alike="shared_axes"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
@@ -20,6 +21,29 @@ class Weight(NamedTuple):
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(dim.static_size for dim in self.dims)
+
+    @property
+    def size(self) -> int:
+        """0 for `UNKNOWN_WEIGHTS`."""
+        return math.prod(self.shape) if self.name else 0
+
+
+# Those of a user's module, which only running it can tell.
+UNKNOWN_WEIGHTS = Weight("", ())
+
+
+class Adapter(NamedTuple):
+    """Adds `scale * lora_a @ lora_b` to a weight."""
+
+    rank: int
+    scale: float
+    trains: bool
+
+
+class WeightChange(NamedTuple):
+    adapter: Adapter | None = None
+    noise: float = 0.0
+    dropout: float = 0.0
 
 
 class MadeDim(NamedTuple):

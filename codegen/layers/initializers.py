@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 from codegen.diagnostics import Mistake, did_you_mean, quoted_list
 from codegen.dims.tensor_type import FLOAT, LARGEST_FLOAT
 from codegen.layers.declaration import REQUIRED, Option
+from codegen.layers.facts import Facts
 from codegen.layers.kinds import NON_NEGATIVE, REAL, Invocation, Keyword, Kind, Word
+from codegen.layers.traits import Options
 
 
 class Initializer(NamedTuple):
@@ -102,3 +105,46 @@ GLOROT_UNIFORM = INITIALIZER.convert("glorot_uniform")
 
 WEIGHT_INIT = Option(INITIALIZER, "The first values of `weight`.", GLOROT_UNIFORM)
 BIAS_INIT = Option(INITIALIZER, "The first values of `bias`.", ZEROS)
+
+
+class FanUniform(Initializer):
+    """`uniform` within `1 / sqrt(fan)` of zero. Only the generated code tells them apart."""
+
+    @classmethod
+    def of(cls, fan: int) -> FanUniform:
+        return cls("uniform", (("max", fan**-0.5), ("min", -(fan**-0.5))))
+
+    @property
+    def fan(self) -> int:
+        return round(float(dict(self.options)["max"]) ** -2)
+
+
+# The same, for the weight's own fan-in.
+FAN_IN_UNIFORM = INITIALIZER.convert(
+    Invocation("variance_scaling", {"scale": 1 / 3, "distribution": "uniform"})
+)
+
+
+def like_torch_linear(facts: Facts) -> Options:
+    bias = FanUniform.of(math.prod(facts.weights[0].shape[:-1]))
+    return {"weight_init": FAN_IN_UNIFORM, "bias_init": bias}
+
+
+def like_torch_transposed(facts: Facts) -> Options:
+    *window, _, out = facts.weights[0].shape
+    first = FanUniform.of(math.prod(window) * out)
+    return {"weight_init": first, "bias_init": first}
+
+
+def like_torch_recurrent(facts: Facts) -> Options:
+    cell = facts.options.get("cell_dim") or facts.options["out_dim"]
+    first = FanUniform.of(cell.static_size)
+    return {"weight_init": first, "recurrent_init": first, "bias_init": first}
+
+
+def like_torch_embedding(facts: Facts) -> Options:
+    return {"weight_init": Initializer("normal")}
+
+
+def like_torch_attention(facts: Facts) -> Options:
+    return {"weight_init": FAN_IN_UNIFORM}

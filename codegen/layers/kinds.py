@@ -38,6 +38,10 @@ class Invocation:
     keywords: Mapping[str, Any]
 
 
+class Slot(str):
+    """In an option with `variables`, the name under which its layer has a tensor."""
+
+
 def describe(value: object) -> str:
     if isinstance(value, Word):
         return f"`{value.text}`"
@@ -59,14 +63,17 @@ class Kind:
         keywords: Words that beat a param of the same name. Only those of format 1
             belong here: a keyword that is added later loses to a param.
         variables: The names that the option is an expression over. `convert` then
-            gets it as nested tuples `(class name, operand, ...)`.
+            gets it as nested tuples `(class name, operand, ...)`. An operand may be
+            a `Slot`, such as "mask.0".
         takes_text: Whether a quoted `"007"` is that text to it, and not a number.
+        takes_mapping: Whether it reads `{a: 1}` as `dict(a=1)`.
     """
 
     description = "an expression over layers"
     keywords: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
     takes_text = False
+    takes_mapping = False
 
     def convert(self, value: Any) -> Any:
         """The option's value, in its one normal form."""

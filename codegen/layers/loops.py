@@ -5,6 +5,7 @@ from __future__ import annotations
 from codegen.diagnostics import Mistake, quoted_list
 from codegen.dims import BATCH, UNKNOWN, Dim, TensorType
 from codegen.dims.dim import dynamic_dim
+from codegen.dims.formula import leaves
 from codegen.dims.tensor_type import FLOAT
 from codegen.layers.declaration import Option, layer
 from codegen.layers.facts import MadeDim
@@ -144,6 +145,31 @@ def step_index(rule: Rule) -> TensorType:
     """The index `i` of the innermost loop's step: an int32 scalar."""
     _loop_of(rule, "step_index")
     return TensorType((), "int32")
+
+
+@layer("history", mixes_rows=True, is_later=True)
+def history(rule: Rule) -> TensorType:
+    """`x` of each step so far, this one included, as a sequence.
+
+    Its dim is `LOOP.so_far`, for all histories of one loop. In search, each hypothesis
+    has its own. It cannot stand in a branch, and keeps its readers inside the loop.
+    """
+    loop, x = _loop_of(rule, "history"), rule.inputs[0]
+    if rule.holder is None:
+        raise Mistake(
+            "`history` cannot stand in a branch, where rows would skip steps",
+            hint="put it in the loop itself; the branch can read it",
+        )
+    for dim in x.dynamic_dims:
+        if any(atom[1].startswith(f"{rule.holder}.") for atom in leaves(dim.formula)):
+            raise Mistake(
+                f"the size of `{dim}` is found at each step, so its steps do not line up",
+                hint="reduce over that dim first",
+            )
+    batch = loop.batch or BATCH
+    so_far = dynamic_dim(f"{rule.holder}.so_far", batch, rule.position).but(parent=loop)
+    rule.made.append(MadeDim(so_far, False))
+    return x.after_batch(so_far, batch)
 
 
 @layer(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from codegen.diagnostics import Mistake
 from codegen.dims import Dim, TensorType, as_dim
 from codegen.layers.declaration import Option, layer
-from codegen.layers.initializers import WEIGHT_INIT
+from codegen.layers.initializers import WEIGHT_INIT, like_torch_embedding
 from codegen.layers.kinds import INTEGER, NATURAL, POSITIVE, Keyword, Real
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
@@ -62,6 +62,7 @@ def positional_encoding(rule: Rule) -> TensorType:
         "weight_init": WEIGHT_INIT,
     },
     has_weights=True,
+    torch_initializers=like_torch_embedding,
 )
 def positional_embedding(rule: Rule) -> TensorType:
     """A learned vector for each position, with the dims of `x`. It is not added to it.

@@ -15,6 +15,7 @@ from codegen.layers.initializers import (
     INITIALIZER,
     WEIGHT_INIT,
     check_first_value,
+    like_torch_recurrent,
 )
 from codegen.layers.kinds import BOOLEAN, DIRECTION, NEW_DIM, RATE, REAL, Keyword, Real
 from codegen.layers.rule import Rule
@@ -93,6 +94,7 @@ def _reach(options: Options) -> Reaches:
     "lstm",
     _LSTM_OPTIONS,
     has_weights=True,
+    torch_initializers=like_torch_recurrent,
     draws=_is_random,
     axes=AxisUse(folds_others=True),
     reach=_reach,
@@ -171,6 +173,7 @@ def _check_prerequisites(rule: Rule) -> None:
         ),
     },
     has_weights=True,
+    torch_initializers=like_torch_recurrent,
     axes=AxisUse(folds_others=True),
     reach=_reach,
 )
@@ -192,7 +195,14 @@ def gru(rule: Rule) -> TensorType:
     return result
 
 
-@layer("rnn", _OPTIONS, has_weights=True, axes=AxisUse(folds_others=True), reach=_reach)
+@layer(
+    "rnn",
+    _OPTIONS,
+    has_weights=True,
+    torch_initializers=like_torch_recurrent,
+    axes=AxisUse(folds_others=True),
+    reach=_reach,
+)
 def rnn(rule: Rule) -> TensorType:
     """`h = tanh(x @ weight + h @ recurrent_weight + bias)`, which starts from zeros.
 

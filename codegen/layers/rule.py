@@ -30,6 +30,7 @@ class Rule:
         slots: The place in `inputs` of each tensor option that is given.
         key: Identifies the layer among all others.
         loop: The dim of the innermost loop around the layer.
+        holder: The path of that loop, unless a branch lies between the two.
     """
 
     inputs: list[TensorType]
@@ -39,6 +40,7 @@ class Rule:
     key: int
     position: Position
     loop: Dim | None = None
+    holder: str | None = None
     stepwise: bool = False
     made: list[MadeDim] = field(default_factory=list)
     weights: list[Weight] = field(default_factory=list)

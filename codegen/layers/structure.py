@@ -6,6 +6,7 @@ from codegen.dims import TensorType
 from codegen.layers.declaration import Option, layer
 from codegen.layers.kinds import BOOLEAN, NEW_DIM, POSITIVE, TENSOR, TEXT, ListOf
 from codegen.layers.rule import Rule
+from codegen.layers.tuning import TUNING_OPTIONS
 
 COMMON_OPTIONS = {
     "from": Option(TENSOR, "The input: an expression, or a list of them.", None),
@@ -22,6 +23,7 @@ COMMON_OPTIONS = {
         "The dims of what `prev:` gives, where nothing else settles them.",
         None,
     ),
+    **TUNING_OPTIONS,
 }
 
 

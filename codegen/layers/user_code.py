@@ -8,6 +8,7 @@ from typing import Any
 from codegen.diagnostics import Mistake
 from codegen.dims import Dim, TensorType
 from codegen.layers.declaration import Option, layer
+from codegen.layers.facts import UNKNOWN_WEIGHTS
 from codegen.layers.kinds import BOOLEAN, DTYPE, TEXT, Invocation, Kind, Word, describe
 from codegen.layers.reshaping import name_dims
 from codegen.layers.rule import Rule
@@ -20,6 +21,7 @@ class Keywords(Kind):
 
     description = "a mapping of names to numbers, texts, booleans, `null` or lists"
     takes_text = True
+    takes_mapping = True
 
     def convert(self, value: Any) -> tuple[tuple[str, Any], ...] | None:
         if not isinstance(value, Invocation) or value.function != "dict":
@@ -47,35 +49,41 @@ class Keywords(Kind):
 
 
 KEYWORDS = Keywords()
+_OF_BOTH = {
+    "shape": Option(SHAPE, "The result's dims. Default: the first input's.", None),
+    "dtype": Option(DTYPE, "The result's dtype. Default: the first input's.", None),
+    "lengths": Option(
+        BOOLEAN,
+        "Whether the lengths of its dynamic dims follow each tensor, as in "
+        "`f(x, x_lens, y)`.",
+        False,
+    ),
+    "kwargs": Option(
+        KEYWORDS,
+        "Constant keyword arguments: `{eps: 1e-5, mode: reflect}`, or in a call "
+        "`dict(eps=1e-5)`. A param gives its value, a static dim its size, and "
+        "any other word is text. So is whatever stands in quotes and is no "
+        'expression over params or dims: `"007"`, `"mel-scale"`.',
+        None,
+    ),
+}
+_TRAITS = {
+    "arity": None,
+    "broadcasts": ("from",),
+    "mixes_rows": True,
+    "is_opaque": True,
+    "axes": AxisUse(takes_any_rank=True),
+}
 
 
 @layer(
     "python",
     {
         "function": Option(TEXT, "The function, as `package.module:name`."),
-        "shape": Option(SHAPE, "The result's dims. Default: the first input's.", None),
-        "dtype": Option(DTYPE, "The result's dtype. Default: the first input's.", None),
-        "lengths": Option(
-            BOOLEAN,
-            "Whether the lengths of its dynamic dims follow each tensor, as in "
-            "`f(x, x_lens, y)`.",
-            False,
-        ),
-        "kwargs": Option(
-            KEYWORDS,
-            "Constant keyword arguments: `{eps: 1e-5, mode: reflect}`, or in a call "
-            "`dict(eps=1e-5)`. A param gives its value, a static dim its size, and "
-            "any other word is text. So is whatever stands in quotes and is no "
-            'expression over params or dims: `"007"`, `"mel-scale"`.',
-            None,
-        ),
+        **_OF_BOTH,
         "version": Option(TEXT, "Change it whenever the function changes.", None),
     },
-    arity=None,
-    broadcasts=("from",),
-    mixes_rows=True,
-    is_opaque=True,
-    axes=AxisUse(takes_any_rank=True),
+    **_TRAITS,
 )
 def python(rule: Rule) -> TensorType:
     """Calls a function with the tensors of `from`. Only the generated file imports it.
@@ -86,9 +94,35 @@ def python(rule: Rule) -> TensorType:
     The hash holds `function`, `kwargs` and `version`, but not the function's body. So
     equal layers on equal inputs are one call; another `version` makes them two.
     """
+    _check_name(rule, "function", "a function")
+    return _result(rule)
+
+
+@layer(
+    "python_module",
+    {
+        "module": Option(TEXT, "Its class, as `package.module:Name`."),
+        **_OF_BOTH,
+        "version": Option(TEXT, "Change it whenever the class changes.", None),
+    },
+    **_TRAITS,
+    has_weights=True,
+    is_later=True,
+)
+def python_module(rule: Rule) -> TensorType:
+    """A user's own `nn.Module` or `tf.Module`, with its weights under the layer's path.
+
+    It is made with `kwargs`, and called as the function of a `python` layer is.
+    [Fine-tuning](fine-tuning.md#a-module-of-your-own) has the rules.
+    """
+    _check_name(rule, "module", "a class")
+    rule.weights.append(UNKNOWN_WEIGHTS)
+    return _result(rule)
+
+
+def _result(rule: Rule) -> TensorType:
     if kwargs := rule.options["kwargs"]:
         rule.hashed["kwargs"] = tuple((name, _typed(value)) for name, value in kwargs)
-    _check_name(rule.options["function"])
     first, shape = rule.inputs[0], rule.options["shape"]
     dims = name_dims(rule, "shape", first.dims if shape is None else shape)
     rule.options["dtype"] = rule.options["dtype"] or first.dtype
@@ -116,13 +150,14 @@ def _is_plain_name(word: str) -> bool:
     return is_name and not word.startswith("__")
 
 
-def _check_name(function: str) -> None:
+def _check_name(rule: Rule, option: str, kind: str) -> None:
     """The name goes into the generated file as it is, so it must be nothing more."""
+    function = rule.options[option]
     module, _, name = function.partition(":")
     for word in (*module.split("."), *name.split(".")):
         if not _is_plain_name(word):
             raise Mistake(
-                f"expected a function as `package.module:name`, not {function!r}",
+                f"expected {kind} as `package.module:name`, not {function!r}",
                 hint="each part is a plain name: no keyword, call or leading `__`",
-                option="function",
+                option=option,
             )

@@ -9,7 +9,12 @@ from typing import Any
 from codegen.dims import BEAM, Dim
 from codegen.dims.tensor_type import layout
 from codegen.ir.nodes import INPUT, Node
-from codegen.layers.initializers import GLOROT_UNIFORM, Initializer
+from codegen.layers.initializers import (
+    FAN_IN_UNIFORM,
+    GLOROT_UNIFORM,
+    FanUniform,
+    Initializer,
+)
 from codegen.lowering.context import MethodContext
 from codegen.lowering.cursor import Cursor
 from codegen.lowering.frames import Frame
@@ -188,6 +193,10 @@ class Op(Cursor):
 
 
 def _initializer(initializer: Initializer) -> Expression:
+    if isinstance(initializer, FanUniform):
+        return call("uniform_for_fan", Setting(initializer.fan, "fan"))
+    if initializer == FAN_IN_UNIFORM:
+        return Name("fan_in_uniform_init")
     function = Name(f"{initializer.name}_init")
     if not initializer.options or initializer == GLOROT_UNIFORM:
         return function if not initializer.options else Name("glorot_uniform_init")

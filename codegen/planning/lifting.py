@@ -37,7 +37,7 @@ def lift(node: Node, dim: Dim, batch: Dim, has_dim: set[Node]) -> None:
     slot_names = {index: name for name, index in node.slots.items()}
     for index, source in enumerate(node.inputs):
         if source not in has_dim:
-            if slot_names.get(index, "from") in node.traits.broadcasts:
+            if node.traits.may_lack_dim(slot_names.get(index, "from")):
                 continue
             result = lifted(source.type, dim, batch)
             wide = node.inputs[index] = helper_node(

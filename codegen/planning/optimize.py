@@ -67,6 +67,7 @@ def _must_keep_its_place(program: Program, loop: Region) -> bool:
 def _hoist(loop: Region, inside: list[Node], everything: bool) -> list[Node]:
     """Moves out what is needed before the first step, or all that no step changes."""
     first = [node.inputs[0] for node in inside if node.op is PREV and node.loop is loop]
+    first += [node for node in inside if node.traits.precedes_loops]
     if loop.choice is not None:
         first += [loop.choice.inputs[index] for index in loop.choice.slots.values()]
     needed = set(post_order(first, lambda n: n.inputs if loop.holds(n) else ()))

@@ -46,6 +46,8 @@ def _has_too_many_axes(node: Node, most_axes: int) -> bool:
     if node.op is dropout:
         # Merging would change a seed's masks. Neighbours that are alike count as one.
         shared = node.options.get("shared_axes", ())
+        if not node.options["per_row"]:
+            shared = (*shared, node.type.batch)
         runs = itertools.groupby(dim in shared for dim in node.type.layout)
         return len(list(runs)) > most_axes
     if node.traits.axes.folds_others:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from codegen.dims import TensorType
+from codegen.dims import Dim, TensorType
+from codegen.dims.formula import leaves
 from codegen.ir.nodes import COPY, Node, Region
 from codegen.ordering import on_cycles, post_order, reversed_edges
 from codegen.planning.sameness import delicate_loops
@@ -78,17 +79,25 @@ def _can_vectorize(node: Node, loop: Region) -> bool:
         return False
     if node.is_random and node.type.batch is None:
         return False  # all rows share its draw
-    shared = [i for name, i in node.slots.items() if name in node.op.broadcasts]
+    shared = [i for name, i in node.slots.items() if node.op.may_lack_dim(name)]
     whole = node.inputs if node.reads_index else [node.inputs[i] for i in shared]
     if any(map(loop.holds, whole)):
+        return False
+    if any(_is_found_in(dim, loop) for dim in node.named_dims() if dim != loop.dim):
         return False
     return all(_can_stack(other.type, loop) for other in (node, *node.inputs))
 
 
 def _can_stack(x: TensorType, loop: Region) -> bool:
-    inner = loop.scope.name + "."
     return (
         len(x.dims) < _MAX_RANK
         and x.batch in (None, loop.batch)
-        and not any(dim.is_computed and dim.path.startswith(inner) for dim in x.dims)
+        and not any(_is_found_in(dim, loop) for dim in x.dims)
     )
+
+
+def _is_found_in(dim: Dim, loop: Region) -> bool:
+    """Whether a layer of the loop gives its lengths."""
+    inner = loop.scope.name + "."
+    paths = (dim.path, *(atom[1] for atom in leaves(dim.formula)))
+    return dim.is_computed and any(path.startswith(inner) for path in paths)

@@ -15,6 +15,7 @@ from codegen.layers.kinds import Word, describe
 from codegen.resolve.environment import environment_of
 from codegen.resolve.evaluation import as_mistake
 from codegen.resolve.foreign_names import class_hint
+from codegen.resolve.formula_inputs import cut_out_tensors
 from codegen.resolve.lookup import Lookup, find_first, unknown_layer
 from codegen.resolve.options import OptionReader, unknown_option
 from codegen.resolve.placement import NETWORKS
@@ -232,12 +233,15 @@ class Edges:
             joined = self._part_of(node, sources[0][0].position, "concat")
             joined.op, joined.inputs = CLASSES["concat"], node.inputs
             joined.given, node.inputs = dict(joined.op.defaults), [joined]
-        for name in op.tensor_options:
-            if name in entries:
-                node.slots[name] = len(node.inputs)
-                node.inputs.append(
-                    self.node_for(entries[name].value, scope, node.layer)
-                )
+        tensors = {n: entries[n].value for n in op.tensor_options if n in entries}
+        for name in op.formula_options & entries.keys():
+            variables = op.options[name].kind.variables
+            formula, parts = cut_out_tensors(entries[name], variables, scope)
+            entries = {**entries, name: formula}
+            tensors.update(parts.items())
+        for name, expr in tensors.items():
+            node.slots[name] = len(node.inputs)
+            node.inputs.append(self.node_for(expr, scope, node.layer))
         activation = self._options.read_all(node, op, entries)
         _check_arity(op, len(sources), node)
         node.op = op

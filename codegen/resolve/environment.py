@@ -62,6 +62,12 @@ class Environment(Evaluator):
         self.params, self.dims, self._effort.terms = params, dims, 0
         self.forget()
 
+    def without_names(self) -> Environment:
+        """An empty one, whose work counts towards the same limits."""
+        empty = Environment({}, {}, self.report, self.readings)
+        empty._effort = self._effort
+        return empty
+
     @cached_property
     def likeness(self) -> Hashable:
         """Equal for instances in which an option has one value. After `check_all`."""

@@ -232,4 +232,8 @@ def _dim_of(position: Position, x: TensorType, wanted: Any) -> Dim:
     rule = Rule([x], {}, {}, "", 0, position)
     if wanted == BATCH and x.batch:
         return x.batch
+    if isinstance(wanted, Word) and wanted.text == "dynamic":
+        if len(x.dynamic_dims) != 1:
+            raise Mistake(f"`dynamic` means the only dynamic dim, but this is {x}")
+        return x.dynamic_dims[0]
     return rule.feature(x) if wanted is None else rule.find(x, AXIS.convert(wanted))

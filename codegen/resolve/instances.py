@@ -7,10 +7,12 @@ from functools import partial
 from codegen.diagnostics import Mistake
 from codegen.ir.nodes import Node, Scope
 from codegen.layers.structure import COMMON_OPTIONS
+from codegen.layers.tuning import TUNING_OPTIONS
 from codegen.resolve.edges import Edges
 from codegen.resolve.environment import Environment, environment_of
 from codegen.resolve.options import unknown_option
 from codegen.resolve.quoted_text import texts_of
+from codegen.spec.shipped import is_shipped
 from codegen.spec.syntax import Constant, Entry, LayerSpec, ModuleSpec
 
 
@@ -20,7 +22,10 @@ def instance_environment(
     """The module's params and dims, with the values that `layer` gives them."""
     assert scope.parent
     outer = scope.parent.lexical
-    root = environment_of(outer).parent or environment_of(outer)
+    *_, top = outer.outwards()
+    root = environment_of(top)
+    if is_shipped(module.position.source.name):
+        root = root.without_names()  # so no name of the spec changes its meaning
     environment = Environment(
         module.params, module.dims, root.report, root.readings, root, scope.path
     )
@@ -47,7 +52,7 @@ def _settings(layer: LayerSpec, module: ModuleSpec) -> list[Entry]:
     """The options of an instance that set its module's params and dims."""
     settable = {**module.params, **module.dims}
     for entry in settable.values():
-        if entry.name in COMMON_OPTIONS:
+        if entry.name in COMMON_OPTIONS and entry.name not in TUNING_OPTIONS:
             message = f"`{entry.name}` is an option of every layer; choose another name"
             raise Mistake(message, position=entry.position)
         has_no_value = isinstance(entry.value, Constant) and entry.value.value is None

@@ -138,6 +138,8 @@ class Lookup:
             trail.append(member)
         if member.kind == "branches":
             return self._merge(member, parts, trail, reader)
+        if member.dropped and tuple(parts) in ((), ("output",)):
+            return member.dropped
         inner = member_of(member, parts[0] if parts else None, reader)
         if member.kind != "loop":
             return self._descend(inner, parts[1:], trail, reader)

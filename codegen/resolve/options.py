@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,11 +16,11 @@ from codegen.layers.declaration import Option
 from codegen.layers.elementwise import OPERATORS, SYNONYMS
 from codegen.layers.kinds import TEXT, Word, describe
 from codegen.layers.structure import COMMON_OPTIONS
-from codegen.layers.user_code import KEYWORDS
 from codegen.resolve.arithmetic import at, fold
 from codegen.resolve.environment import Environment, environment_of
 from codegen.resolve.evaluation import NodeFinder
 from codegen.resolve.foreign_names import option_hint
+from codegen.resolve.formula_inputs import MAX_FORMULA_DEPTH, TensorPart
 from codegen.resolve.quoted_text import texts_of, with_texts
 from codegen.spec.syntax import (
     Call,
@@ -34,7 +33,6 @@ from codegen.spec.syntax import (
     Operation,
 )
 
-MAX_FORMULA_DEPTH = 50
 Values = dict[str, Any]
 
 
@@ -128,9 +126,6 @@ class OptionReader:
         return values
 
     def _value(self, node: Node, entry: Entry, option: Option, scope: Scope) -> Any:
-        if option.kind is KEYWORDS and isinstance(entry.value, MappingExpr):
-            as_call = Call(entry.value.position, "dict", (), entry.value.entries)
-            entry = replace(entry, value=as_call)
         return read_option(
             entry,
             option,
@@ -172,11 +167,27 @@ def common_option(layer: LayerSpec, option: str, scope: Scope) -> Any:
     )
 
 
+def tuning_option(member: Node | Scope, option: str) -> Any:
+    """One of `TUNING_OPTIONS`, unless the layer's module has that name itself."""
+    holder = member.scope if isinstance(member, Node) else member.parent
+    instance = member
+    if isinstance(member, Scope) and member.kind == "repeat":
+        instance = member.members["0"]
+    module = instance.module if isinstance(instance, Scope) else None
+    is_modules = module and (option in module.params or option in module.dims)
+    is_broken = isinstance(instance, Node) and instance.op is None
+    if member.spec is None or holder is None or is_modules or is_broken:
+        return COMMON_OPTIONS[option].default
+    return common_option(member.spec, option, holder.lexical)
+
+
 def read_option(
     entry: Entry, option: Option, environment: Environment, find_node: NodeFinder | None
 ) -> Any:
     """The option's value in its normal form, or a `Lazy` that will give it."""
     expr, kind = entry.value, option.kind
+    if kind.takes_mapping and isinstance(expr, MappingExpr):
+        expr = Call(expr.position, "dict", (), expr.entries)
     word = str(expr) if isinstance(expr, Name) else None
     value: Any
     if word is not None and word in kind.keywords:
@@ -216,6 +227,8 @@ def _formula(
     """An expression over `variables`, as nested tuples `(class name, operand, ...)`."""
     if isinstance(expr, Name) and str(expr) in variables:
         return str(expr)
+    if isinstance(expr, TensorPart):
+        return expr.slot
     if depth > MAX_FORMULA_DEPTH:
         message = (
             f"this expression is nested past the limit of {MAX_FORMULA_DEPTH} levels"
@@ -233,7 +246,9 @@ def _formula(
     if op is None or op.arity != len(operands):
         value = environment.evaluate(expr)
         if isinstance(value, Word):
-            value.mistake.notes = (f"it may use {quoted_list(variables)} and params",)
+            value.mistake.notes = (
+                f"it may use {quoted_list(variables)}, params and layers",
+            )
             raise value.mistake
         if not isinstance(value, int | float | Dim):
             raise Mistake(

@@ -27,10 +27,12 @@ from codegen.resolve.edges import Edges, Source, built_in, sources_of
 from codegen.resolve.environment import Environment, environment_of, refuse_open_sizes
 from codegen.resolve.foreign_names import class_hint
 from codegen.resolve.instances import instance_environment
+from codegen.resolve.layer_drop import add_layer_drop
 from codegen.resolve.options import common_option, unknown_option
 from codegen.resolve.placement import NETWORKS, check_placement
 from codegen.resolve.size_limits import check_expansion, too_many_layers
 from codegen.resolve.sweep_record import Readings
+from codegen.resolve.tuning import read_tunings
 from codegen.resolve.weight_paths import place_weights
 from codegen.spec import limits
 from codegen.spec.syntax import (
@@ -85,6 +87,7 @@ class _Resolver:
         self._read_state_shapes()
         self._close_regions()
         self.readings.take(partial(place_weights, graph, self.report))
+        self.readings.take(partial(read_tunings, graph, self.report))
         return graph
 
     def _add_inputs(self) -> None:
@@ -121,7 +124,9 @@ class _Resolver:
             self.edges.count_operands(len(sources) - 1, layer.position, scope)
         try:
             self._check_name(scope, name, layer)
-            scope.members[name] = self._member(scope, name, layer, sources)
+            member = scope.members[name] = self._member(scope, name, layer, sources)
+            if "layer_drop" in layer.options:
+                add_layer_drop(member, self.graph, self.edges)
         except Mistake as mistake:
             self.report.add(mistake, layer.position, scope)
             scope.members[name] = node = self._node(scope, name, layer)

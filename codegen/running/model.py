@@ -2,19 +2,24 @@
 
 import inspect
 import sys
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from codegen.diagnostics import quoted_list
+from codegen.diagnostics import SpecError, quoted_list
 from codegen.ir.nodes import Graph
+from codegen.ir.reachability import reach
 from codegen.network import Network
-from codegen.running.arrays import Arrays
+from codegen.running.arrays import Arrays, as_npz
 from codegen.running.errors import RunError
+
+_GENERATED = "<generated>"
 
 
 def run_once(
@@ -22,18 +27,20 @@ def run_once(
     target: str,
     method: str,
     arguments: Mapping[str, object],
-    weights: Path | None,
+    weights: Arrays | None,
 ) -> Arrays:
     """The results of the `method` "call", "search" or "losses", outside training."""
     generated = generated_module(network, target)
     try:
-        with _FRAMEWORKS[target](generated.Model) as (model, call):
+        with (
+            running_user_code(network._graph),
+            _FRAMEWORKS[target](generated.Model) as (model, call),
+        ):
             function = getattr(model, call if method == "call" else method)
             _check_complete(function, arguments)
             if weights:
-                model.load_weights(str(weights))
-            with imports_beside(network._graph):
-                found = function(**arguments)
+                _load(model, weights)
+            found = function(**arguments)
             if method == "losses":
                 found = {
                     f"{name}_{part}": x
@@ -45,8 +52,42 @@ def run_once(
         raise RunError(str(error)) from error
 
 
+def _load(model: Any, weights: Arrays) -> None:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "weights.npz")
+        path.write_bytes(as_npz(weights))
+        model.load_weights(str(path))
+
+
+def weight_shapes(network: Network, target: str) -> dict[str, tuple[int, ...]]:
+    """As the generated model has them."""
+    with running_user_code(network._graph):
+        model = generated_module(network, target).Model()
+    if target == "tensorflow":
+        return {path: tuple(x.shape) for path, x in model.parameters().items()}
+    return {path: tuple(x.as_stored().shape) for path, x in model._weights.items()}
+
+
 @contextmanager
-def imports_beside(graph: Graph) -> Iterator[None]:
+def running_user_code(graph: Graph) -> Iterator[None]:
+    """A failure in a model with `python` layers is most likely theirs, and no crash."""
+    try:
+        with _imports_beside(graph):
+            yield
+    except (RunError, SpecError, OSError, MemoryError, ValueError):
+        raise
+    except Exception as error:
+        is_opaque = any(node.traits.is_opaque for node in reach(graph.roots))
+        if not is_opaque:
+            raise
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f", at {frame.filename}:{frame.lineno}" * (frame.filename != _GENERATED)
+        reason = f"{type(error).__name__}: {error}"
+        raise RunError(f"a `python` layer fails{place}: {reason}") from error
+
+
+@contextmanager
+def _imports_beside(graph: Graph) -> Iterator[None]:
     """Lets a user's code find its imports as a script beside the spec would."""
     folder = Path(graph.spec.position.source.name).parent
     sys.path.insert(0, str(folder))
@@ -90,8 +131,8 @@ def generated_module(network: Network, target: str) -> Any:
 def import_source(source: str, graph: Graph) -> Any:
     module = ModuleType("generated")
     try:
-        with imports_beside(graph):
-            exec(compile(source, "<generated>", "exec"), vars(module))
+        with _imports_beside(graph):
+            exec(compile(source, _GENERATED, "exec"), vars(module))
     except ImportError as error:
         raise RunError(f"cannot import what a `python` layer names: {error}") from error
     return module

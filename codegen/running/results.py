@@ -32,11 +32,12 @@ def describe_search(graph: Graph, results: Arrays) -> str:
 
 
 def describe_losses(graph: Graph, results: Arrays) -> str:
-    totals = {name: results[f"{name}_total"] for name in graph.losses}
-    return "".join(
-        f"{name}: total {total:g}, count {results[f'{name}_count']:g}\n"
-        for name, total in totals.items()
-    )
+    lines = []
+    for name in graph.losses:
+        total, count = results[f"{name}_total"], results[f"{name}_count"]
+        note = "" if count else " (no row counts, as with more labels than frames)"
+        lines.append(f"{name}: total {total:g}, count {count:g}{note}\n")
+    return "".join(lines)
 
 
 DESCRIPTIONS = {

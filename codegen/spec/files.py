@@ -15,17 +15,19 @@ from codegen.spec.definitions import Definitions, read_definitions
 from codegen.spec.document import NOTHING_READ, Size, load_counted
 from codegen.spec.interface import read_inputs, read_outputs
 from codegen.spec.networks import read_network
-from codegen.spec.nodes import Pairs, describe
+from codegen.spec.nodes import Pairs, Scalar, describe
 from codegen.spec.report import Report, section
 from codegen.spec.syntax import Constant, Spec
 from codegen.spec.values import to_expression
 from codegen.spec.yaml_errors import net_dict_problem, refuse_python_net_dict
 
 FORMAT_VERSION = 1
+INITIALIZER_SETS = ("netgen", "torch")
 _SPEC_KEYS = (
     "netgen",
     "description",
     "include",
+    "initializers",
     "params",
     "dims",
     "inputs",
@@ -53,6 +55,7 @@ def parse_main_file(data: bytes, name: str) -> tuple[Spec, Definitions]:
     definitions = read_definitions(root, size, report)
     inputs = read_inputs(root, report)
     description = report.description(root)
+    initializers = _read_initializers(root, report)
     network = losses = None
     if "network" in root.pairs:
         network = read_network("network", root.pairs["network"], report)
@@ -76,6 +79,7 @@ def parse_main_file(data: bytes, name: str) -> tuple[Spec, Definitions]:
         losses.layers if losses else {},
         description,
         tuple(report.problems),
+        initializers=initializers,
     )
     return spec, definitions
 
@@ -105,6 +109,16 @@ def _read_root(data: bytes, name: str, before: Size) -> tuple[Pairs, Size, Repor
     report = Report(problems)
     report.is_fatal = report.check_keys(root, _SPEC_KEYS, "the spec")
     return root, size, report
+
+
+def _read_initializers(root: Pairs, report: Report) -> str:
+    node = section(root, "initializers")
+    if isinstance(node, Scalar) and node.text in INITIALIZER_SETS:
+        return node.text
+    if node is not None:
+        message = f"`initializers` must be `netgen` or `torch`, found {describe(node)}"
+        report.error(node.position, message)
+    return "netgen"
 
 
 def _check_version(root: Pairs) -> None:

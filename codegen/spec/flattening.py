@@ -12,6 +12,7 @@ from codegen.diagnostics import Position, Source
 from codegen.spec.document import load_document
 from codegen.spec.expressions import parse_expression
 from codegen.spec.nodes import Items, Node, Scalar, is_empty
+from codegen.spec.shipped import is_shipped
 from codegen.spec.syntax import Name, Spec, Unparsed, parts_of
 from codegen.spec.words import is_name, normalised
 
@@ -26,16 +27,20 @@ _FROM_INCLUDES = ("params", "dims", "modules")
 def flatten(spec: Spec) -> dict[str, Tree]:
     """The text of a spec that was read without overrides, with all that it includes.
 
-    It comes from the bytes that were read, whatever the files hold by now.
+    It comes from the bytes that were read, whatever the files hold by now. Only the
+    includes of netgen's own library stay, since what those mean never changes.
     """
     main = _tree_of(spec.position.source)
     tree = {key: main[key] for key in ("netgen", "description") if key in main}
+    files = {module.position.source.name for module in spec.modules.values()}
+    tree["include"] = sorted(filter(is_shipped, files)) or None
     for key in _FROM_INCLUDES:
-        definitions = getattr(spec, key).items()
         tree[key] = {
-            name: _tree_of(d.position.source)[key][name] for name, d in definitions
+            name: _tree_of(definition.position.source)[key][name]
+            for name, definition in getattr(spec, key).items()
+            if not is_shipped(definition.position.source.name)
         }
-    rest = {key: main[key] for key in main if key not in tree and key != "include"}
+    rest = {key: main[key] for key in main if key not in tree}
     return {
         key: value
         for key, value in (tree | rest).items()

@@ -8,13 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from codegen.diagnostics import Diagnostic, SpecError
+from codegen.diagnostics import Diagnostic, SpecError, did_you_mean, quoted_list
 from codegen.spec import limits
 from codegen.spec.collector import collector_paused
 from codegen.spec.definitions import Definitions
 from codegen.spec.document import Size
 from codegen.spec.files import parse_included_file, read_bytes
 from codegen.spec.nodes import Scalar
+from codegen.spec.shipped import PREFIX, is_shipped, shipped_files
 from codegen.spec.syntax import Entry, ModuleSpec, Spec
 
 _Defined = TypeVar("_Defined", Entry, ModuleSpec)
@@ -61,7 +62,10 @@ class _IncludedFiles:
     ) -> Definitions:
         if not include.text.isprintable():
             _refuse(include, f"{include.text!a} cannot be the name of a file")
-        real_path, name = os.path.realpath(path), os.path.normpath(path)
+        name = os.path.normpath(path)
+        if is_shipped(include.text):
+            name, path = include.text, _shipped_file(include)
+        real_path = os.path.realpath(path)
         if real_path in trail:
             cycle = list(trail.values())[list(trail).index(real_path) :]
             _refuse(include, "includes form a cycle: " + " -> ".join([*cycle, name]))
@@ -102,5 +106,15 @@ class _IncludedFiles:
         return merged
 
 
-def _refuse(include: Scalar, message: str) -> NoReturn:
-    raise SpecError([Diagnostic(include.position, message)])
+def _shipped_file(include: Scalar) -> Path:
+    files = shipped_files()
+    if include.text not in files:
+        names = [name.removeprefix(PREFIX) for name in files]
+        hint = did_you_mean(include.text.removeprefix(PREFIX), names)
+        message = f"netgen's library has no `{include.text.removeprefix(PREFIX)}`"
+        _refuse(include, message, hint or f"it has {quoted_list(names)}")
+    return files[include.text]
+
+
+def _refuse(include: Scalar, message: str, hint: str | None = None) -> NoReturn:
+    raise SpecError([Diagnostic(include.position, message, hint)])

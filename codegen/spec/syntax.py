@@ -160,3 +160,4 @@ class Spec:
     description: str = ""
     problems: tuple[Diagnostic, ...] = ()  # mistakes that left the rest readable
     overrides: Mapping[str, str] = field(default_factory=dict)  # as `--set` takes them
+    initializers: str = "netgen"  # whose defaults the first weights follow

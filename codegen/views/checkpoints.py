@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ class Obstacle(NamedTuple):
 
 
 def count_weights(tree: LayerTree) -> int:
-    return sum(math.prod(weight.shape) for weight, _ in tree.weights.values())
+    return sum(weight.size for weight, _ in tree.weights.values())
 
 
 def find_obstacles(old: LayerTree, new: LayerTree) -> list[Obstacle]:

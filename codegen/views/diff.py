@@ -83,7 +83,8 @@ class ModelDiff:
         if old is None:
             return []
         if old == new:
-            return ["goes on, since `--only losses` keeps its hash"]
+            kept = " and its checkpoints" * bool(self._obstacles)
+            return [f"goes on, since `--only losses` keeps its hash{kept}"]
         return ["restarts"]
 
     def _shown_obstacles(self) -> list[Obstacle]:

@@ -9,7 +9,8 @@ from codegen.dims import Dim
 from codegen.ir.nodes import COPY, INPUT, MERGE, PREV, STACK, Node, Path, Scope
 from codegen.ir.weights import named_weights
 from codegen.layers.kinds import NewDim
-from codegen.resolve.options import common_option
+from codegen.layers.tuning import TUNING_OPTIONS, Lora
+from codegen.resolve.options import common_option, tuning_option
 from codegen.views.layer_tree import (
     Layer,
     LayerTree,
@@ -138,6 +139,10 @@ class Facts:
             yield "trainable", _plain("false")
         if common_option(member.spec, "shared", scope):
             yield "shared", _plain("true")
+        for name, option in TUNING_OPTIONS.items():
+            value = tuning_option(member, name)
+            if value != option.default and name != "recompute":
+                yield name, _plain(_tuning_text(value, scope))
         if owner := self.tree.graph.sharers.get(member):
             name = without_indices(owner.name)
             text = str(member.spec.options["weights_of"].text)
@@ -202,6 +207,13 @@ class Facts:
 
     def _number(self, meaning: Hashable) -> int:
         return self._numbers.setdefault(meaning, len(self._numbers))
+
+
+def _tuning_text(value: Any, scope: Scope) -> str:
+    if not isinstance(value, Lora):
+        return value_text(value, scope)
+    items = (f"{key}: {value_text(x, scope)}" for key, x in value._asdict().items())
+    return f"{{{', '.join(items)}}}"
 
 
 def _plain(text: str) -> Fact:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from codegen.layers import CLASSES, LayerClass, kinds
 from codegen.layers.declaration import REQUIRED, Option
 from codegen.layers.elementwise import SYNONYMS
 from codegen.layers.structure import COMMON_OPTIONS
+from codegen.layers.tuning import PATTERNS, TUNING_OPTIONS, LoraKind
 from codegen.resolve.placement import NETWORKS
-from codegen.spec.files import FORMAT_VERSION
+from codegen.spec.files import FORMAT_VERSION, INITIALIZER_SETS
 from codegen.spec.interface import DTYPES
+from codegen.spec.shipped import shipped_files, shipped_modules
 from codegen.spec.syntax import ModuleSpec, Spec
 
 Schema = dict[str, Any]
@@ -25,6 +27,10 @@ def spec_schema(spec: Spec | None = None) -> Schema:
     """The schema of any spec, or one that also knows the modules of `spec`."""
     built_in = CLASSES | {name: CLASSES[meant] for name, meant in SYNONYMS.items()}
     classes = {name: _class(op) for name, op in built_in.items()}
+    # A spec may have a module of its own under such a name, with other settings.
+    for modules in shipped_modules().values():
+        for name, module in modules.items():
+            classes[name] = {**_instance(module), "additionalProperties": True}
     if spec:
         classes |= {name: _instance(module) for name, module in spec.modules.items()}
     return {
@@ -69,7 +75,16 @@ def _sections() -> Schema:
     return {
         "netgen": {"enum": [FORMAT_VERSION, None], "description": "Format version."},
         "description": _DESCRIPTION,
-        "include": {**names, "description": "Files with params, dims and modules."},
+        "include": {
+            **names,
+            "items": {"type": "string", "examples": list(shipped_files())},
+            "examples": list(shipped_files()),
+            "description": "Files with params, dims and modules, or netgen's own.",
+        },
+        "initializers": {
+            "enum": [*INITIALIZER_SETS, None],
+            "description": "Whose defaults the first weights follow.",
+        },
         "params": params,
         "dims": dims,
         "inputs": _section("The model's arguments.", _closed(tensor, ["shape"])),
@@ -96,7 +111,7 @@ def _layer(classes: list[str]) -> Schema:
                 "description": "A layer class, a module, or a param that names one.",
                 "anyOf": [{"enum": classes}, {"type": "string"}],
             },
-            **_common_options(),
+            **_common_options(but_for=TUNING_OPTIONS),
         },
         "allOf": [
             {
@@ -131,8 +146,9 @@ def _with_options(doc: str, own: Schema, required: list[str]) -> Schema:
     )
 
 
-def _common_options() -> Schema:
-    options = {name: _ref(f"option.{name}") for name in COMMON_OPTIONS}
+def _common_options(but_for: Container[str] = ()) -> Schema:
+    names = (name for name in COMMON_OPTIONS if name not in but_for)
+    options = {name: _ref(f"option.{name}") for name in names}
     return {"description": _DESCRIPTION, **options}
 
 
@@ -168,6 +184,10 @@ def _value(kind: kinds.Kind) -> Schema:
         schema = {**item, "items": item}
         if "type" in item:
             schema["type"] = [*item["type"], "array"]
+    elif isinstance(kind, LoraKind):
+        keys = {"rank": kinds.POSITIVE, "alpha": kinds.NON_NEGATIVE, "paths": PATTERNS}
+        schema = _closed({key: _value(x) for key, x in keys.items()}, ["rank"])
+        schema["type"] = ["object", "string"]
     if kind.keywords:
         schema["examples"] = list(kind.keywords)  # editors complete these
     return {key: value for key, value in schema.items() if value is not None}

@@ -12,6 +12,7 @@ from typing import Any
 from codegen.dims import TensorType
 from codegen.ir.nodes import Graph, Node
 from codegen.ir.weights import named_weights
+from codegen.layers.user_code import python_module
 from codegen.views.layer_tree import SECTIONS, Layer, LayerTree, without_activation
 from codegen.views.notation import (
     class_text,
@@ -59,8 +60,8 @@ class Summary:
         self.totals = dict.fromkeys(("total", "trainable", "frozen", "statistics"), 0)
         for weight, trains in self._tree.weights.values():
             kind = "frozen" if weight.trainable else "statistics"
-            self.totals["trainable" if trains else kind] += math.prod(weight.shape)
-            self.totals["total"] += math.prod(weight.shape)
+            self.totals["trainable" if trains else kind] += weight.size
+            self.totals["total"] += weight.size
 
     def as_json(self) -> dict[str, Any]:
         sections = {
@@ -117,6 +118,10 @@ class Summary:
             notes.append(f"weights of {owner.name}")
         if member.frozen and not (layer.parent and layer.parent.member.frozen):
             notes.append("frozen")
+        if (tuning := self._tree.graph.tunings.get(member)) and tuning.lora:
+            notes.append(f"lora of rank {tuning.lora.rank}")
+        if isinstance(member, Node) and member.op is python_module:
+            notes.append("weights not counted")
         return tuple(notes)
 
     def _cells(
@@ -178,5 +183,5 @@ def _weights_by_layer(tree: LayerTree) -> Counter[Layer]:
             for path, weight, _ in named_weights(without_activation(layer.member)):
                 if path not in seen:
                     seen.add(path)
-                    counts[layer] += math.prod(weight.shape)
+                    counts[layer] += weight.size
     return counts

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import errno
+import os
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from codegen.diagnostics import quoted_list
 from codegen.ir.reachability import reach
 from codegen.ir.weights import parameters
+from codegen.layers.facts import UNKNOWN_WEIGHTS, Weight
 from codegen.network import Network
 from codegen.running.arrays import Arrays, as_npz
 from codegen.running.errors import RunError
 from codegen.running.frameworks import require
+from codegen.running.model import weight_shapes
 from codegen.templates.shared.blocks import gathering, npz
 
 if TYPE_CHECKING:
@@ -22,6 +27,7 @@ if TYPE_CHECKING:
 Format = Literal["npz", "pt", "safetensors", "tensorflow"]
 Moves = dict[str, str]
 File = tuple[Path, Moves]
+Warn = Callable[[str], None]
 EVERYTHING: Moves = {"": ""}
 _BY_SUFFIX: dict[str, Format] = {
     ".npz": "npz",
@@ -44,30 +50,70 @@ def format_of(path: Path) -> Format:
     return "pt" if npz.is_checkpoint(path) else _BY_SUFFIX.get(path.suffix, "npz")
 
 
-class WeightFiles:
-    """Reads and writes the weights of one model."""
+def _check_exists(path: Path) -> None:
+    """Otherwise it would pass for the prefix of a TensorFlow checkpoint."""
+    if path.is_file() or Path(f"{path}.index").exists():
+        return
+    problem = os.strerror(errno.EISDIR if path.is_dir() else errno.ENOENT)
+    if Path(f"{path}.pt").exists():
+        problem += f"; did you mean {path}.pt?"
+    raise RunError(f"cannot read {path}: {problem}")
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
+
+def _is_in_user_module(layer: str, known: Mapping[str, tuple[Weight, bool]]) -> bool:
+    return any(
+        weight is UNKNOWN_WEIGHTS and gathering.is_under(layer, path)
+        for path, (weight, _) in known.items()
+    )
+
+
+class WeightFiles:
+    """Reads and writes the weights of one model.
+
+    `target` is the framework of any `python_module`, whose weights only that can tell.
+    """
+
+    def __init__(self, network: Network, warn: Warn, target: str = "torch") -> None:
+        self._network, self._warn, self._target = network, warn, target
         self._graph = network._graph
 
     def read(self, files: list[File], optional: Collection[str] = ()) -> Arrays:
         """From files that together hold each weight, but perhaps the `optional` ones."""
+        for path, _ in files:
+            _check_exists(path)
         (first, moves), *others = files
         if format_of(first) == "tensorflow" and moves == EVERYTHING and not others:
             return self._read_checkpoint(first, optional)
-        weights = parameters(reach(self._graph.roots))
         lacking = set(optional).difference(*map(self._paths, files if optional else ()))
-        shapes = {
-            p: weight.shape for p, (weight, _) in weights.items() if p not in lacking
-        }
+        shapes = {p: shape for p, shape in self._shapes().items() if p not in lacking}
         try:
             arrays: Arrays = gathering.gather_weights(
                 files, self._open, shapes, allow_others=bool(self._graph.parts)
             )
         except ValueError as error:
             raise RunError(str(error)) from error
+        if self._graph.parts:
+            self._warn_of_strangers(files)
         return arrays
+
+    def _shapes(self) -> dict[str, tuple[int, ...]]:
+        weights = {p: x for p, (x, _) in parameters(reach(self._graph.roots)).items()}
+        if UNKNOWN_WEIGHTS in weights.values():
+            require(self._target, "a `python_module`")
+            return weight_shapes(self._network, self._target)
+        return {path: weight.shape for path, weight in weights.items()}
+
+    def _warn_of_strangers(self, files: list[File]) -> None:
+        """A part passes over other parts' weights, but these suggest another model."""
+        known = parameters(self._graph.nodes)
+        for file in files:
+            # Outside the part, a .pt file has keys for paths. They differ at their ends.
+            layers = {name.rpartition(".")[0] for name in self._paths(file)}
+            strangers = sorted(layers - {path.rpartition(".")[0] for path in known})
+            strangers = [x for x in strangers if not _is_in_user_module(x, known)]
+            if strangers:
+                listed = quoted_list(strangers[:5]) + ", ..." * bool(strangers[5:])
+                self._warn(f"{file[0]} has weights of {listed}, which the spec lacks")
 
     def as_bytes(self, format: Format, weights: Arrays) -> bytes:
         """The content of a file, in a format that is one file."""
@@ -112,7 +158,7 @@ class WeightFiles:
         try:
             with self._open(*file) as readers:
                 return set(readers)
-        except ValueError:
+        except (ValueError, RunError):
             return set()  # reading it will say what is wrong
 
     def _open(self, path: Path, moves: Moves) -> AbstractContextManager[Any]:

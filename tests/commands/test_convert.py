@@ -52,7 +52,7 @@ def test_both_of_pytorchs_formats_hold_the_state_dict(model):
         torch.testing.assert_close(state, dict(model.state_dict()), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("way", itertools.permutations(["a.pt", "b.safetensors"]))
+@pytest.mark.parametrize("way", list(itertools.permutations(["a.pt", "b.safetensors"])))
 def test_weights_come_back_unchanged(model, way):
     for source, destination in itertools.pairwise(["w.npz", *way, "back.npz"]):
         assert convert(source, destination) == 0

@@ -35,7 +35,7 @@ def test_the_weights_file_gives_the_stored_results(spec):
 
 @pytest.mark.parametrize(
     "spec",
-    [spec for spec in SPECS if spec.stem != "python"],
+    [spec for spec in SPECS if not spec.stem.startswith("python")],
     ids=lambda path: path.stem,
 )
 def test_it_gives_them_in_torch_too(spec):

@@ -4,8 +4,12 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 from codegen.layers import CLASSES
 from codegen.layers.kinds import Keyword
+from codegen.layers.structure import COMMON_OPTIONS
+from codegen.layers.tuning import TUNING_OPTIONS
 from tests.format_1.stored import vocabulary
 from tests.helpers.models import load_text
 
@@ -28,7 +32,7 @@ def test_what_came_later_cannot_break_a_spec():
         if kind == "class":
             assert CLASSES[name].is_later, f"declare `{name}` with `is_later=True`"
         elif kind == "option":
-            assert owner != "*", f"a module may have a param like `{name}`"
+            assert owner != "*" or name[2:] in TUNING_OPTIONS
             is_optional = fact[0] != "required" or f"class {owner}" not in RELEASED
             assert is_optional, f"`{name}` needs a default"
         else:
@@ -45,6 +49,23 @@ def test_a_later_class_loses_to_a_param(monkeypatch):
     assert (
         hash_of("selu(x)", "{selu: relu}") == hash_of("relu(x)") != hash_of("selu(x)")
     )
+
+
+@pytest.mark.parametrize("section", ["params", "dims"])
+@pytest.mark.parametrize("repeat", [1, 2])
+@pytest.mark.parametrize(
+    "option", [name for name in COMMON_OPTIONS if f"option *.{name}" not in RELEASED]
+)
+def test_a_later_option_of_every_layer_loses_to_a_modules_own(option, repeat, section):
+    spec = f"""{HEAD}modules:
+      block:
+        inputs: [x]
+        {section}: {{NAME: 5}}
+        network: {{output: {{class: linear, from: x, out_dim: NAME}}}}
+network: {{output: {{class: block, from: x, repeat: {repeat}, NAME: 3}}}}"""
+    own, other = (load_text(spec.replace("NAME", name)) for name in (option, "width"))
+    assert own.hash == other.hash
+    assert "recompute(" not in own.render()
 
 
 def test_a_later_keyword_loses_to_a_param(monkeypatch):

@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
@@ -47,6 +48,8 @@ class Experiment:
         done = subprocess.run(
             [sys.executable, "-m", "sisyphus", "manager", "-r", "config/experiment.py"],
             cwd=self.folder,
+            # i6_core formats each config with the black that it finds on the path.
+            env=os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.defpath}"},
             input="c\n",
             capture_output=True,
             text=True,

@@ -1,10 +1,12 @@
 """Attention and positions give, step by step, what they give on a whole sequence."""
 
+import functools
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers.models import build, in_mode, randomize_weights
+from tests.helpers.models import build, in_mode, random_model, randomize_weights
 
 HEAD = """
 dims: {time: dynamic, other: dynamic, feature: 4, vocab: 5}
@@ -18,6 +20,11 @@ LAYERS = {
     "relative": f"{CAUSAL}, position: relative",
     "clipped": f"{CAUSAL}, position: clipped, max_distance: 2",
     "rotary": f"{CAUSAL}, position: rotary",
+    "per_head": f"{CAUSAL}, position: learned, max_distance: 2, qk_norm: rms_norm",
+    "partly": f"{CAUSAL}, position: rotary, head_dim: 5, value_dim: 3, rotary_dim: 4, "
+    "rotary_layout: interleaved",
+    "buckets": f"{CAUSAL}, position: buckets, table: table, max_bucket_distance: 4",
+    "chunked": f"{CAUSAL}, scale: 2, mask: key // (length(memory) + 1) == query // 2",
     "cross": "class: cross_attention, memory: memory, heads: 2",
     "encoded": "class: positional_encoding, offset: 2",
     "learned": "class: positional_embedding, max_length: 4",
@@ -32,9 +39,8 @@ INPUTS = {
 
 
 def layers(source):
-    return ", ".join(
-        f"{name}: {{{text}, from: {source}}}" for name, text in LAYERS.items()
-    )
+    texts = [f"{name}: {{{text}, from: {source}}}" for name, text in LAYERS.items()]
+    return ", ".join([*texts, "table: {class: variable, shape: [4, 2]}"])
 
 
 def model_of(spec, **options):
@@ -66,8 +72,10 @@ def test_steps_equal_the_whole_sequence(mode):
         )
 
 
-@pytest.mark.parametrize("xla", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_search_scores_equal_those_of_teacher_forcing(xla):
+@pytest.mark.parametrize(
+    "mode", ["graph", "torch", pytest.param("xla", marks=pytest.mark.slow)]
+)
+def test_search_scores_equal_those_of_teacher_forcing(mode):
     spec = f"""{HEAD}  labels: {{shape: [batch, time], sparse: vocab}}
 network:
   net:
@@ -76,24 +84,26 @@ network:
     network: {{
       embed: {{class: embedding, from: "prev:output", out_dim: feature}},
       {layers("embed")},
-      logits: {{class: linear, from: {" + ".join(LAYERS)}, out_dim: vocab}},
+      seen: {{class: cross_attention, from: embed, memory: history(embed), heads: 1}},
+      logits: {{class: linear, from: seen + {" + ".join(LAYERS)}, out_dim: vocab}},
       log_probs: log_softmax(logits),
       output: {{class: choice, from: log_probs, target: labels, end_label: 0, max_steps: 5}}
       }}
 outputs: {{log_probs: net.log_probs}}
 """.replace("  x: {shape: [batch, time, feature]}\n", "")
-    model = model_of(spec, xla=xla)
+    xla = mode == "xla"
+    model = random_model(mode if mode == "torch" else "tensorflow", spec, xla=xla)
     memory = {name: INPUTS[name] for name in ("memory", "memory_lens")}
-    search = tf.function(
-        lambda: model.search(**memory, beam_size=3), jit_compile=xla, autograph=False
-    )
-    found = {name: value.numpy() for name, value in search().items()}
+    search = functools.partial(model.search, **memory, beam_size=3)
+    if mode != "torch":
+        search = tf.function(search, jit_compile=xla, autograph=False)
+    found = {name: np.asarray(value) for name, value in search().items()}
     assert found["net_lens"].max() > 2
     for beam in range(3):
         labels, lens = found["net"][:, beam], found["net_lens"][:, beam]
-        log_probs = model(labels=labels, labels_lens=lens, **memory)[
-            "log_probs"
-        ].numpy()
+        log_probs = np.asarray(
+            model(labels=labels, labels_lens=lens, **memory)["log_probs"]
+        )
         scores = np.take_along_axis(log_probs, labels[..., None], -1).sum((1, 2))
         np.testing.assert_allclose(found["net_scores"][:, beam], scores, 1e-4, 1e-4)
 

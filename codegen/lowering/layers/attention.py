@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from codegen.layers.attention_mask import Term
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from codegen.dims import Dim
+from codegen.dims.dim import static_dim
+from codegen.layers.attention_mask import DIVISIONS, Term, slots_in
 from codegen.lowering.arithmetic import applied
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import Member, Setting
 from codegen.lowering.sequences import along
 from codegen.lowering.steps import may_grow, once, own_state, start_state
 from codegen.lowering.values import Value
-from codegen.pycode.build import NONE, call, method
+from codegen.pycode.build import NONE, call, method, tree
 from codegen.pycode.tree import Atom, Expression, Lambda, Name
 
 _CAUSAL = ("less_equal", "key", "query")
@@ -17,28 +22,39 @@ _BLOCKS = {
     "none": "SelfAttention",
     "relative": "RelativeSelfAttention",
     "clipped": "ClippedSelfAttention",
+    "learned": "LearnedSelfAttention",
     "rotary": "RotarySelfAttention",
+    "buckets": "SelfAttention",
 }
-_OF_BOTH = """axis heads kv_heads head_dim out_dim dropout bias key_bias
-    output_projection weight_init bias_init"""
+_OF_BOTH = """axis heads kv_heads head_dim value_dim scale qk_norm qk_norm_epsilon
+    out_dim dropout bias key_bias output_projection weight_init bias_init"""
+_OF_POSITIONS = "max_distance position_biases position_dropout rotary_base rotary_dim"
+# They stand for axes of size 1 in the tensors of a mask.
+_KEYS = static_dim("keys", 1)
+_QUERY = static_dim("query", 1)
 
 
 @lowers(
     "self_attention",
-    options=f"{_OF_BOTH} causal mask position max_distance rotary_base",
+    options=f"""{_OF_BOTH} {_OF_POSITIONS} causal mask position rotary_layout
+        table max_bucket_distance""",
 )
 def self_attention(op: Op) -> Code:
-    options = op.changed("max_distance", "rotary_base")
+    options = op.changed(*_OF_POSITIONS.split())
+    if op.options["rotary_layout"] == "interleaved":
+        options["interleaved"] = tree(True)
     block = _block(op, _BLOCKS[op.options["position"]], **options)
     if op.node.facts.stepwise:
         return _step(op, block)
     x, axis, mask = op.x, op.options["axis"], op.options["mask"]
     if op.options["causal"]:
         mask = _CAUSAL if mask is None else ("logical_and", _CAUSAL, mask)
-    function = None if mask is None else _mask_function(mask)
+    outer = x.without(axis, x.dims[-1])
+    function = _mask_function(op, mask, partial(_for_sequences, op, outer, axis))
+    bias = _score_bias(op)
 
     def attend(rows: Expression, lens: Expression) -> Expression:
-        return call(block, rows, lens, *_training(op), mask=function)
+        return call(block, rows, lens, *_training(op), mask=function, score_bias=bias)
 
     return along(op, x, (axis, x.dims[-1]), attend, (axis, op.dims[-1]))
 
@@ -47,15 +63,25 @@ def _step(op: Op, block: Member) -> Code:
     x, mask = op.broadcast(op.x, (*op.dims[:-1], op.x.dims[-1])), op.options["mask"]
     grows = may_grow(op)
     start_state(op, block, x.dims[:-1], size=None if grows else op.frame.loop.max_steps)
+    dims = (*x.dims[:-1], _QUERY, _KEYS)
     return method(
         block,
         "step",
         x,
         own_state(op),
         *_training(op),
-        mask=None if mask is None else _mask_function(mask),
+        mask=_mask_function(op, mask, lambda value: value.aligned(dims)),
+        score_bias=_score_bias(op),
         grow=grows or None,
     )
+
+
+def _score_bias(op: Op) -> Expression | None:
+    table = op.tensor("table")
+    if table is None:
+        return None
+    options = op.changed("max_bucket_distance", "causal")
+    return call("functools.partial", Name("bucket_bias"), table, **options)
 
 
 @lowers("cross_attention", options=f"{_OF_BOTH} memory")
@@ -81,8 +107,16 @@ def cross_attention(op: Op) -> Code:
 
 
 def _block(op: Op, name: str, **options: Expression | None) -> Member:
-    if op.options["dropout"]:
+    if op.node.is_random:
         options["dropout"] = call("Dropout", op.stream(), op.option("dropout"))
+    if (kind := op.options["qk_norm"]) != "none":
+        norm = Name("LayerNorm" if kind == "layer_norm" else "RmsNorm")
+        options["make_norm"] = call(
+            "functools.partial",
+            norm,
+            epsilon=op.option("qk_norm_epsilon"),
+            bias=None if kind == "layer_norm" else False,
+        )
     return op.block(
         name,
         op.init,
@@ -90,25 +124,47 @@ def _block(op: Op, name: str, **options: Expression | None) -> Member:
         op.option("out_dim") if op.options["output_projection"] else NONE,
         heads=op.option("heads"),
         head_dim=op.option("head_dim"),
-        **op.changed("kv_heads", "bias", "key_bias"),
+        **op.changed("kv_heads", "value_dim", "scale", "bias", "key_bias"),
         **options,
         **op.changed("weight_init", "bias_init"),
     )
 
 
 def _training(op: Op) -> list[Expression]:
-    return [op.training] if op.options["dropout"] else []
+    return [op.training] if op.node.is_random else []
 
 
-def _mask_function(mask: Term) -> Expression:
-    return (
-        Name("causal_mask") if mask == _CAUSAL else Lambda([_term(mask)], "query, key")
-    )
+def _mask_function(
+    op: Op, mask: Term | None, align: Callable[[Value], Value]
+) -> Expression | None:
+    """`align` makes a tensor fit the positions, which are [..., query, key]."""
+    if mask is None:
+        return None
+    if mask == _CAUSAL:
+        return Name("causal_mask")
+    tensors: dict[str, Expression] = {}
+    for slot, reader in slots_in(mask):
+        source, value = op.node.tensor(slot), op.tensor(slot)
+        assert source and value
+        if reader in DIVISIONS:
+            value = op.guarded(value)
+        # Under a name of its own, which no parameter of the lambda can hide.
+        name = f"mask_{source.layer[-1] if source.is_result else 'value'}"
+        tensors[slot] = op.define((*op.path, name), align(value), shown=False).code
+    return Lambda([_term(mask, tensors)], "query, key")
 
 
-def _term(term: Term) -> Expression:
+def _for_sequences(op: Op, outer: tuple[Dim, ...], axis: Dim, value: Value) -> Value:
+    """The block sees all `outer` axes as one."""
+    if not outer[1:] or not set(outer) & set(value.dims):
+        return value.aligned((*outer[:1], axis, _KEYS))
+    wide = op.broadcast(value, (*outer, axis)).aligned((*outer, axis, _KEYS))
+    return wide.then(call("merge_axes", wide, axis=0, count=len(outer)))
+
+
+def _term(term: Term, tensors: Mapping[str, Expression]) -> Expression:
     if isinstance(term, str):
-        return Atom(term)  # a parameter of the lambda
+        return tensors.get(term) or Atom(term)  # else a parameter of the lambda
     if isinstance(term, tuple):
-        return applied(term[0], *map(_term, term[1:]))
+        return applied(term[0], *(_term(operand, tensors) for operand in term[1:]))
     return Setting(term, "mask_value")

@@ -43,10 +43,15 @@ def prelu(op: Op) -> Code:
     return x.then(call(block, x))
 
 
-@lowers("dropout", options="rate axes")
+@lowers("dropout", options="rate axes per_row")
 def dropout(op: Op) -> Code:
-    shape = None
-    if shared := op.options.get("shared_axes"):
-        shape = [1 if dim in shared else op.size(dim) for dim in op.dims]
     block = op.block("Dropout", op.stream(), op.option("rate"))
-    return call(block, op.x, op.training, shape=shape)
+    return call(block, op.x, op.training, shape=mask_shape(op))
+
+
+def mask_shape(op: Op) -> list[object] | None:
+    """That of a dropout's mask, if some axes share it."""
+    shared = list(op.options.get("shared_axes", ()))
+    if not op.options["per_row"]:
+        shared += (dim for dim in op.dims if dim.kind == "batch")
+    return [1 if dim in shared else op.size(dim) for dim in op.dims] if shared else None

@@ -271,6 +271,8 @@ class Op:
     ) -> Layer:
         """Notes that a layer has the variables that `names` gives for our weights."""
         owner = self.node.tied if self.node.tied and "weight" in names else self.node
+        if self.node.changes:
+            raise refusal("`lora`, `weight_noise` or `weight_dropout`")
         layer.weights_path = owner.weights_path
         if owner.frozen and not self.net.scope.frozen:
             layer.options["trainable"] = False

@@ -11,4 +11,5 @@ LOWERERS: Table[Callable[..., Any]] = Table("RETURNN")
 LOWERERS.hints["weight_decay"] = (
     "leave it out, and give RETURNN's optimiser its `weight_decay` option"
 )
+LOWERERS.hints["layer_drop_coin"] = "it is the option `layer_drop`; leave that out"
 lowers, refusal = LOWERERS.lowers, LOWERERS.refusal

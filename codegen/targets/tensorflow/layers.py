@@ -57,3 +57,12 @@ def equality(op: Op) -> Code:
     if not all(x.dims for x in op.operands):
         return elementwise.operator(op)
     return call(f"tf.{op.node.class_name}", *elementwise.aligned_operands(op))
+
+
+@LOWERERS.overrides("python", "python_module")
+def user_code(op: Op) -> Code | None:
+    """TensorFlow's own random numbers cannot be drawn a second time."""
+    if any(scope.recomputes for scope in op.scope.outwards()):
+        hint = "a second run might differ from the first; move it out of that instance"
+        raise LOWERERS.refusal(f"`recompute` around `{op.node.class_name}`", hint)
+    return SHARED.lowerer_of(op.node)(op)

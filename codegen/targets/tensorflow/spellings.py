@@ -52,6 +52,7 @@ SPELLINGS: dict[str, Spelling] = {
     "step_as_tensor": lambda i: i,
     "without_padding_rows": lambda x, rows: method(rows, "unpadded", x),
     "clipped_lookup": lambda table, positions: call(table, positions),
+    "run_module": call,
     "isin": lambda x, values: call(
         "tf.reduce_any", infix(subscript(x, ..., NONE), "==", values), axis=-1
     ),

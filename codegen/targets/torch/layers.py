@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from codegen.dims.tensor_type import Number
-from codegen.lowering.layers import SHARED, convolution, elementwise, recurrent
+from codegen.lowering.layers import SHARED, convolution, dense, elementwise, recurrent
 from codegen.lowering.op import Code, Op
 from codegen.lowering.steps import own_state, start_state, step_input
 from codegen.lowering.table import Table
@@ -49,8 +49,7 @@ def prelu(op: Op) -> Code:
 @LOWERERS.overrides("dropout")
 def dropout(op: Op) -> Code:
     arguments = op.x, op.option("rate"), op.training
-    if shared := op.options.get("shared_axes"):
-        shape = [1 if dim in shared else op.size(dim) for dim in op.dims]
+    if shape := dense.mask_shape(op):
         return call("shared_dropout", *arguments, shape)
     return call("F.dropout", *arguments)
 

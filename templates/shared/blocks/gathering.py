@@ -4,12 +4,16 @@ import typing
 
 import numpy
 
+from codegen.templates.shared.blocks.patterns import path_matches
+
 # For a path in a file, the path that it has in the model. "" stands for all.
 Moves = dict[str, str]
 # A file, or a list in which each is a file or a pair of a file and its `Moves`.
 WeightFiles = str | list[str | tuple[str, Moves]]
 # What reads each array of a file, by its path in the model.
 Readers = dict[str, typing.Callable[[], numpy.ndarray]]
+# A pattern for paths, or a list of them.
+Patterns = str | list[str] | None
 
 
 def is_under(name: str, root: str) -> bool:
@@ -39,51 +43,87 @@ def listed_files(files: WeightFiles) -> list[tuple[str, Moves]]:
     listed: typing.Any = [files] if is_one else files
     if not listed:
         raise ValueError("cannot load weights from an empty list of files")
+    for file in listed:
+        if isinstance(file, list | tuple) and not is_pair(file):
+            raise ValueError(f"expected a file, or (file, {{old: new}}), not {file!r}")
     return [file if is_pair(file) else (file, {"": ""}) for file in listed]
+
+
+class WeightSelection:
+    """The weights that `only` names and `skip` does not. Without `only`, it names all."""
+
+    def __init__(self, only: Patterns, skip: Patterns) -> None:
+        self.only = [only] if isinstance(only, str) else list(only or ())
+        self.skip = [skip] if isinstance(skip, str) else list(skip or ())
+        if only is not None and not (self.only and all(self.only)):
+            raise ValueError("`only` names no path")
+
+    def of(self, names: typing.Iterable[str]) -> set[str]:
+        return {
+            name
+            for name in names
+            if any(path_matches(name, pattern) for pattern in self.only or ["*"])
+            and not any(path_matches(name, pattern) for pattern in self.skip)
+        }
+
+    def problems(
+        self, own: typing.Collection[str], stored: typing.Collection[str] = ()
+    ) -> typing.Iterator[str]:
+        """Each pattern must name a weight of the model, or for `skip` one of a file."""
+        for patterns, names in (self.only, own), (self.skip, [*own, *stored]):
+            for pattern in patterns:
+                if not any(path_matches(name, pattern) for name in names):
+                    yield f"the model has no weights under {pattern}"
+
+    def to_save(self, path: str, names: typing.Collection[str]) -> list[str]:
+        if problems := list(self.problems(names)):
+            raise ValueError("\n  ".join([f"cannot save {path}:", *problems]))
+        chosen = self.of(names)
+        return [name for name in names if name in chosen]
 
 
 def gather_weights(
     files: WeightFiles,
     open_file: typing.Callable[[str, Moves], typing.ContextManager[Readers]],
     shapes: dict[str, tuple[int, ...]],
-    only: str | list[str] | None = None,
+    only: Patterns = None,
+    skip: Patterns = None,
     *,
     allow_others: bool = False,
     dtype: str = "float32",
 ) -> dict[str, numpy.ndarray]:
-    """All weights, or those under the paths `only`. An error lists all that is wrong."""
+    """The weights of a `WeightSelection`. An error lists all that is wrong."""
     listed = listed_files(files)
     heading = f"cannot load {', '.join(str(path) for path, _ in listed)}:"
-    roots = [only] if isinstance(only, str) else list(only or ())
-    if only is not None and not (roots and all(roots)):
-        raise ValueError(f"{heading} `only` names no path")
-
-    def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {
-            name for name in names for root in roots or [""] if is_under(name, root)
-        }
-
-    problems = [
-        f"the model has no weights under {root}"
-        for root in roots
-        if not any(is_under(name, root) for name in shapes)
-    ]
-    wanted = chosen(shapes)
+    selection = WeightSelection(only, skip)
+    wanted = selection.of(shapes)
+    problems: list[str] = []
     arrays: dict[str, numpy.ndarray] = {}
-    found: set[str] = set()
+    stored: set[str] = set()
     for path, moves in listed:
         try:
             with open_file(path, moves) as readers:
-                found |= chosen(readers)
+                stored |= readers.keys()
+                if allow_others and shapes:
+                    problems += idle_moves(path, moves, readers.keys() & shapes.keys())
                 problems += add_arrays(arrays, readers, shapes, wanted, dtype)
         except ValueError as error:
             raise ValueError(f"cannot load {path}: {error}") from error
+    found = selection.of(stored)
+    problems += selection.problems(shapes, stored)
     problems += [f"{name} is missing" for name in wanted - found]
     if not allow_others:
         problems += [f"{name} is not in the model" for name in found - wanted]
     if problems:
         raise ValueError("\n  ".join([heading, *sorted(problems)]))
     return arrays
+
+
+def idle_moves(path: str, moves: Moves, used: set[str]) -> typing.Iterator[str]:
+    """Where other arrays are passed over, a mistyped path would go unnoticed."""
+    for new in moves.values():
+        if not any(is_under(name, new) for name in used):
+            yield f"{path} gives no weight of {new or 'this model'}"
 
 
 def add_arrays(

@@ -40,8 +40,11 @@ class Attention(tf.Module):
         heads: int,
         head_dim: int,
         kv_heads: int | None = None,
+        value_dim: int | None = None,
         memory_dim: int | None = None,
-        dropout: typing.Callable | None = None,
+        scale: float | None = None,
+        make_norm: typing.Callable | None = None,  # for queries and keys
+        dropout: typing.Any = None,
         bias: bool = True,
         key_bias: bool | None = None,
         weight_init: WeightInit = glorot_uniform_init,
@@ -51,6 +54,8 @@ class Attention(tf.Module):
         self.heads = heads
         self.kv_heads = kv_heads or heads
         self.head_dim = head_dim
+        self.value_dim = value_dim or head_dim
+        self.scale = head_dim**-0.5 if scale is None else scale
         self.dropout = dropout
 
         def linear(name: str, in_dim: int, out_dim: int, bias: bool) -> Linear:
@@ -64,30 +69,42 @@ class Attention(tf.Module):
             )
 
         memory_dim = memory_dim or in_dim
-        kv_dim = self.kv_heads * head_dim
         key_bias = bias if key_bias is None else key_bias
         self.query = linear("query", in_dim, heads * head_dim, bias)
-        self.key = linear("key", memory_dim, kv_dim, key_bias)
-        self.value = linear("value", memory_dim, kv_dim, bias)
+        self.key = linear("key", memory_dim, self.kv_heads * head_dim, key_bias)
+        self.value = linear("value", memory_dim, self.kv_heads * self.value_dim, bias)
         self.output = None
         if out_dim is not None:
-            self.output = linear("output", heads * head_dim, out_dim, bias)
+            self.output = linear("output", heads * self.value_dim, out_dim, bias)
+        self.query_norm = (
+            make_norm(init / "query_norm", head_dim) if make_norm else None
+        )
+        self.key_norm = make_norm(init / "key_norm", head_dim) if make_norm else None
 
-    def _split_heads(self, x: tf.Tensor) -> tf.Tensor:
+    def _queries(self, x: tf.Tensor) -> tf.Tensor:
+        query = self._split_heads(self.query(x), self.head_dim)
+        return self.query_norm(query) if self.query_norm else query
+
+    def _keys_and_values(self, x: tf.Tensor) -> KeysAndValues:
+        keys = self._split_heads(self.key(x), self.head_dim)
+        values = self._split_heads(self.value(x), self.value_dim)
+        return KeysAndValues(self.key_norm(keys) if self.key_norm else keys, values)
+
+    def _split_heads(self, x: tf.Tensor, head_dim: int) -> tf.Tensor:
         """[..., time, heads * head] -> [..., kv_heads, group, time, head]"""
         *outer, dim = tensor_shape(x)
-        group = dim // (self.kv_heads * self.head_dim)
-        x = tf.reshape(x, [*outer, self.kv_heads, group, self.head_dim])
+        group = dim // (self.kv_heads * head_dim)
+        x = tf.reshape(x, [*outer, self.kv_heads, group, head_dim])
         return tf.einsum("...tkgd->...kgtd", x)
 
     def _join_heads(self, x: tf.Tensor) -> tf.Tensor:
         """[..., kv_heads, group, time, head] -> [..., time, heads * head]"""
         x = tf.einsum("...kgtd->...tkgd", x)
-        return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.head_dim])
+        return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.value_dim])
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+    def _scores(self, query: tf.Tensor, keys: tf.Tensor, training: bool) -> tf.Tensor:
         """-> [..., kv_heads, group, query, key]"""
-        return tf.matmul(query * self.head_dim**-0.5, keys, transpose_b=True)
+        return tf.matmul(query * self.scale, keys, transpose_b=True)
 
     def _attend(
         self,
@@ -96,6 +113,7 @@ class Attention(tf.Module):
         visible: tf.Tensor,  # [..., query, key]
         training: bool,
         hides_real_frames: bool = False,
+        bias: tf.Tensor | None = None,  # [heads, query, key]
     ) -> tf.Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         keys, values = memory
@@ -105,12 +123,16 @@ class Attention(tf.Module):
         if hides_real_frames:
             # They may hold inf or NaN, which must reach only the queries that see them.
             is_finite = tf.math.is_finite(values)
-            keys += tf.where(is_finite, 0.0, math.nan)
+            keys += tf.where(tf.reduce_all(is_finite, -1, keepdims=True), 0.0, math.nan)
             values = tf.where(is_finite, values, 0.0)
-            scores = tf.where(visible, self._scores(query, keys), hidden_score)
+        scores = self._scores(query, keys, training)
+        if bias is not None:
+            scores += tf.reshape(bias, tensor_shape(scores)[-4:])
+        if hides_real_frames:
+            scores = tf.where(visible, scores, hidden_score)
         else:
             # Padding is finite, and a sum is quicker.
-            scores = self._scores(query, keys) + tf.where(visible, 0.0, hidden_score)
+            scores += tf.where(visible, 0.0, hidden_score)
 
         # As a matrix, since oneDNN's softmax takes at most 5 axes.
         rows = tf.reshape(scores, [-1, tensor_shape(keys)[-2]])
@@ -126,6 +148,7 @@ class SelfAttention(Attention):
     """x [batch, time, in] -> [batch, time, out]
 
     With a `mask`, a query sees the keys for whose positions `mask(query, key)` holds.
+    `score_bias(key - query)` gives what is added to each head's scores.
     """
 
     def __call__(
@@ -134,20 +157,21 @@ class SelfAttention(Attention):
         lens: tf.Tensor,
         training: bool = False,
         mask: typing.Callable | None = None,
+        score_bias: typing.Callable | None = None,
     ) -> tf.Tensor:
         positions = tf.range(tensor_shape(x)[1])
         visible = positions < tf.reshape(lens, [-1, 1, 1])  # [batch, 1, key]
         if mask:
             visible &= mask(positions[:, None], positions)  # [batch, query, key]
+        bias = score_bias(positions - positions[:, None]) if score_bias else None
         query, memory = self._project(x)
-        return self._attend(query, memory, visible, training, mask is not None)
+        return self._attend(query, memory, visible, training, mask is not None, bias)
 
     def start(self, state: State, shape: list[Size], size: Size = 0) -> None:
         """Makes a history with room for `size` steps."""
         StepCounter.start(state, shape)
-        empty = tf.zeros([*shape, self.kv_heads, 1, size, self.head_dim])
-        state["keys"] = empty
-        state["values"] = empty
+        state["keys"] = tf.zeros([*shape, self.kv_heads, 1, size, self.head_dim])
+        state["values"] = tf.zeros([*shape, self.kv_heads, 1, size, self.value_dim])
 
     def step(
         self,
@@ -155,6 +179,7 @@ class SelfAttention(Attention):
         state: State,
         training: bool = False,
         mask: typing.Callable | None = None,
+        score_bias: typing.Callable | None = None,
         grow: bool = False,
     ) -> tf.Tensor:
         """x [..., in] -> [..., out]
@@ -169,22 +194,21 @@ class SelfAttention(Attention):
         state["keys"] = keys if grow else keys[..., 1:, :]
         state["values"] = values if grow else values[..., 1:, :]
 
-        key_positions = position + tf.range(1 - tensor_shape(keys)[-2], 1)
+        distances = tf.range(1 - tensor_shape(keys)[-2], 1)
+        key_positions = position + distances
         visible = key_positions >= 0  # [..., 1, key]
         if mask:
             visible &= mask(position, key_positions)
+        bias = score_bias(distances[None]) if score_bias else None
         history = KeysAndValues(keys, values)
-        y = self._attend(query, history, visible, training, mask is not None)
+        y = self._attend(query, history, visible, training, mask is not None, bias)
         return y[..., 0, :]
 
     def _project(
         self, x: tf.Tensor, first_position: Size = 0
     ) -> tuple[tf.Tensor, KeysAndValues]:
         """x [..., time, in] -> its queries, keys and values, each split into heads"""
-        query = self._split_heads(self.query(x))
-        keys = self._split_heads(self.key(x))
-        values = self._split_heads(self.value(x))
-        return query, KeysAndValues(keys, values)
+        return self._queries(x), self._keys_and_values(x)
 
 
 def causal_mask(query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
@@ -196,9 +220,7 @@ class CrossAttention(Attention):
 
     def project(self, memory: tf.Tensor) -> KeysAndValues:
         """The work on the memory, which a loop needs only once."""
-        keys = self._split_heads(self.key(memory))
-        values = self._split_heads(self.value(memory))
-        return KeysAndValues(keys, values)
+        return self._keys_and_values(memory)
 
     def __call__(
         self,
@@ -211,7 +233,7 @@ class CrossAttention(Attention):
         *outer, in_dim = tensor_shape(x)
         shared = len(memory.keys.shape) - 4
         x = tf.reshape(x, [*outer[:shared], math.prod(outer[shared:]), in_dim])
-        query = self._split_heads(self.query(x))
+        query = self._queries(x)
 
         memory_lens = tf.reshape(memory_lens, [-1, 1] + [1] * shared)
         visible = tf.range(tf.shape(memory.keys)[-2]) < memory_lens  # [batch, ..., key]

@@ -6,6 +6,7 @@ import typing
 
 import tensorflow as tf
 
+from codegen.templates.shared.blocks.buckets import distance_buckets
 from codegen.templates.tensorflow.blocks.attention import KeysAndValues, SelfAttention
 from codegen.templates.tensorflow.blocks.initializers import (
     WeightInit,
@@ -18,7 +19,62 @@ from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.positions import sinusoids
 
 
-class RelativeSelfAttention(SelfAttention):
+class DistanceSelfAttention(SelfAttention):
+    """Scores a query against each key, and against a vector for their distance."""
+
+    def __init__(
+        self,
+        init: Initializer,
+        in_dim: int,
+        out_dim: int | None,
+        *,
+        position_biases: bool = True,
+        position_dropout: float = 0.0,
+        **options: typing.Any,  # those of `Attention`
+    ) -> None:
+        super().__init__(init, in_dim, out_dim, **options)
+        self.position_dropout = position_dropout
+        self.content_bias = None
+        self.position_bias = None
+        if position_biases:
+            shape = [self.heads, self.head_dim]
+            self.content_bias = init.weight("content_bias", shape, zeros_init)
+            self.position_bias = init.weight("position_bias", shape, zeros_init)
+
+    def _vectors(self, distances: tf.Tensor, training: bool) -> tf.Tensor:
+        """[distance], from query to key -> [..., distance, head]"""
+        raise NotImplementedError
+
+    def _dropped(self, vectors: tf.Tensor, training: bool) -> tf.Tensor:
+        if self.dropout is None:
+            return vectors
+        return self.dropout.at_rate(self.position_dropout)(vectors, training)
+
+    def _scores(self, query: tf.Tensor, keys: tf.Tensor, training: bool) -> tf.Tensor:
+        *outer, num_queries, _ = tensor_shape(query)
+        num_keys = tensor_shape(keys)[-2]
+        content_query = query
+        position_query = query
+        if self.content_bias is not None:
+            by_head = [self.kv_heads, -1, 1, self.head_dim]
+            content_query += tf.reshape(self.content_bias, by_head)
+            position_query += tf.reshape(self.position_bias, by_head)
+
+        vectors = self._vectors(tf.range(-num_keys, num_queries + 1), training)
+        # [..., query, distance]
+        by_distance = super()._scores(position_query, vectors, training)
+
+        # Rows that are one shorter shift each query's distances to their keys. These
+        # are splits because the gradient of a slice is far slower.
+        width = num_keys + num_queries
+        flat = tf.reshape(by_distance, [*outer, num_queries * (width + 1)])
+        _, flat = tf.split(flat, [num_queries, -1], axis=-1)
+        shifted = tf.reshape(flat, [*outer, num_queries, width])
+        by_key, _ = tf.split(shifted, [num_keys, num_queries], axis=-1)
+        return super()._scores(content_query, keys, training) + by_key
+
+
+class RelativeSelfAttention(DistanceSelfAttention):
     """Self-attention with the relative positions of Dai et al. 2019."""
 
     def __init__(
@@ -28,7 +84,7 @@ class RelativeSelfAttention(SelfAttention):
         out_dim: int | None,
         *,
         weight_init: WeightInit = glorot_uniform_init,
-        **options: typing.Any,  # those of `Attention`
+        **options: typing.Any,  # those of `DistanceSelfAttention`
     ) -> None:
         super().__init__(init, in_dim, out_dim, weight_init=weight_init, **options)
         self.position = Linear(
@@ -38,35 +94,18 @@ class RelativeSelfAttention(SelfAttention):
             bias=False,
             weight_init=weight_init,
         )
-        shape = [self.heads, self.head_dim]
-        self.content_bias = init.weight("content_bias", shape, zeros_init)
-        self.position_bias = init.weight("position_bias", shape, zeros_init)
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
-        *outer, num_queries, _ = tensor_shape(query)
-        num_keys = tensor_shape(keys)[-2]
-        by_head = [self.kv_heads, -1, 1, self.head_dim]
-        content_query = query + tf.reshape(self.content_bias, by_head)
-        position_query = query + tf.reshape(self.position_bias, by_head)
-
-        distances = tf.range(num_keys, -num_queries - 1, -1)
-        encodings = sinusoids(distances, self.position.weight.shape[0])
-        encodings = self._split_heads(self.position(encodings))
-        # [..., query, distance]
-        by_distance = super()._scores(position_query, encodings)
-
-        # Rows that are one shorter shift each query's distances to their keys. These
-        # are splits because the gradient of a slice is far slower.
-        width = num_keys + num_queries
-        flat = tf.reshape(by_distance, [*outer, num_queries * (width + 1)])
-        _, flat = tf.split(flat, [num_queries, -1], axis=-1)
-        shifted = tf.reshape(flat, [*outer, num_queries, width])
-        by_key, _ = tf.split(shifted, [num_keys, num_queries], axis=-1)
-        return super()._scores(content_query, keys) + by_key
+    def _vectors(self, distances: tf.Tensor, training: bool) -> tf.Tensor:
+        # An encoding is that of the query's position less the key's.
+        encodings = sinusoids(-distances, self.position.weight.shape[0])
+        vectors = self.position(self._dropped(encodings, training))
+        return self._split_heads(vectors, self.head_dim)
 
 
-class ClippedSelfAttention(SelfAttention):
+class ClippedSelfAttention(DistanceSelfAttention):
     """Self-attention with the clipped relative positions of Shaw et al. 2018."""
+
+    is_per_head = False
 
     def __init__(
         self,
@@ -76,24 +115,44 @@ class ClippedSelfAttention(SelfAttention):
         *,
         max_distance: int = 16,
         weight_init: WeightInit = glorot_uniform_init,
-        **options: typing.Any,  # those of `Attention`
+        **options: typing.Any,  # those of `DistanceSelfAttention`
     ) -> None:
+        options.setdefault("position_biases", self.is_per_head)
         super().__init__(init, in_dim, out_dim, weight_init=weight_init, **options)
         self.max_distance = max_distance
-        shape = [2 * max_distance + 1, self.head_dim]
+        size = self.heads * self.head_dim if self.is_per_head else self.head_dim
+        shape = [2 * max_distance + 1, size]
         self.position = init.weight("position.weight", shape, weight_init)
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
-        # In a step the query is the last frame, so positions count from the end.
-        query_positions = tf.range(-tensor_shape(query)[-2], 0)
-        key_positions = tf.range(-tensor_shape(keys)[-2], 0)
-        distances = key_positions - query_positions[:, None]  # [query, key]
+    def _vectors(self, distances: tf.Tensor, training: bool) -> tf.Tensor:
         limit = self.max_distance
         rows = tf.clip_by_value(distances, -limit, limit) + limit
-        # [query, key, head]
-        table = tf.gather(self.position * self.head_dim**-0.5, rows)
-        by_distance = tf.einsum("...qd,qkd->...qk", query, table)
-        return super()._scores(query, keys) + by_distance
+        table = self._dropped(tf.convert_to_tensor(self.position), training)
+        vectors = tf.gather(table, rows)
+        return (
+            self._split_heads(vectors, self.head_dim) if self.is_per_head else vectors
+        )
+
+
+class LearnedSelfAttention(ClippedSelfAttention):
+    """With clipped relative positions for each head, and the biases of Dai et al. 2019."""
+
+    is_per_head = True
+
+
+def bucket_bias(
+    table: tf.Tensor,  # [buckets, heads]
+    distances: tf.Tensor,  # [query, key]
+    max_bucket_distance: int = 128,
+    causal: bool = False,
+) -> tf.Tensor:
+    """-> [heads, query, key], as in T5. Later keys have the second half of the buckets."""
+    count = table.shape[0] if causal else table.shape[0] // 2
+    buckets = distance_buckets(count, max_bucket_distance)
+    rows = tf.gather(buckets, tf.minimum(tf.abs(distances), max_bucket_distance))
+    if not causal:
+        rows += tf.where(distances > 0, count, 0)
+    return tf.transpose(tf.gather(table, rows), [2, 0, 1])
 
 
 class RotarySelfAttention(SelfAttention):
@@ -106,10 +165,14 @@ class RotarySelfAttention(SelfAttention):
         out_dim: int | None,
         *,
         rotary_base: float = 10000.0,
+        rotary_dim: int | None = None,
+        interleaved: bool = False,
         **options: typing.Any,  # those of `Attention`
     ) -> None:
         super().__init__(init, in_dim, out_dim, **options)
-        exponents = [-i / self.head_dim for i in range(0, self.head_dim, 2)]
+        self.rotary_dim = rotary_dim or self.head_dim
+        self.interleaved = interleaved
+        exponents = [-i / self.rotary_dim for i in range(0, self.rotary_dim, 2)]
         self.rates = tf.constant([rotary_base**exponent for exponent in exponents])
 
     def _project(
@@ -117,14 +180,21 @@ class RotarySelfAttention(SelfAttention):
     ) -> tuple[tf.Tensor, KeysAndValues]:
         """`first_position` is that of the first frame: a number, or [..., 1, 1]."""
         positions = first_position + tf.range(tf.shape(x)[-2])[:, None]
-        angles = tf.cast(positions, x.dtype) * self.rates  # [..., time, head / 2]
+        angles = tf.cast(positions, x.dtype) * self.rates  # [..., time, pair]
         angles = angles[..., None, None, :, :]
         cos = tf.cos(angles)
         sin = tf.sin(angles)
 
         def rotate(heads: tf.Tensor) -> tf.Tensor:
-            a, b = tf.split(heads, 2, axis=-1)
-            return tf.concat([a * cos - b * sin, a * sin + b * cos], axis=-1)
+            half = self.rotary_dim // 2
+            sizes = [half, half, self.head_dim - self.rotary_dim]
+            if self.interleaved:
+                # Queries and keys get the same new order, which their product ignores.
+                order = [*range(0, 2 * half, 2), *range(1, 2 * half, 2)]
+                order += range(2 * half, self.head_dim)
+                heads = tf.gather(heads, order, axis=-1)
+            a, b, rest = tf.split(heads, sizes, axis=-1)
+            return tf.concat([a * cos - b * sin, a * sin + b * cos, rest], axis=-1)
 
         query, (keys, values) = super()._project(x)
         return rotate(query), KeysAndValues(rotate(keys), values)

@@ -26,6 +26,10 @@ class Dropout(tf.Module):
         bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.uint32)
         return self._drop(x, bits)
 
+    def at_rate(self, rate: float) -> Dropout:
+        """Another dropout, which draws from the same stream."""
+        return Dropout(self.stream, rate)
+
     def _drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
         # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
         is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.threshold

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import typing
 
@@ -67,6 +68,16 @@ def variance_scaling_init(
     # A standard normal that is cut off at -2 and 2 has this standard deviation.
     stddev /= 0.87962566
     return stddev * tf.random.stateless_truncated_normal(shape, seed)
+
+
+def fan_in_uniform_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
+    """Within `1 / sqrt(fan_in)` of zero, as the weights of PyTorch's layers start."""
+    return variance_scaling_init(shape, seed, 1 / 3, distribution="uniform")
+
+
+def uniform_for_fan(fan: int) -> WeightInit:
+    """Within `1 / sqrt(fan)` of zero."""
+    return functools.partial(uniform_init, min=-(fan**-0.5), max=fan**-0.5)
 
 
 def orthogonal_init(

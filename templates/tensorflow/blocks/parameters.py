@@ -21,6 +21,7 @@ class Initializer:
         self.prefix = ""
         self.trainable = True
         self.parameters: dict[str, tf.Variable] = {}
+        self.user_modules: dict[str, tf.Module] = {}
         self._stream_numbers = iter(stream_order or itertools.count())
 
     def __truediv__(self, name: str | int) -> Initializer:
@@ -49,9 +50,9 @@ class Initializer:
             aggregation=tf.VariableAggregation.MEAN,
         )
 
-    def stream(self) -> tf.random.Generator:
-        """The next random stream. Each replica draws its own numbers from it."""
-        state = [0, *self._seed(next(self._stream_numbers))]
+    def stream(self, name: str = "") -> tf.random.Generator:
+        """The next random stream, or a named one. Each replica draws its own numbers."""
+        state = [0, *self._seed(name or next(self._stream_numbers))]
         return tf.random.Generator.from_state(state, "philox")
 
     def _variable(

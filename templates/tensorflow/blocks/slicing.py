@@ -46,12 +46,17 @@ def sliding_windows(
     x: tf.Tensor, size: int, stride: int = 1, axis: int = 1
 ) -> tf.Tensor:
     """`x` with `axis` cut into [windows, size]."""
-    count = count_windows(tensor_shape(x)[axis], size, stride)
-    # One spare window: XLA gets the gradient of an empty strided slice wrong.
-    x = pad_axis(x, (0, max(size, stride)), axis=axis)
-    places = [slice(i, i + count * stride + 1, stride) for i in range(size)]
-    windows = tf.stack([slice_axis(x, axis, place) for place in places], axis + 1)
-    return slice_axis(windows, axis, slice(-1))
+    shape = tensor_shape(x)
+    before = shape[:axis]
+    after = shape[axis + 1 :]
+    count = count_windows(shape[axis], size, stride)
+    # A window is some neighbouring blocks of `stride` frames. A slice for each of its
+    # frames would need a gradient as large as `x` for each.
+    span = -(-size // stride)
+    x = resize_axis(x, (count + span) * stride, axis)
+    blocks = tf.reshape(x, [*before, count + span, stride, *after])
+    parts = [tf.split(blocks, [i, count, span - i], axis)[1] for i in range(span)]
+    return resize_axis(tf.concat(parts, axis + 1), size, axis + 1)
 
 
 def join_sequences(parts: list[tf.Tensor], lens: list[tf.Tensor | None]) -> tf.Tensor:

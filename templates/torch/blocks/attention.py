@@ -35,7 +35,10 @@ class Attention(nn.Module):
         heads: int,
         head_dim: int,
         kv_heads: int | None = None,
+        value_dim: int | None = None,
         memory_dim: int | None = None,
+        scale: float | None = None,
+        make_norm: typing.Callable | None = None,  # for queries and keys
         dropout: float = 0.0,
         bias: bool = True,
         key_bias: bool | None = None,
@@ -46,6 +49,8 @@ class Attention(nn.Module):
         self.heads = heads
         self.kv_heads = kv_heads or heads
         self.head_dim = head_dim
+        self.value_dim = value_dim or head_dim
+        self.scale = head_dim**-0.5 if scale is None else scale
         self.dropout = dropout
 
         def linear(name: str, in_dim: int, out_dim: int, bias: bool) -> nn.Linear:
@@ -59,19 +64,31 @@ class Attention(nn.Module):
             )
 
         memory_dim = memory_dim or in_dim
-        kv_dim = self.kv_heads * head_dim
         key_bias = bias if key_bias is None else key_bias
         self.query = linear("query", in_dim, heads * head_dim, bias)
-        self.key = linear("key", memory_dim, kv_dim, key_bias)
-        self.value = linear("value", memory_dim, kv_dim, bias)
+        self.key = linear("key", memory_dim, self.kv_heads * head_dim, key_bias)
+        self.value = linear("value", memory_dim, self.kv_heads * self.value_dim, bias)
         self.output = nn.Identity()
         if out_dim is not None:
-            self.output = linear("output", heads * head_dim, out_dim, bias)
+            self.output = linear("output", heads * self.value_dim, out_dim, bias)
+        self.query_norm = (
+            make_norm(init / "query_norm", head_dim) if make_norm else None
+        )
+        self.key_norm = make_norm(init / "key_norm", head_dim) if make_norm else None
 
-    def _split_heads(self, x: Tensor) -> Tensor:
+    def _queries(self, x: Tensor) -> Tensor:
+        query = self._split_heads(self.query(x), self.head_dim)
+        return self.query_norm(query) if self.query_norm else query
+
+    def _keys_and_values(self, x: Tensor) -> KeysAndValues:
+        keys = self._split_heads(self.key(x), self.head_dim)
+        values = self._split_heads(self.value(x), self.value_dim)
+        return KeysAndValues(self.key_norm(keys) if self.key_norm else keys, values)
+
+    def _split_heads(self, x: Tensor, head_dim: int) -> Tensor:
         """[..., time, heads * head] -> [..., heads, time, head]"""
-        heads = x.shape[-1] // self.head_dim
-        return x.unflatten(-1, [heads, self.head_dim]).transpose(-3, -2)
+        heads = x.shape[-1] // head_dim
+        return x.unflatten(-1, [heads, head_dim]).transpose(-3, -2)
 
     def _attend(
         self,
@@ -79,13 +96,16 @@ class Attention(nn.Module):
         memory: KeysAndValues,
         visible: Tensor,  # [..., query, key]
         training: bool,
+        bias: Tensor | None = None,  # [heads, query, key]
     ) -> Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         *outer, _, num_queries, _ = query.shape
         visible = visible[..., None, :, :]
         sees_any = visible.any(dim=-1, keepdim=True)
         # Some kernels give NaN for a query that sees nothing.
-        query, mask = self._with_positions(query, visible | ~sees_any)
+        query, mask = self._with_positions(query, visible | ~sees_any, training)
+        if bias is not None:
+            mask = torch.where(mask, bias, -math.inf)
 
         def folded(x: Tensor) -> Tensor:
             """The fused kernels take one leading axis."""
@@ -98,12 +118,15 @@ class Attention(nn.Module):
             folded(memory.values),
             attn_mask=folded(mask),
             dropout_p=self.dropout if training else 0.0,
+            scale=self.scale,
             enable_gqa=self.kv_heads != self.heads,
         )
-        context = context.reshape([*outer, self.heads, num_queries, self.head_dim])
+        context = context.reshape([*outer, self.heads, num_queries, self.value_dim])
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
 
-    def _with_positions(self, query: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+    def _with_positions(
+        self, query: Tensor, visible: Tensor, training: bool
+    ) -> tuple[Tensor, Tensor]:
         """The query for the keys, and a mask: as bools, or what it adds to the scores."""
         return query, visible
 
@@ -112,6 +135,7 @@ class SelfAttention(Attention):
     """x [batch, time, in] -> [batch, time, out]
 
     With a `mask`, a query sees the keys for whose positions `mask(query, key)` holds.
+    `score_bias(key - query)` gives what is added to each head's scores.
     """
 
     def forward(
@@ -120,21 +144,22 @@ class SelfAttention(Attention):
         lens: Tensor,
         training: bool = False,
         mask: typing.Callable | None = None,
+        score_bias: typing.Callable | None = None,
     ) -> Tensor:
         positions = torch.arange(x.shape[1], device=x.device)
         visible = positions < lens[:, None, None]  # [batch, 1, key]
         query, memory = self._project(x, positions)
+        bias = score_bias(positions - positions[:, None]) if score_bias else None
         if mask is None:
-            return self._attend(query, memory, visible, training)
+            return self._attend(query, memory, visible, training, bias)
         visible = visible & mask(positions[:, None], positions)  # [batch, query, key]
-        return self._attend_to_some(query, memory, visible, training)
+        return self._attend_to_some(query, memory, visible, training, bias)
 
     def start(self, state: State, shape: list[int], size: int = 0) -> None:
         """Makes a history with room for `size` steps."""
         StepCounter.start(state, shape)
-        empty = state.new.zeros([*shape, self.kv_heads, size, self.head_dim])
-        state["keys"] = empty
-        state["values"] = empty
+        state["keys"] = state.new.zeros([*shape, self.kv_heads, size, self.head_dim])
+        state["values"] = state.new.zeros([*shape, self.kv_heads, size, self.value_dim])
 
     def step(
         self,
@@ -142,6 +167,7 @@ class SelfAttention(Attention):
         state: State,
         training: bool = False,
         mask: typing.Callable | None = None,
+        score_bias: typing.Callable | None = None,
         grow: bool = False,
     ) -> Tensor:
         """x [..., in] -> [..., out]
@@ -158,33 +184,36 @@ class SelfAttention(Attention):
 
         history = KeysAndValues(keys, values)
         position = position[..., None]
-        key_positions = position + torch.arange(1 - keys.shape[-2], 1, device=x.device)
+        distances = torch.arange(1 - keys.shape[-2], 1, device=x.device)
+        bias = score_bias(distances[None]) if score_bias else None
+        key_positions = position + distances
         visible = key_positions >= 0  # [..., 1, key]
         if mask is None:
-            return self._attend(query, history, visible, training)[..., 0, :]
+            return self._attend(query, history, visible, training, bias)[..., 0, :]
         visible = visible & mask(position, key_positions)
-        return self._attend_to_some(query, history, visible, training)[..., 0, :]
+        return self._attend_to_some(query, history, visible, training, bias)[..., 0, :]
 
     def _project(self, x: Tensor, positions: Tensor) -> tuple[Tensor, KeysAndValues]:
         """x [..., time, in] -> its queries, keys and values, each split into heads"""
-        query = self._split_heads(self.query(x))
-        keys = self._split_heads(self.key(x))
-        values = self._split_heads(self.value(x))
-        return query, KeysAndValues(keys, values)
+        return self._queries(x), self._keys_and_values(x)
 
     def _attend_to_some(
-        self, query: Tensor, memory: KeysAndValues, visible: Tensor, training: bool
+        self,
+        query: Tensor,
+        memory: KeysAndValues,
+        visible: Tensor,
+        training: bool,
+        bias: Tensor | None,
     ) -> Tensor:
         """A real frame may hold inf or NaN, which must reach only the queries that see it."""
         keys, values = memory
-        is_finite = (keys.isfinite() & values.isfinite()).all(
-            dim=(-3, -1)
-        )  # [..., key]
+        is_finite = keys.isfinite().all(dim=(-3, -1))  # [..., key]
+        is_finite = is_finite & values.isfinite().all(dim=(-3, -1))
         is_hidden = ~is_finite[..., None, :, None]
         memory = KeysAndValues(
             keys.masked_fill(is_hidden, 0), values.masked_fill(is_hidden, 0)
         )
-        y = self._attend(query, memory, visible, training)
+        y = self._attend(query, memory, visible, training, bias)
         sees_one = (visible & ~is_finite[..., None, :]).any(dim=-1, keepdim=True)
         return y.masked_fill(sees_one, math.nan)
 
@@ -198,9 +227,7 @@ class CrossAttention(Attention):
 
     def project(self, memory: Tensor) -> KeysAndValues:
         """The work on the memory, which a loop needs only once."""
-        keys = self._split_heads(self.key(memory))
-        values = self._split_heads(self.value(memory))
-        return KeysAndValues(keys, values)
+        return self._keys_and_values(memory)
 
     def forward(
         self,
@@ -213,7 +240,7 @@ class CrossAttention(Attention):
         *outer, in_dim = x.shape
         shared = memory.keys.ndim - 3
         x = x.reshape([*outer[:shared], math.prod(outer[shared:]), in_dim])
-        query = self._split_heads(self.query(x))
+        query = self._queries(x)
 
         if isinstance(memory_lens, Tensor):
             memory_lens = memory_lens.reshape([-1, 1] + [1] * shared)

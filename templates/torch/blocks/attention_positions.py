@@ -4,8 +4,10 @@ import math
 import typing
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
+from codegen.templates.shared.blocks.buckets import distance_buckets
 from codegen.templates.torch.blocks.attention import KeysAndValues, SelfAttention
 from codegen.templates.torch.blocks.initializers import (
     WeightInit,
@@ -17,13 +19,14 @@ from codegen.templates.torch.blocks.parameters import Initializer
 from codegen.templates.torch.blocks.positions import position_angles, sinusoids
 
 
-def scores_by_key(by_distance: Tensor, visible: Tensor, reach: int) -> Tensor:
+def scores_by_key(by_distance: Tensor, visible: Tensor) -> Tensor:
     """[..., query, distance] -> [..., query, key], with -inf for what is not `visible`
 
-    The distances from query to key go from `-reach` to `reach`, and further ones count
-    as those. In a step the query is the last frame, so positions count from the end.
+    The distances from query to key have 0 in their middle, and further ones count as
+    their ends. In a step the query is the last frame, so positions count from the end.
     """
-    *outer, num_queries, _ = by_distance.shape
+    *outer, num_queries, num_distances = by_distance.shape
+    reach = num_distances // 2
     num_keys = visible.shape[-1]
     queries = torch.arange(-num_queries, 0, device=visible.device)
     keys = torch.arange(-num_keys, 0, device=visible.device)
@@ -32,7 +35,45 @@ def scores_by_key(by_distance: Tensor, visible: Tensor, reach: int) -> Tensor:
     return scores.masked_fill(~visible, -math.inf)
 
 
-class RelativeSelfAttention(SelfAttention):
+class DistanceSelfAttention(SelfAttention):
+    """Scores a query against each key, and against a vector for their distance."""
+
+    def __init__(
+        self,
+        init: Initializer,
+        in_dim: int,
+        out_dim: int | None,
+        *,
+        position_biases: bool = True,
+        position_dropout: float = 0.0,
+        **options: typing.Any,  # those of `Attention`
+    ) -> None:
+        super().__init__(init, in_dim, out_dim, **options)
+        self.position_dropout = position_dropout
+        for name in ("content_bias", "position_bias"):
+            self.register_parameter(name, None)
+        if position_biases:
+            init.add(self, "content_bias", [self.heads, self.head_dim], zeros_init)
+            init.add(self, "position_bias", [self.heads, self.head_dim], zeros_init)
+
+    def _vectors(self, num_keys: int, training: bool) -> Tensor:
+        """-> [heads or 1, distance, head], with the distance 0 in the middle"""
+        raise NotImplementedError
+
+    def _with_positions(
+        self, query: Tensor, visible: Tensor, training: bool
+    ) -> tuple[Tensor, Tensor]:
+        content_query = query
+        position_query = query
+        if self.content_bias is not None:
+            content_query = query + self.content_bias[:, None]
+            position_query = query + self.position_bias[:, None]
+        vectors = self._vectors(visible.shape[-1], training)
+        by_distance = position_query * self.scale @ vectors.transpose(-2, -1)
+        return content_query, scores_by_key(by_distance, visible)
+
+
+class RelativeSelfAttention(DistanceSelfAttention):
     """Self-attention with the relative positions of Dai et al. 2019."""
 
     def __init__(
@@ -42,7 +83,7 @@ class RelativeSelfAttention(SelfAttention):
         out_dim: int | None,
         *,
         weight_init: WeightInit = glorot_uniform_init,
-        **options: typing.Any,  # those of `Attention`
+        **options: typing.Any,  # those of `DistanceSelfAttention`
     ) -> None:
         super().__init__(init, in_dim, out_dim, weight_init=weight_init, **options)
         self.position = make_linear(
@@ -52,26 +93,20 @@ class RelativeSelfAttention(SelfAttention):
             bias=False,
             weight_init=weight_init,
         )
-        init.add(self, "content_bias", [self.heads, self.head_dim], zeros_init)
-        init.add(self, "position_bias", [self.heads, self.head_dim], zeros_init)
 
-    def _with_positions(self, query: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
-        reach = visible.shape[-1]
+    def _vectors(self, num_keys: int, training: bool) -> Tensor:
+        weight = self.position.weight
         # An encoding is that of the query's position less the key's.
-        distances = torch.arange(reach, -reach - 1, -1, device=query.device)
-        size = self.position.in_features
-        encodings = sinusoids(distances, size, self.position_bias.dtype)
-        encodings = self._split_heads(
-            self.position(encodings)
-        )  # [heads, distance, head]
-        position_query = (query + self.position_bias[:, None]) * self.head_dim**-0.5
-        by_distance = position_query @ encodings.transpose(-2, -1)
-        scores = scores_by_key(by_distance, visible, reach)
-        return query + self.content_bias[:, None], scores
+        distances = torch.arange(num_keys, -num_keys - 1, -1, device=weight.device)
+        encodings = sinusoids(distances, self.position.in_features, weight.dtype)
+        encodings = F.dropout(encodings, self.position_dropout, training)
+        return self._split_heads(self.position(encodings), self.head_dim)
 
 
-class ClippedSelfAttention(SelfAttention):
+class ClippedSelfAttention(DistanceSelfAttention):
     """Self-attention with the clipped relative positions of Shaw et al. 2018."""
+
+    is_per_head = False
 
     def __init__(
         self,
@@ -81,20 +116,39 @@ class ClippedSelfAttention(SelfAttention):
         *,
         max_distance: int = 16,
         weight_init: WeightInit = glorot_uniform_init,
-        **options: typing.Any,  # those of `Attention`
+        **options: typing.Any,  # those of `DistanceSelfAttention`
     ) -> None:
+        options.setdefault("position_biases", self.is_per_head)
         super().__init__(init, in_dim, out_dim, weight_init=weight_init, **options)
-        self.max_distance = max_distance
+        size = self.heads * self.head_dim if self.is_per_head else self.head_dim
         self.position = make_embedding(
-            init / "position",
-            2 * max_distance + 1,
-            self.head_dim,
-            weight_init=weight_init,
+            init / "position", 2 * max_distance + 1, size, weight_init=weight_init
         )
 
-    def _with_positions(self, query: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
-        by_distance = query @ (self.position.weight.T * self.head_dim**-0.5)
-        return query, scores_by_key(by_distance, visible, self.max_distance)
+    def _vectors(self, num_keys: int, training: bool) -> Tensor:
+        table = F.dropout(self.position.weight, self.position_dropout, training)
+        return self._split_heads(table, self.head_dim)
+
+
+class LearnedSelfAttention(ClippedSelfAttention):
+    """With clipped relative positions for each head, and the biases of Dai et al. 2019."""
+
+    is_per_head = True
+
+
+def bucket_bias(
+    table: Tensor,  # [buckets, heads]
+    distances: Tensor,  # [query, key]
+    max_bucket_distance: int = 128,
+    causal: bool = False,
+) -> Tensor:
+    """-> [heads, query, key], as in T5. Later keys have the second half of the buckets."""
+    count = int(table.shape[0] if causal else table.shape[0] // 2)
+    buckets = distances.new_tensor(distance_buckets(count, max_bucket_distance))
+    rows = buckets[distances.abs().clamp(max=max_bucket_distance)]
+    if not causal:
+        rows = rows + count * (distances > 0)
+    return F.embedding(rows, table).permute(2, 0, 1)
 
 
 class RotarySelfAttention(SelfAttention):
@@ -107,21 +161,31 @@ class RotarySelfAttention(SelfAttention):
         out_dim: int | None,
         *,
         rotary_base: float = 10000.0,
+        rotary_dim: int | None = None,
+        interleaved: bool = False,
         **options: typing.Any,  # those of `Attention`
     ) -> None:
         super().__init__(init, in_dim, out_dim, **options)
-        exponents = [-i / self.head_dim for i in range(0, self.head_dim, 2)]
+        self.rotary_dim = rotary_dim or self.head_dim
+        self.interleaved = interleaved
+        exponents = [-i / self.rotary_dim for i in range(0, self.rotary_dim, 2)]
         self.rates = [rotary_base**exponent for exponent in exponents]
 
     def _project(self, x: Tensor, positions: Tensor) -> tuple[Tensor, KeysAndValues]:
-        # [..., 1, time, head / 2]
+        # [..., 1, time, pair]
         angles = position_angles(positions[..., None, :], self.rates, x.dtype)
         cos = angles.cos()
         sin = angles.sin()
 
         def rotate(heads: Tensor) -> Tensor:
-            a, b = heads.chunk(2, dim=-1)
-            turned = torch.cat([a * cos - b * sin, a * sin + b * cos], dim=-1)
+            turning = heads[..., : self.rotary_dim]
+            rest = heads[..., self.rotary_dim :]
+            if self.interleaved:
+                # Queries and keys get the same new order, which their product ignores.
+                a, b = turning[..., 0::2], turning[..., 1::2]
+            else:
+                a, b = turning.chunk(2, dim=-1)
+            turned = torch.cat([a * cos - b * sin, a * sin + b * cos, rest], dim=-1)
             return turned.to(heads.dtype)
 
         query, (keys, values) = super()._project(x, positions)

@@ -1,5 +1,6 @@
 """First values of weights. Each is a function of a shape and a generator of its own."""
 
+import functools
 import math
 import typing
 
@@ -66,6 +67,16 @@ def variance_scaling_init(
         return normal_init(shape, generator, stddev=stddev)
     # A standard normal that is cut off at -2 and 2 has this standard deviation.
     return truncated_normal_init(shape, generator, stddev=stddev / 0.87962566)
+
+
+def fan_in_uniform_init(shape: list[int], generator: torch.Generator) -> Tensor:
+    """Within `1 / sqrt(fan_in)` of zero, as the weights of PyTorch's layers start."""
+    return variance_scaling_init(shape, generator, 1 / 3, distribution="uniform")
+
+
+def uniform_for_fan(fan: int) -> WeightInit:
+    """Within `1 / sqrt(fan)` of zero."""
+    return functools.partial(uniform_init, min=-(fan**-0.5), max=fan**-0.5)
 
 
 def orthogonal_init(

@@ -21,7 +21,9 @@ class Weight(typing.NamedTuple):
 
     @property
     def tensor(self) -> Tensor:
-        return getattr(self.layer, self.attribute)
+        """The layer's own, even while a call shows it a changed one."""
+        own = self.layer._parameters.get(self.attribute)
+        return getattr(self.layer, self.attribute) if own is None else own
 
     def as_stored(self) -> Tensor:
         """A view of the tensor, with its axes as the file has them."""
@@ -42,6 +44,7 @@ class Initializer:
         self.trainable = True
         self.weights: dict[str, Weight] = {}
         self.layers: dict[str, list[nn.Module]] = {}  # all that use each path
+        self.user_modules: set[nn.Module] = set()
 
     def __truediv__(self, name: str | int) -> "Initializer":
         child = copy.copy(self)
@@ -75,7 +78,7 @@ class Initializer:
             return
         axes = axes or tuple(range(len(shape)))
         attribute = attribute or name
-        key = ".".join([*self._keys_of(self.prefix), attribute])
+        key = self.key_of(attribute)
         weight = Weight(
             layer, attribute, key, axes, self.trainable and not is_statistic
         )
@@ -87,13 +90,19 @@ class Initializer:
         else:
             setattr(layer, weight.attribute, nn.Parameter(value, self.trainable))
 
+    def key_of(self, attribute: str) -> str:
+        return ".".join([*self._keys_of(self.prefix), attribute])
+
+    def seed_of(self, path: str) -> int:
+        """A number that depends only on the model's seed and on `path`."""
+        digest = hashlib.sha256(f"{self.seed} {path!r}".encode()).digest()
+        return int.from_bytes(digest[:8], "little")
+
     def _keys_of(self, prefix: str) -> list[str]:
         return [self.keys.get(name, name) for name in prefix[:-1].split(".")]
 
     def _draw(self, path: str, shape: list[int], init: WeightInit) -> Tensor:
-        """Values that depend only on the model's seed and on `path`."""
-        digest = hashlib.sha256(f"{self.seed} {path!r}".encode()).digest()
-        generator = torch.Generator().manual_seed(int.from_bytes(digest[:8], "little"))
+        generator = torch.Generator().manual_seed(self.seed_of(path))
         with torch.device("cpu"):
             value = init(shape, generator)
         return value.to(torch.get_default_device())
@@ -114,7 +123,7 @@ class Initializer:
                 if parent is not home or name != key:
                     parent._modules[name] = Borrowed(layer, ".".join([*outer, key]))
             share_tensors(layers[0], home._modules.setdefault(key, layers[0]))
-        for module in model.modules():
+        for module in set(model.modules()) - self.user_modules:
             # Numbers go by their value.
             order = sorted(
                 module._modules, key=lambda key: (len(key) * key.isdecimal(), key)

@@ -11,8 +11,10 @@ from torch import Tensor
 
 from codegen.templates.shared.blocks.gathering import (
     Moves,
+    Patterns,
     Readers,
     WeightFiles,
+    WeightSelection,
     gather_weights,
     is_under,
     moved,
@@ -22,17 +24,20 @@ from codegen.templates.torch.blocks.elementwise import widened
 from codegen.templates.torch.blocks.parameters import Weight
 
 
-def save_npz(path: str, weights: dict[str, Weight]) -> None:
+def save_npz(
+    path: str, weights: dict[str, Weight], only: Patterns = None, skip: Patterns = None
+) -> None:
     def array(name: str) -> object:
         return widened(weights[name].as_stored()).cpu().contiguous().numpy()
 
-    write_npz(path, weights, array)
+    write_npz(path, WeightSelection(only, skip).to_save(path, weights), array)
 
 
 def load_files(
     files: WeightFiles,
     weights: dict[str, Weight],
-    only: str | list[str] | None = None,
+    only: Patterns = None,
+    skip: Patterns = None,
     allow_others: bool = False,
 ) -> None:
     def open_file(path: str, moves: Moves) -> typing.ContextManager[Readers]:
@@ -46,7 +51,7 @@ def load_files(
     is_double = any(view.dtype == torch.float64 for view in views.values())
     dtype = "float64" if is_double else "float32"
     arrays = gather_weights(
-        files, open_file, shapes, only, allow_others=allow_others, dtype=dtype
+        files, open_file, shapes, only, skip, allow_others=allow_others, dtype=dtype
     )
     for name, array in arrays.items():
         views[name].copy_(torch.from_numpy(array))

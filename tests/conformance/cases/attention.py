@@ -26,11 +26,51 @@ def clipped(w, path, limit):
     return lambda q, k, i, j, _: q @ (k + table[np.clip(j - i, -limit, limit) + limit])
 
 
-def rotary(base):
+def learned(w, path, limit):
+    def score(q, k, i, j, head):
+        row = w[f"{path}.position.weight"][np.clip(j - i, -limit, limit) + limit]
+        u, v = w[f"{path}.content_bias"][head], w[f"{path}.position_bias"][head]
+        return (q + u) @ k + (q + v) @ row.reshape(-1, len(q))[head]
+
+    return score
+
+
+def bucket(distance, count, most):
+    """With whole numbers alone, so that no rounding decides it."""
+    exact = count // 2
+    steps = count - exact
+    if distance < exact:
+        return distance
+    passed = (
+        distance**steps * exact**n >= most**n * exact**steps for n in range(steps)
+    )
+    return exact + sum(passed) - 1
+
+
+def bucketed(table, most, causal):
+    def score(q, k, i, j, head):
+        count = len(table) // (1 if causal else 2)
+        return q @ k + table[bucket(abs(j - i), count, most) + count * (j > i), head]
+
+    return score
+
+
+def normed(w, path, centred, epsilon):
+    def norm(x, name):
+        x = x - x.mean() * centred
+        y = x / np.sqrt((x * x).mean() + epsilon) * w[f"{path}.{name}.scale"]
+        return y + w[f"{path}.{name}.bias"] if centred else y
+
+    return lambda q, k, *_: norm(q, "query_norm") @ norm(k, "key_norm")
+
+
+def rotary(base, size=None, interleaved=False):
     def turned(x, position):
-        half = len(x) // 2
+        half = (size or len(x)) // 2
+        pairs = x[: 2 * half].reshape(half, 2).T if interleaved else (x, x[half:])
         angles = position / base ** (np.arange(half) / half)
-        return (x[:half] + 1j * x[half:]) * np.exp(1j * angles)
+        turning = (pairs[0][:half] + 1j * pairs[1][:half]) * np.exp(1j * angles)
+        return np.concatenate([turning, x[2 * half :]])
 
     return lambda q, k, i, j, _: np.vdot(turned(q, i), turned(k, j)).real
 
@@ -45,6 +85,7 @@ def attention(
     sees=lambda i, j: True,
     unbiased=(),
     output=True,
+    scale=None,
 ):
     """One query and one head at a time."""
 
@@ -54,14 +95,16 @@ def attention(
     queries = np.split(project("query", x), heads, axis=1)
     size = queries[0].shape[1]
     keys, values = (project(name, memory) for name in ("key", "value"))
-    y = np.zeros([len(x), heads, size])
+    kv_heads = keys.shape[1] // size
+    y = np.zeros([len(x), heads, values.shape[1] // kv_heads])
     for i, head in np.ndindex(len(x), heads):
-        start = head * (keys.shape[1] // size) // heads * size
-        k, v = keys[:, start : start + size], values[:, start : start + size]
+        k, v = (
+            np.split(z, kv_heads, 1)[head * kv_heads // heads] for z in (keys, values)
+        )
         if seen := [j for j in range(len(memory)) if sees(i, j)]:
             scores = np.array([score(queries[head][i], k[j], i, j, head) for j in seen])
-            y[i, head] = softmax(scores / np.sqrt(size)) @ v[seen]
-    y = y.reshape(len(x), heads * size)
+            y[i, head] = softmax(scores * (scale or size**-0.5)) @ v[seen]
+    y = y.reshape(len(x), heads * y.shape[2])
     return project("output", y) if output else y
 
 
@@ -79,6 +122,9 @@ def shared_edits(old):
     added = {
         "kv_heads": "1",
         "head_dim": "5",
+        "value_dim": "5",
+        "scale": "2",
+        "qk_norm": "rms_norm",
         "out_dim": "5",
         "dropout": "0.1",
         "bias": "false",
@@ -153,6 +199,81 @@ ENTRIES = [
             "position": ("position: relative", "position: rotary"),
             "max_distance": ("max_distance: 2", "max_distance: 3"),
             "rotary_base": ("rotary_base: 50", "rotary_base: 60"),
+        },
+    ),
+    Entry(
+        "attention_sizes_and_norms",
+        classes=["self_attention", "cross_attention"],
+        inputs={"x": Input("batch, time, hidden"), "m": Input("batch, other, feature")},
+        network="""
+            rms:
+              {class: self_attention, from: x, heads: 2, kv_heads: 1, value_dim: 3,
+               scale: 0.3, qk_norm: rms_norm, qk_norm_epsilon: 0.1, causal: true}
+            layer:
+              {class: cross_attention, from: x, memory: m, heads: 1, value_dim: 5,
+               output_projection: false, qk_norm: layer_norm, qk_norm_epsilon: 0.2}
+        """,
+        expected={
+            "rms": lambda x, w: own(
+                x,
+                w,
+                "rms",
+                2,
+                score=normed(w, "rms", False, 0.1),
+                scale=0.3,
+                sees=lambda i, j: j <= i,
+            ),
+            "layer": lambda x, m, w: attention(
+                x, m, w, "layer", 1, score=normed(w, "layer", True, 0.2), output=False
+            ),
+        },
+        edits={
+            "qk_norm_epsilon": ("epsilon: 0.1", "epsilon: 0.3"),
+            "cross_attention.qk_norm_epsilon": ("epsilon: 0.2", "epsilon: 0.3"),
+        },
+    ),
+    Entry(
+        "attention_tables_and_masks",
+        classes=["self_attention"],
+        inputs={
+            "x": Input("batch, time, hidden"),
+            "chunk": Input(
+                "batch", "int32", values=lambda rng, shape: rng.integers(1, 4, shape)
+            ),
+        },
+        network="""
+            table: {class: variable, shape: [8, heads]}
+            t5:
+              {class: self_attention, from: x, heads: 2, scale: 1, position: buckets,
+               table: table, max_bucket_distance: 4}
+            per_head:
+              {class: self_attention, from: x, heads: 2, position: learned,
+               max_distance: 1, mask: key // chunk <= query // chunk}
+            partly:
+              {class: self_attention, from: x, heads: 1, head_dim: 5, position: rotary,
+               rotary_dim: 4, rotary_layout: interleaved, rotary_base: 9}
+        """,
+        expected={
+            "t5": lambda x, w: own(
+                x, w, "t5", 2, score=bucketed(w["table.weight"], 4, False), scale=1
+            ),
+            "per_head": lambda x, chunk, w: own(
+                x,
+                w,
+                "per_head",
+                2,
+                score=learned(w, "per_head", 1),
+                sees=lambda i, j: j // chunk <= i // chunk,
+            ),
+            "partly": lambda x, w: own(x, w, "partly", 1, score=rotary(9, 4, True)),
+        },
+        edits={
+            "table": ("table: table", "table: -table"),
+            "max_bucket_distance": ("distance: 4", "distance: 5"),
+            "position_biases": ("distance: 1", "distance: 1, position_biases: false"),
+            "position_dropout": ("distance: 1", "distance: 1, position_dropout: 0.1"),
+            "rotary_dim": ("rotary_dim: 4", "rotary_dim: 2"),
+            "rotary_layout": ("interleaved", "halves"),
         },
     ),
     Entry(

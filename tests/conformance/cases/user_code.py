@@ -16,7 +16,43 @@ def add_total(x, lens, scale):
     return tf.where(tf.sequence_mask(lens, tf.shape(x)[1])[..., None], y, np.nan)
 
 
+def make_gain(size, first):
+    """The stored spec `python_module.yaml` of format 1 makes it too."""
+    import tensorflow as tf
+
+    class Gain(tf.Module):
+        def __init__(self):
+            super().__init__()
+            self.gains = [tf.Variable(tf.fill([size], first))]
+
+        def __call__(self, x, lens):
+            return x * self.gains[0] + tf.cast(lens, tf.float32)[:, None, None]
+
+    return Gain()
+
+
 ENTRIES = [
+    Entry(
+        "python_module",
+        network=f"""
+            own:
+              class: python_module
+              from: x
+              module: {__name__}:make_gain
+              kwargs: {{size: feature, first: 0.5}}
+              lengths: true
+        """,
+        expected={"own": lambda x, w: x * w["own.gains.0"] + len(x)},
+        in_torch=False,
+        edits={
+            "module": ("make_gain", "other"),
+            "shape": ("from: x", "from: x\n    shape: [batch]"),
+            "dtype": ("from: x", "from: x\n    dtype: int32"),
+            "lengths": ("lengths: true", "lengths: false"),
+            "kwargs": ("0.5", "0.6"),
+            "version": ("from: x", "from: x\n    version: 2"),
+        },
+    ),
     Entry(
         "python",
         inputs={"x": Input("feature, time, batch"), "scale": Input("batch, feature")},

@@ -6,6 +6,16 @@
 import re
 
 
+def doubling():
+    import tensorflow as tf
+
+    class Doubling(tf.Module):
+        def __call__(self, x):
+            return x if x.dtype == tf.bool else x + x
+
+    return Doubling()
+
+
 def _forms(text):
     return re.split(r"\s*(?:\n|;)\s*", text.strip())
 
@@ -35,6 +45,8 @@ EXACT = _forms("""
     {class: variable, shape: [feature]}; constant(2, shape=[time], dtype=int64)
     {class: python, from: A, function: "tensorflow:identity"}
     dropout(A, rate=0.5); dropout(A, rate=0.5, axes=AXES); spec_augment(A)
+    dropout(A, rate=0.5, per_row=false); last(history(A), axis=time)
+    {class: python_module, from: A, module: "tests.targets.modes.layer_forms:doubling"}
 """)
 # These jump, so they read only exact values: rounding could move any other across.
 JUMPING = _forms("""
@@ -67,6 +79,9 @@ ROUNDING = _forms("""
     {class: rnn, from: A, out_dim: 2}
     {class: self_attention, from: A, heads: 1, causal: true}
     {class: cross_attention, from: B, memory: A, heads: 1, axis: AXIS}
+    {class: self_attention, from: A, heads: 1, causal: true, mask: query - key <= B}
+    random_normal(like=A); random_uniform(shape=[feature])
+    stft(A, size=2, stride=1, axis=AXIS); mel_filterbank(A, out_dim=2)
 """)
 LOSSES = _forms("""
     {class: loss, from: A}; {class: loss, from: A, mask: B}

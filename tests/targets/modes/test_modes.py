@@ -22,7 +22,7 @@ def check_spec(spec, rng):
         rng.choice(["xla", "xla, rendered for it"]),
     ]
     # A loop that is left whole draws other random numbers, and so does PyTorch.
-    if not (training and re.search("dropout|spec_augment", spec)):
+    if not (training and re.search("dropout|spec_augment|random_", spec)):
         modes = ["not optimized", *TORCH_MODES, *modes]
     batch = random_batch(spec, np.random.default_rng(rng.getrandbits(32)))
     check_modes(spec, batch, modes, training)

@@ -18,7 +18,7 @@ from codegen.returnn.target.formulas import (
 from codegen.returnn.target.layers.elementwise import CALLS, INFIX
 from codegen.returnn.target.net import SINGLE_STEP, Call, size_of
 from codegen.returnn.target.op import Op, Value
-from codegen.returnn.target.support import lowers
+from codegen.returnn.target.support import lowers, refusal
 from codegen.returnn.target.variables import bias_init, weight_init
 
 _SHARED = (
@@ -66,11 +66,17 @@ def cross_attention(op: Op) -> Value:
 
 
 @lowers(
-    "self_attention", options=f"{_SHARED} causal mask position max_distance rotary_base"
+    "self_attention",
+    options=f"{_SHARED} causal mask position max_distance rotary_base",
+    limits="No `position: learned` or `buckets`, and no `mask` that reads a tensor.",
 )
 def self_attention(op: Op) -> Value:
     options, keywords = op.options, _keywords(op)
     mask, kind = options["mask"], options["position"]
+    if kind == "learned":
+        raise refusal("`position: learned`", option="position")
+    if op.node.slots:
+        raise refusal("`mask` that reads a tensor", option="mask")
     if op.stepwise:
         keywords["axis"] = SINGLE_STEP
         keywords["step"] = op.step() if mask or kind != "none" else None
