@@ -8,6 +8,7 @@ TORCH ?= torch==2.13.0
 # Compiling all of TensorFlow takes a minute. Python caches what is imported.
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 INSTALL := $(PIP_INSTALL)
+REFERENCES_INSTALLED := $(VENV)/.references-installed
 GENERATOR := $(VENV)-generator
 UV_INSTALL := $(GENERATOR)/bin/uv pip install --quiet --python $(GENERATOR)
 # For test-nets: how many times the examples of the default suite, and which ones.
@@ -16,7 +17,7 @@ SEED ?= 0
 unexport PYTHONDONTWRITEBYTECODE
 BENCHMARKS := $(filter-out __init__ harness,$(basename $(notdir $(sort $(wildcard benchmarks/*.py)))))
 
-.PHONY: demo tutorial test test-generator test-each-class test-slow test-nets test-returnn test-whisper lint bench
+.PHONY: demo tutorial test test-generator test-each-class test-slow test-nets test-returnn test-references test-whisper lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -41,7 +42,7 @@ test-each-class: $(INSTALLED)
 		tests/conformance tests/layers tests/targets tests/export
 
 test-slow: $(INSTALLED)
-	$(BIN)/python -m pytest -n 2 -m slow --ignore tests/project/test_whisper.py --ignore tests/returnn/target
+	$(BIN)/python -m pytest -n 2 -m "slow and not reference" --ignore tests/project/test_whisper.py --ignore tests/returnn/target
 
 test-nets: $(INSTALLED)
 	NETGEN_NET_SCALE=$(SCALE) NETGEN_NET_SEED=$(SEED) $(BIN)/python -m pytest -n 2 -m net
@@ -49,6 +50,10 @@ test-nets: $(INSTALLED)
 # The first run compiles RETURNN's native ops, for minutes, with g++.
 test-returnn: $(INSTALLED)
 	$(BIN)/python -m pytest -m slow tests/returnn/target
+
+# Against i6_models, librosa, RETURNN and transformers. It downloads google-t5/t5-small.
+test-references: $(REFERENCES_INSTALLED)
+	$(BIN)/python -m pytest -n 2 -m reference
 
 # Needs the program espeak-ng, and downloads openai/whisper-tiny.
 test-whisper: $(WHISPER_INSTALLED)
@@ -71,4 +76,8 @@ $(INSTALLED): pyproject.toml
 
 $(WHISPER_INSTALLED): $(INSTALLED)
 	$(INSTALL) --editable ".[whisper]"
+	touch $@
+
+$(REFERENCES_INSTALLED): $(INSTALLED)
+	$(PIP_INSTALL) --editable ".[references]"
 	touch $@

@@ -130,7 +130,11 @@ def _closest(word: str, candidates: tuple[str, ...]) -> str | None:
     if len(word) > _EXCERPT_WIDTH or len(candidates) > _MOST_CANDIDATES:
         return None
     by_lower_case = {name.lower(): name for name in sorted(candidates)}
-    close = difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
+    word = word.lower()
+    # A word that is cut short may be further off than one with wrong letters.
+    akin = [x for x in by_lower_case if x.startswith(word) or word.startswith(x)]
+    close = difflib.get_close_matches(word, by_lower_case, n=1, cutoff=0.7)
+    close = close or difflib.get_close_matches(word, akin, n=1, cutoff=0.6)
     return f"did you mean `{by_lower_case[close[0]]}`?" if close else None
 
 

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import fnmatch
 import functools
 import hashlib
 import itertools
 import math
 import os
+import re
 import shutil
 import struct
 import tempfile
@@ -176,17 +178,26 @@ class Model(tf.Module):
     def parameters(self) -> dict[str, tf.Variable]:
         return dict(self._parameters)  # all that a checkpoint holds, by path
 
-    def save_weights(self, path: str) -> None:
-        save_npz(path, self._parameters)
+    def save_weights(
+        self,
+        path: str,
+        only: str | list[str] | None = None,
+        skip: str | list[str] | None = None,
+    ) -> None:
+        save_npz(path, self._parameters, only, skip)
 
     def load_weights(
-        self, path: str | list, only: str | list[str] | None = None
+        self,
+        path: str | list,
+        only: str | list[str] | None = None,
+        skip: str | list[str] | None = None,
     ) -> None:
-        """Loads all weights, or those under the path or paths `only`, as "encoder".
+        """Loads all weights, or those that `only` names and `skip` does not.
 
+        Each is a pattern such as "encoder" or "*lora_*", or a list of them.
         `path` may be a list, such as ["model.npz", ("lm.npz", {"lm": "decoder.lm"})].
         """
-        load_files(path, self._parameters, only)
+        load_files(path, self._parameters, only, skip)
 
 
 class LanguageModel(tf.Module):
@@ -220,6 +231,7 @@ class Initializer:
         self.prefix = ""
         self.trainable = True
         self.parameters: dict[str, tf.Variable] = {}
+        self.user_modules: dict[str, tf.Module] = {}
         self._stream_numbers = iter(stream_order or itertools.count())
 
     def __truediv__(self, name: str | int) -> Initializer:
@@ -518,8 +530,11 @@ class Attention(tf.Module):
         heads: int,
         head_dim: int,
         kv_heads: int | None = None,
+        value_dim: int | None = None,
         memory_dim: int | None = None,
-        dropout: typing.Callable | None = None,
+        scale: float | None = None,
+        make_norm: typing.Callable | None = None,  # for queries and keys
+        dropout: typing.Any = None,
         bias: bool = True,
         key_bias: bool | None = None,
         weight_init: WeightInit = glorot_uniform_init,
@@ -529,6 +544,8 @@ class Attention(tf.Module):
         self.heads = heads
         self.kv_heads = kv_heads or heads
         self.head_dim = head_dim
+        self.value_dim = value_dim or head_dim
+        self.scale = head_dim**-0.5 if scale is None else scale
         self.dropout = dropout
 
         def linear(name: str, in_dim: int, out_dim: int, bias: bool) -> Linear:
@@ -542,30 +559,42 @@ class Attention(tf.Module):
             )
 
         memory_dim = memory_dim or in_dim
-        kv_dim = self.kv_heads * head_dim
         key_bias = bias if key_bias is None else key_bias
         self.query = linear("query", in_dim, heads * head_dim, bias)
-        self.key = linear("key", memory_dim, kv_dim, key_bias)
-        self.value = linear("value", memory_dim, kv_dim, bias)
+        self.key = linear("key", memory_dim, self.kv_heads * head_dim, key_bias)
+        self.value = linear("value", memory_dim, self.kv_heads * self.value_dim, bias)
         self.output = None
         if out_dim is not None:
-            self.output = linear("output", heads * head_dim, out_dim, bias)
+            self.output = linear("output", heads * self.value_dim, out_dim, bias)
+        self.query_norm = (
+            make_norm(init / "query_norm", head_dim) if make_norm else None
+        )
+        self.key_norm = make_norm(init / "key_norm", head_dim) if make_norm else None
 
-    def _split_heads(self, x: tf.Tensor) -> tf.Tensor:
+    def _queries(self, x: tf.Tensor) -> tf.Tensor:
+        query = self._split_heads(self.query(x), self.head_dim)
+        return self.query_norm(query) if self.query_norm else query
+
+    def _keys_and_values(self, x: tf.Tensor) -> KeysAndValues:
+        keys = self._split_heads(self.key(x), self.head_dim)
+        values = self._split_heads(self.value(x), self.value_dim)
+        return KeysAndValues(self.key_norm(keys) if self.key_norm else keys, values)
+
+    def _split_heads(self, x: tf.Tensor, head_dim: int) -> tf.Tensor:
         """[..., time, heads * head] -> [..., kv_heads, group, time, head]"""
         *outer, dim = tensor_shape(x)
-        group = dim // (self.kv_heads * self.head_dim)
-        x = tf.reshape(x, [*outer, self.kv_heads, group, self.head_dim])
+        group = dim // (self.kv_heads * head_dim)
+        x = tf.reshape(x, [*outer, self.kv_heads, group, head_dim])
         return tf.einsum("...tkgd->...kgtd", x)
 
     def _join_heads(self, x: tf.Tensor) -> tf.Tensor:
         """[..., kv_heads, group, time, head] -> [..., time, heads * head]"""
         x = tf.einsum("...kgtd->...tkgd", x)
-        return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.head_dim])
+        return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.value_dim])
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+    def _scores(self, query: tf.Tensor, keys: tf.Tensor, training: bool) -> tf.Tensor:
         """-> [..., kv_heads, group, query, key]"""
-        return tf.matmul(query * self.head_dim**-0.5, keys, transpose_b=True)
+        return tf.matmul(query * self.scale, keys, transpose_b=True)
 
     def _attend(
         self,
@@ -574,6 +603,7 @@ class Attention(tf.Module):
         visible: tf.Tensor,  # [..., query, key]
         training: bool,
         hides_real_frames: bool = False,
+        bias: tf.Tensor | None = None,  # [heads, query, key]
     ) -> tf.Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         keys, values = memory
@@ -583,12 +613,16 @@ class Attention(tf.Module):
         if hides_real_frames:
             # They may hold inf or NaN, which must reach only the queries that see them.
             is_finite = tf.math.is_finite(values)
-            keys += tf.where(is_finite, 0.0, math.nan)
+            keys += tf.where(tf.reduce_all(is_finite, -1, keepdims=True), 0.0, math.nan)
             values = tf.where(is_finite, values, 0.0)
-            scores = tf.where(visible, self._scores(query, keys), hidden_score)
+        scores = self._scores(query, keys, training)
+        if bias is not None:
+            scores += tf.reshape(bias, tensor_shape(scores)[-4:])
+        if hides_real_frames:
+            scores = tf.where(visible, scores, hidden_score)
         else:
             # Padding is finite, and a sum is quicker.
-            scores = self._scores(query, keys) + tf.where(visible, 0.0, hidden_score)
+            scores += tf.where(visible, 0.0, hidden_score)
 
         # As a matrix, since oneDNN's softmax takes at most 5 axes.
         rows = tf.reshape(scores, [-1, tensor_shape(keys)[-2]])
@@ -605,9 +639,7 @@ class CrossAttention(Attention):
 
     def project(self, memory: tf.Tensor) -> KeysAndValues:
         """The work on the memory, which a loop needs only once."""
-        keys = self._split_heads(self.key(memory))
-        values = self._split_heads(self.value(memory))
-        return KeysAndValues(keys, values)
+        return self._keys_and_values(memory)
 
     def __call__(
         self,
@@ -620,7 +652,7 @@ class CrossAttention(Attention):
         *outer, in_dim = tensor_shape(x)
         shared = len(memory.keys.shape) - 4
         x = tf.reshape(x, [*outer[:shared], math.prod(outer[shared:]), in_dim])
-        query = self._split_heads(self.query(x))
+        query = self._queries(x)
 
         memory_lens = tf.reshape(memory_lens, [-1, 1] + [1] * shared)
         visible = tf.range(tf.shape(memory.keys)[-2]) < memory_lens  # [batch, ..., key]
@@ -1035,6 +1067,10 @@ def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
     return tf.concat([first[:, None], x], axis=1)[:, :-1]
 
 
+# A pattern for paths, or a list of them.
+Patterns = str | list[str] | None
+
+
 @contextlib.contextmanager
 def replacing_file(path: str) -> typing.Iterator[typing.BinaryIO]:
     """A draft that replaces the file once it is whole. Links and the mode stay."""
@@ -1066,8 +1102,66 @@ def write_npz(
                 numpy.save(stream, array_of(name), allow_pickle=False)
 
 
-def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
-    write_npz(path, parameters, lambda name: parameters[name].numpy())
+def path_matches(path: str, pattern: str) -> bool:
+    """Whether `pattern` names the path, or a layer above it.
+
+    `*` stands for any text, and `0..7` for each of those numbers.
+    """
+    span = re.search(r"(\d{1,9})\.\.(\d{1,9})", pattern)
+    if span is None:
+        return any(fnmatch.fnmatchcase(path, pattern + end) for end in ("", ".*"))
+    numbers = [name for name in path.split(".") if name.isdecimal()]
+    return pattern.count("..") <= len(numbers) and any(
+        path_matches(path, pattern.replace(span[0], number, 1))
+        for number in numbers
+        if int(span[1]) <= int(number) <= int(span[2])
+    )
+
+
+class WeightSelection:
+    """The weights that `only` names and `skip` does not. Without `only`, it names all."""
+
+    def __init__(self, only: Patterns, skip: Patterns) -> None:
+        self.only = [only] if isinstance(only, str) else list(only or ())
+        self.skip = [skip] if isinstance(skip, str) else list(skip or ())
+        if only is not None and not (self.only and all(self.only)):
+            raise ValueError("`only` names no path")
+
+    def of(self, names: typing.Iterable[str]) -> set[str]:
+        return {
+            name
+            for name in names
+            if any(path_matches(name, pattern) for pattern in self.only or ["*"])
+            and not any(path_matches(name, pattern) for pattern in self.skip)
+        }
+
+    def problems(
+        self, own: typing.Collection[str], stored: typing.Collection[str] = ()
+    ) -> typing.Iterator[str]:
+        """Each pattern must name a weight of the model, or for `skip` one of a file."""
+        for patterns, names in (self.only, own), (self.skip, [*own, *stored]):
+            for pattern in patterns:
+                if not any(path_matches(name, pattern) for name in names):
+                    yield f"the model has no weights under {pattern}"
+
+    def to_save(self, path: str, names: typing.Collection[str]) -> list[str]:
+        if problems := list(self.problems(names)):
+            raise ValueError("\n  ".join([f"cannot save {path}:", *problems]))
+        chosen = self.of(names)
+        return [name for name in names if name in chosen]
+
+
+def save_npz(
+    path: str,
+    parameters: dict[str, tf.Variable],
+    only: Patterns = None,
+    skip: Patterns = None,
+) -> None:
+    def array(name: str) -> object:
+        # A user's module may count in whole numbers.
+        return tf.cast(parameters[name], tf.float32).numpy()
+
+    write_npz(path, WeightSelection(only, skip).to_save(path, parameters), array)
 
 
 # For a path in a file, the path that it has in the model. "" stands for all.
@@ -1090,11 +1184,21 @@ def listed_files(files: WeightFiles) -> list[tuple[str, Moves]]:
     listed: typing.Any = [files] if is_one else files
     if not listed:
         raise ValueError("cannot load weights from an empty list of files")
+    for file in listed:
+        if isinstance(file, list | tuple) and not is_pair(file):
+            raise ValueError(f"expected a file, or (file, {{old: new}}), not {file!r}")
     return [file if is_pair(file) else (file, {"": ""}) for file in listed]
 
 
 def is_under(name: str, root: str) -> bool:
     return not root or f"{name}.".startswith(f"{root}.")
+
+
+def idle_moves(path: str, moves: Moves, used: set[str]) -> typing.Iterator[str]:
+    """Where other arrays are passed over, a mistyped path would go unnoticed."""
+    for new in moves.values():
+        if not any(is_under(name, new) for name in used):
+            yield f"{path} gives no weight of {new or 'this model'}"
 
 
 def read_array(
@@ -1139,38 +1243,31 @@ def gather_weights(
     files: WeightFiles,
     open_file: typing.Callable[[str, Moves], typing.ContextManager[Readers]],
     shapes: dict[str, tuple[int, ...]],
-    only: str | list[str] | None = None,
+    only: Patterns = None,
+    skip: Patterns = None,
     *,
     allow_others: bool = False,
     dtype: str = "float32",
 ) -> dict[str, numpy.ndarray]:
-    """All weights, or those under the paths `only`. An error lists all that is wrong."""
+    """The weights of a `WeightSelection`. An error lists all that is wrong."""
     listed = listed_files(files)
     heading = f"cannot load {', '.join(str(path) for path, _ in listed)}:"
-    roots = [only] if isinstance(only, str) else list(only or ())
-    if only is not None and not (roots and all(roots)):
-        raise ValueError(f"{heading} `only` names no path")
-
-    def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {
-            name for name in names for root in roots or [""] if is_under(name, root)
-        }
-
-    problems = [
-        f"the model has no weights under {root}"
-        for root in roots
-        if not any(is_under(name, root) for name in shapes)
-    ]
-    wanted = chosen(shapes)
+    selection = WeightSelection(only, skip)
+    wanted = selection.of(shapes)
+    problems: list[str] = []
     arrays: dict[str, numpy.ndarray] = {}
-    found: set[str] = set()
+    stored: set[str] = set()
     for path, moves in listed:
         try:
             with open_file(path, moves) as readers:
-                found |= chosen(readers)
+                stored |= readers.keys()
+                if allow_others and shapes:
+                    problems += idle_moves(path, moves, readers.keys() & shapes.keys())
                 problems += add_arrays(arrays, readers, shapes, wanted, dtype)
         except ValueError as error:
             raise ValueError(f"cannot load {path}: {error}") from error
+    found = selection.of(stored)
+    problems += selection.problems(shapes, stored)
     problems += [f"{name} is missing" for name in wanted - found]
     if not allow_others:
         problems += [f"{name} is not in the model" for name in found - wanted]
@@ -1224,10 +1321,13 @@ def open_npz(path: str, moves: Moves) -> typing.Iterator[Readers]:
 def load_files(
     files: WeightFiles,
     parameters: dict[str, tf.Variable],
-    only: str | list[str] | None = None,
+    only: Patterns = None,
+    skip: Patterns = None,
     allow_others: bool = False,
 ) -> None:
     shapes = {name: tuple(weight.shape) for name, weight in parameters.items()}
-    arrays = gather_weights(files, open_npz, shapes, only, allow_others=allow_others)
+    arrays = gather_weights(
+        files, open_npz, shapes, only, skip, allow_others=allow_others
+    )
     for name, array in arrays.items():
-        parameters[name].assign(array)
+        parameters[name].assign(tf.cast(array, parameters[name].dtype))

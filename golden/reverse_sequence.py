@@ -5,11 +5,13 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import fnmatch
 import functools
 import hashlib
 import itertools
 import math
 import os
+import re
 import shutil
 import struct
 import tempfile
@@ -86,17 +88,26 @@ class Model(tf.Module):
     def parameters(self) -> dict[str, tf.Variable]:
         return dict(self._parameters)  # all that a checkpoint holds, by path
 
-    def save_weights(self, path: str) -> None:
-        save_npz(path, self._parameters)
+    def save_weights(
+        self,
+        path: str,
+        only: str | list[str] | None = None,
+        skip: str | list[str] | None = None,
+    ) -> None:
+        save_npz(path, self._parameters, only, skip)
 
     def load_weights(
-        self, path: str | list, only: str | list[str] | None = None
+        self,
+        path: str | list,
+        only: str | list[str] | None = None,
+        skip: str | list[str] | None = None,
     ) -> None:
-        """Loads all weights, or those under the path or paths `only`, as "encoder".
+        """Loads all weights, or those that `only` names and `skip` does not.
 
+        Each is a pattern such as "encoder" or "*lora_*", or a list of them.
         `path` may be a list, such as ["model.npz", ("lm.npz", {"lm": "decoder.lm"})].
         """
-        load_files(path, self._parameters, only)
+        load_files(path, self._parameters, only, skip)
 
 
 # From a shape and a seed, to the first values of a weight.
@@ -112,6 +123,7 @@ class Initializer:
         self.prefix = ""
         self.trainable = True
         self.parameters: dict[str, tf.Variable] = {}
+        self.user_modules: dict[str, tf.Module] = {}
         self._stream_numbers = iter(stream_order or itertools.count())
 
     def __truediv__(self, name: str | int) -> Initializer:
@@ -316,6 +328,10 @@ def reverse_prefix(
     return tf.reshape(rows, shape)
 
 
+# A pattern for paths, or a list of them.
+Patterns = str | list[str] | None
+
+
 @contextlib.contextmanager
 def replacing_file(path: str) -> typing.Iterator[typing.BinaryIO]:
     """A draft that replaces the file once it is whole. Links and the mode stay."""
@@ -347,8 +363,66 @@ def write_npz(
                 numpy.save(stream, array_of(name), allow_pickle=False)
 
 
-def save_npz(path: str, parameters: dict[str, tf.Variable]) -> None:
-    write_npz(path, parameters, lambda name: parameters[name].numpy())
+def path_matches(path: str, pattern: str) -> bool:
+    """Whether `pattern` names the path, or a layer above it.
+
+    `*` stands for any text, and `0..7` for each of those numbers.
+    """
+    span = re.search(r"(\d{1,9})\.\.(\d{1,9})", pattern)
+    if span is None:
+        return any(fnmatch.fnmatchcase(path, pattern + end) for end in ("", ".*"))
+    numbers = [name for name in path.split(".") if name.isdecimal()]
+    return pattern.count("..") <= len(numbers) and any(
+        path_matches(path, pattern.replace(span[0], number, 1))
+        for number in numbers
+        if int(span[1]) <= int(number) <= int(span[2])
+    )
+
+
+class WeightSelection:
+    """The weights that `only` names and `skip` does not. Without `only`, it names all."""
+
+    def __init__(self, only: Patterns, skip: Patterns) -> None:
+        self.only = [only] if isinstance(only, str) else list(only or ())
+        self.skip = [skip] if isinstance(skip, str) else list(skip or ())
+        if only is not None and not (self.only and all(self.only)):
+            raise ValueError("`only` names no path")
+
+    def of(self, names: typing.Iterable[str]) -> set[str]:
+        return {
+            name
+            for name in names
+            if any(path_matches(name, pattern) for pattern in self.only or ["*"])
+            and not any(path_matches(name, pattern) for pattern in self.skip)
+        }
+
+    def problems(
+        self, own: typing.Collection[str], stored: typing.Collection[str] = ()
+    ) -> typing.Iterator[str]:
+        """Each pattern must name a weight of the model, or for `skip` one of a file."""
+        for patterns, names in (self.only, own), (self.skip, [*own, *stored]):
+            for pattern in patterns:
+                if not any(path_matches(name, pattern) for name in names):
+                    yield f"the model has no weights under {pattern}"
+
+    def to_save(self, path: str, names: typing.Collection[str]) -> list[str]:
+        if problems := list(self.problems(names)):
+            raise ValueError("\n  ".join([f"cannot save {path}:", *problems]))
+        chosen = self.of(names)
+        return [name for name in names if name in chosen]
+
+
+def save_npz(
+    path: str,
+    parameters: dict[str, tf.Variable],
+    only: Patterns = None,
+    skip: Patterns = None,
+) -> None:
+    def array(name: str) -> object:
+        # A user's module may count in whole numbers.
+        return tf.cast(parameters[name], tf.float32).numpy()
+
+    write_npz(path, WeightSelection(only, skip).to_save(path, parameters), array)
 
 
 # For a path in a file, the path that it has in the model. "" stands for all.
@@ -371,11 +445,21 @@ def listed_files(files: WeightFiles) -> list[tuple[str, Moves]]:
     listed: typing.Any = [files] if is_one else files
     if not listed:
         raise ValueError("cannot load weights from an empty list of files")
+    for file in listed:
+        if isinstance(file, list | tuple) and not is_pair(file):
+            raise ValueError(f"expected a file, or (file, {{old: new}}), not {file!r}")
     return [file if is_pair(file) else (file, {"": ""}) for file in listed]
 
 
 def is_under(name: str, root: str) -> bool:
     return not root or f"{name}.".startswith(f"{root}.")
+
+
+def idle_moves(path: str, moves: Moves, used: set[str]) -> typing.Iterator[str]:
+    """Where other arrays are passed over, a mistyped path would go unnoticed."""
+    for new in moves.values():
+        if not any(is_under(name, new) for name in used):
+            yield f"{path} gives no weight of {new or 'this model'}"
 
 
 def read_array(
@@ -420,38 +504,31 @@ def gather_weights(
     files: WeightFiles,
     open_file: typing.Callable[[str, Moves], typing.ContextManager[Readers]],
     shapes: dict[str, tuple[int, ...]],
-    only: str | list[str] | None = None,
+    only: Patterns = None,
+    skip: Patterns = None,
     *,
     allow_others: bool = False,
     dtype: str = "float32",
 ) -> dict[str, numpy.ndarray]:
-    """All weights, or those under the paths `only`. An error lists all that is wrong."""
+    """The weights of a `WeightSelection`. An error lists all that is wrong."""
     listed = listed_files(files)
     heading = f"cannot load {', '.join(str(path) for path, _ in listed)}:"
-    roots = [only] if isinstance(only, str) else list(only or ())
-    if only is not None and not (roots and all(roots)):
-        raise ValueError(f"{heading} `only` names no path")
-
-    def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {
-            name for name in names for root in roots or [""] if is_under(name, root)
-        }
-
-    problems = [
-        f"the model has no weights under {root}"
-        for root in roots
-        if not any(is_under(name, root) for name in shapes)
-    ]
-    wanted = chosen(shapes)
+    selection = WeightSelection(only, skip)
+    wanted = selection.of(shapes)
+    problems: list[str] = []
     arrays: dict[str, numpy.ndarray] = {}
-    found: set[str] = set()
+    stored: set[str] = set()
     for path, moves in listed:
         try:
             with open_file(path, moves) as readers:
-                found |= chosen(readers)
+                stored |= readers.keys()
+                if allow_others and shapes:
+                    problems += idle_moves(path, moves, readers.keys() & shapes.keys())
                 problems += add_arrays(arrays, readers, shapes, wanted, dtype)
         except ValueError as error:
             raise ValueError(f"cannot load {path}: {error}") from error
+    found = selection.of(stored)
+    problems += selection.problems(shapes, stored)
     problems += [f"{name} is missing" for name in wanted - found]
     if not allow_others:
         problems += [f"{name} is not in the model" for name in found - wanted]
@@ -505,10 +582,13 @@ def open_npz(path: str, moves: Moves) -> typing.Iterator[Readers]:
 def load_files(
     files: WeightFiles,
     parameters: dict[str, tf.Variable],
-    only: str | list[str] | None = None,
+    only: Patterns = None,
+    skip: Patterns = None,
     allow_others: bool = False,
 ) -> None:
     shapes = {name: tuple(weight.shape) for name, weight in parameters.items()}
-    arrays = gather_weights(files, open_npz, shapes, only, allow_others=allow_others)
+    arrays = gather_weights(
+        files, open_npz, shapes, only, skip, allow_others=allow_others
+    )
     for name, array in arrays.items():
-        parameters[name].assign(array)
+        parameters[name].assign(tf.cast(array, parameters[name].dtype))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from codegen.diagnostics import Mistake
 from codegen.dims import UNKNOWN, TensorType
+from codegen.dims.tensor_type import pair
 from codegen.layers.declaration import LayerClass, Option, layer
 from codegen.layers.initializers import check_first_value
 from codegen.layers.kinds import NON_NEGATIVE, RATE, REAL, TENSOR
@@ -74,14 +75,13 @@ def _coin(rule: Rule) -> TensorType:
 
 def _layer_drop(rule: Rule) -> TensorType:
     result, x = rule.sources
-    dims = rule.broadcast([0, 1])
-    is_alike = len(result.dims) == len(x.dims) == len(dims)
-    if UNKNOWN not in dims and not is_alike:
+    is_alike = len(result.dims) == len(x.dims) == len(pair(x.dims, result.dims))
+    if UNKNOWN not in (*result.dims, *x.dims) and not is_alike:
         raise Mistake(
             f"`layer_drop` would give the first input, {x}, in place of {result}",
             hint="it needs a result with the dims of that input",
         )
-    return TensorType(dims, rule.promote([0, 1]))
+    return TensorType(rule.broadcast([0, 1]), rule.promote([0, 1]))
 
 
 # The two nodes that the option `layer_drop` adds to an instance.

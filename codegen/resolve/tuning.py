@@ -40,10 +40,17 @@ def _freeze(holder: Member, graph: Graph) -> None:
     for pattern in tuning_option(holder, "freeze") or ():
         found = [member for member in layers if is_named(names[member], pattern)]
         if not found and not _has_mistake(holder):
+            above = pattern.rpartition(".")[0]
+            hint = path_hint(pattern, names.values())
+            if not hint or any(
+                isinstance(x, Node) and above in names[x] for x in layers
+            ):
+                hint = (
+                    "`freeze` names whole layers in it; `trainable: false` freezes all"
+                )
             raise Mistake(
                 f"`{holder.name}` has no layer `{pattern}` to freeze",
-                hint=path_hint(pattern, names.values())
-                or "`freeze` names whole layers inside it; `trainable: false` freezes all",
+                hint=hint,
                 position=position_of(holder, "freeze"),
             )
         for member in (inner for outer in found for inner in inside(outer)):

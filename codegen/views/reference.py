@@ -30,6 +30,21 @@ _INTRODUCTION = """\
 weights, and may also stand in an expression, with its options as keywords. A class with one input
 concatenates a list in `from`. A dash means that the option may be left out."""
 
+_FANS = """\
+For a stored weight `[window..., in, out]`, `fan_in` is `in` times the window's size, `fan_out` is `out` times
+that size, and `fan_avg` is their mean. A vector is both `in` and `out`. With `groups`, `in` is one group's inputs,
+and `out` all outputs. An LSTM's `out` holds all four gates.
+
+`initializers: torch`, at the top of a spec, gives each layer that sets no initialiser of its own the one of PyTorch:
+
+| Class | Weights and biases start |
+|---|---|
+| `linear`, `conv` | Uniform within `1 / sqrt(fan_in)` of zero |
+| `transposed_conv` | The same with `fan_out` |
+| `lstm`, `gru`, `rnn` | The same with the size of the state. A GRU's `recurrent_bias` and peepholes stay zero. |
+| `embedding`, `positional_embedding` | Standard normal |
+| Attention | Weights as in `linear`, and biases at zero |"""
+
 
 def reference() -> str:
     """The whole page, in Markdown."""
@@ -164,6 +179,7 @@ def _initializers() -> Iterator[str]:
     yield _table(("Name", "Options, with their defaults"), rows)
     yield "The options of `variance_scaling`:"
     yield _options(INITIALIZERS["variance_scaling"])
+    yield _FANS
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

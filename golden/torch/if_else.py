@@ -3,10 +3,12 @@
 
 import contextlib
 import copy
+import fnmatch
 import functools
 import hashlib
 import os
 import pickle
+import re
 import shutil
 import tempfile
 import typing
@@ -88,17 +90,26 @@ class Model(nn.Module):
             "y2": y2,
         }
 
-    def save_weights(self, path: str) -> None:
-        save_npz(path, self._weights)
+    def save_weights(
+        self,
+        path: str,
+        only: str | list[str] | None = None,
+        skip: str | list[str] | None = None,
+    ) -> None:
+        save_npz(path, self._weights, only, skip)
 
     def load_weights(
-        self, path: str | list, only: str | list[str] | None = None
+        self,
+        path: str | list,
+        only: str | list[str] | None = None,
+        skip: str | list[str] | None = None,
     ) -> None:
-        """Loads all weights, or those under the path or paths `only`, as "encoder".
+        """Loads all weights, or those that `only` names and `skip` does not.
 
+        Each is a pattern such as "encoder" or "*lora_*", or a list of them.
         `path` may be a list, such as ["model.npz", ("lm.npz", {"lm": "decoder.lm"})].
         """
-        load_files(path, self._weights, only)
+        load_files(path, self._weights, only, skip)
 
 
 class Weight(typing.NamedTuple):
@@ -112,7 +123,9 @@ class Weight(typing.NamedTuple):
 
     @property
     def tensor(self) -> Tensor:
-        return getattr(self.layer, self.attribute)
+        """The layer's own, even while a call shows it a changed one."""
+        own = self.layer._parameters.get(self.attribute)
+        return getattr(self.layer, self.attribute) if own is None else own
 
     def as_stored(self) -> Tensor:
         """A view of the tensor, with its axes as the file has them."""
@@ -147,6 +160,8 @@ class Borrowed(nn.Module):
         return self.home
 
     def forward(self, *arguments: typing.Any, **keywords: typing.Any) -> Tensor:
+        if self.borrowed.training != self.training:  # `train()` does not reach it
+            self.borrowed.train(self.training)
         return self.borrowed(*arguments, **keywords)
 
 
@@ -170,19 +185,23 @@ class Initializer:
         self.trainable = True
         self.weights: dict[str, Weight] = {}
         self.layers: dict[str, list[nn.Module]] = {}  # all that use each path
+        self.user_modules: set[nn.Module] = set()
 
     def __truediv__(self, name: str | int) -> "Initializer":
         child = copy.copy(self)
         child.prefix += f"{name}."
         return child
 
+    def seed_of(self, path: str) -> int:
+        """A number that depends only on the model's seed and on `path`."""
+        digest = hashlib.sha256(f"{self.seed} {path!r}".encode()).digest()
+        return int.from_bytes(digest[:8], "little")
+
     def _keys_of(self, prefix: str) -> list[str]:
         return [self.keys.get(name, name) for name in prefix[:-1].split(".")]
 
     def _draw(self, path: str, shape: list[int], init: WeightInit) -> Tensor:
-        """Values that depend only on the model's seed and on `path`."""
-        digest = hashlib.sha256(f"{self.seed} {path!r}".encode()).digest()
-        generator = torch.Generator().manual_seed(int.from_bytes(digest[:8], "little"))
+        generator = torch.Generator().manual_seed(self.seed_of(path))
         with torch.device("cpu"):
             value = init(shape, generator)
         return value.to(torch.get_default_device())
@@ -203,7 +222,7 @@ class Initializer:
                 if parent is not home or name != key:
                     parent._modules[name] = Borrowed(layer, ".".join([*outer, key]))
             share_tensors(layers[0], home._modules.setdefault(key, layers[0]))
-        for module in model.modules():
+        for module in set(model.modules()) - self.user_modules:
             # Numbers go by their value.
             order = sorted(
                 module._modules, key=lambda key: (len(key) * key.isdecimal(), key)
@@ -405,6 +424,10 @@ def either(
     return [torch.where(cond, a, b) for a, b in zip(first, second, strict=True)]
 
 
+# A pattern for paths, or a list of them.
+Patterns = str | list[str] | None
+
+
 def widened(x: Tensor) -> Tensor:
     """`x` in at least float32, for what autocast's dtypes are too coarse for."""
     return x.to(torch.promote_types(x.dtype, torch.float32))
@@ -441,11 +464,62 @@ def write_npz(
                 numpy.save(stream, array_of(name), allow_pickle=False)
 
 
-def save_npz(path: str, weights: dict[str, Weight]) -> None:
+def path_matches(path: str, pattern: str) -> bool:
+    """Whether `pattern` names the path, or a layer above it.
+
+    `*` stands for any text, and `0..7` for each of those numbers.
+    """
+    span = re.search(r"(\d{1,9})\.\.(\d{1,9})", pattern)
+    if span is None:
+        return any(fnmatch.fnmatchcase(path, pattern + end) for end in ("", ".*"))
+    numbers = [name for name in path.split(".") if name.isdecimal()]
+    return pattern.count("..") <= len(numbers) and any(
+        path_matches(path, pattern.replace(span[0], number, 1))
+        for number in numbers
+        if int(span[1]) <= int(number) <= int(span[2])
+    )
+
+
+class WeightSelection:
+    """The weights that `only` names and `skip` does not. Without `only`, it names all."""
+
+    def __init__(self, only: Patterns, skip: Patterns) -> None:
+        self.only = [only] if isinstance(only, str) else list(only or ())
+        self.skip = [skip] if isinstance(skip, str) else list(skip or ())
+        if only is not None and not (self.only and all(self.only)):
+            raise ValueError("`only` names no path")
+
+    def of(self, names: typing.Iterable[str]) -> set[str]:
+        return {
+            name
+            for name in names
+            if any(path_matches(name, pattern) for pattern in self.only or ["*"])
+            and not any(path_matches(name, pattern) for pattern in self.skip)
+        }
+
+    def problems(
+        self, own: typing.Collection[str], stored: typing.Collection[str] = ()
+    ) -> typing.Iterator[str]:
+        """Each pattern must name a weight of the model, or for `skip` one of a file."""
+        for patterns, names in (self.only, own), (self.skip, [*own, *stored]):
+            for pattern in patterns:
+                if not any(path_matches(name, pattern) for name in names):
+                    yield f"the model has no weights under {pattern}"
+
+    def to_save(self, path: str, names: typing.Collection[str]) -> list[str]:
+        if problems := list(self.problems(names)):
+            raise ValueError("\n  ".join([f"cannot save {path}:", *problems]))
+        chosen = self.of(names)
+        return [name for name in names if name in chosen]
+
+
+def save_npz(
+    path: str, weights: dict[str, Weight], only: Patterns = None, skip: Patterns = None
+) -> None:
     def array(name: str) -> object:
         return widened(weights[name].as_stored()).cpu().contiguous().numpy()
 
-    write_npz(path, weights, array)
+    write_npz(path, WeightSelection(only, skip).to_save(path, weights), array)
 
 
 # For a path in a file, the path that it has in the model. "" stands for all.
@@ -558,7 +632,17 @@ def listed_files(files: WeightFiles) -> list[tuple[str, Moves]]:
     listed: typing.Any = [files] if is_one else files
     if not listed:
         raise ValueError("cannot load weights from an empty list of files")
+    for file in listed:
+        if isinstance(file, list | tuple) and not is_pair(file):
+            raise ValueError(f"expected a file, or (file, {{old: new}}), not {file!r}")
     return [file if is_pair(file) else (file, {"": ""}) for file in listed]
+
+
+def idle_moves(path: str, moves: Moves, used: set[str]) -> typing.Iterator[str]:
+    """Where other arrays are passed over, a mistyped path would go unnoticed."""
+    for new in moves.values():
+        if not any(is_under(name, new) for name in used):
+            yield f"{path} gives no weight of {new or 'this model'}"
 
 
 def read_array(
@@ -603,38 +687,31 @@ def gather_weights(
     files: WeightFiles,
     open_file: typing.Callable[[str, Moves], typing.ContextManager[Readers]],
     shapes: dict[str, tuple[int, ...]],
-    only: str | list[str] | None = None,
+    only: Patterns = None,
+    skip: Patterns = None,
     *,
     allow_others: bool = False,
     dtype: str = "float32",
 ) -> dict[str, numpy.ndarray]:
-    """All weights, or those under the paths `only`. An error lists all that is wrong."""
+    """The weights of a `WeightSelection`. An error lists all that is wrong."""
     listed = listed_files(files)
     heading = f"cannot load {', '.join(str(path) for path, _ in listed)}:"
-    roots = [only] if isinstance(only, str) else list(only or ())
-    if only is not None and not (roots and all(roots)):
-        raise ValueError(f"{heading} `only` names no path")
-
-    def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {
-            name for name in names for root in roots or [""] if is_under(name, root)
-        }
-
-    problems = [
-        f"the model has no weights under {root}"
-        for root in roots
-        if not any(is_under(name, root) for name in shapes)
-    ]
-    wanted = chosen(shapes)
+    selection = WeightSelection(only, skip)
+    wanted = selection.of(shapes)
+    problems: list[str] = []
     arrays: dict[str, numpy.ndarray] = {}
-    found: set[str] = set()
+    stored: set[str] = set()
     for path, moves in listed:
         try:
             with open_file(path, moves) as readers:
-                found |= chosen(readers)
+                stored |= readers.keys()
+                if allow_others and shapes:
+                    problems += idle_moves(path, moves, readers.keys() & shapes.keys())
                 problems += add_arrays(arrays, readers, shapes, wanted, dtype)
         except ValueError as error:
             raise ValueError(f"cannot load {path}: {error}") from error
+    found = selection.of(stored)
+    problems += selection.problems(shapes, stored)
     problems += [f"{name} is missing" for name in wanted - found]
     if not allow_others:
         problems += [f"{name} is not in the model" for name in found - wanted]
@@ -646,7 +723,8 @@ def gather_weights(
 def load_files(
     files: WeightFiles,
     weights: dict[str, Weight],
-    only: str | list[str] | None = None,
+    only: Patterns = None,
+    skip: Patterns = None,
     allow_others: bool = False,
 ) -> None:
     def open_file(path: str, moves: Moves) -> typing.ContextManager[Readers]:
@@ -660,7 +738,7 @@ def load_files(
     is_double = any(view.dtype == torch.float64 for view in views.values())
     dtype = "float64" if is_double else "float32"
     arrays = gather_weights(
-        files, open_file, shapes, only, allow_others=allow_others, dtype=dtype
+        files, open_file, shapes, only, skip, allow_others=allow_others, dtype=dtype
     )
     for name, array in arrays.items():
         views[name].copy_(torch.from_numpy(array))

@@ -5,11 +5,13 @@ Training never runs the language model; load its weights with `only="decoder.lm"
 
 import contextlib
 import copy
+import fnmatch
 import functools
 import hashlib
 import math
 import os
 import pickle
+import re
 import shutil
 import tempfile
 import typing
@@ -166,17 +168,26 @@ class Model(nn.Module):
         )
         return logits, label_time_lens, labels
 
-    def save_weights(self, path: str) -> None:
-        save_npz(path, self._weights)
+    def save_weights(
+        self,
+        path: str,
+        only: str | list[str] | None = None,
+        skip: str | list[str] | None = None,
+    ) -> None:
+        save_npz(path, self._weights, only, skip)
 
     def load_weights(
-        self, path: str | list, only: str | list[str] | None = None
+        self,
+        path: str | list,
+        only: str | list[str] | None = None,
+        skip: str | list[str] | None = None,
     ) -> None:
-        """Loads all weights, or those under the path or paths `only`, as "encoder".
+        """Loads all weights, or those that `only` names and `skip` does not.
 
+        Each is a pattern such as "encoder" or "*lora_*", or a list of them.
         `path` may be a list, such as ["model.npz", ("lm.npz", {"lm": "decoder.lm"})].
         """
-        load_files(path, self._weights, only)
+        load_files(path, self._weights, only, skip)
 
 
 class LanguageModel(nn.Module):
@@ -208,7 +219,9 @@ class Weight(typing.NamedTuple):
 
     @property
     def tensor(self) -> Tensor:
-        return getattr(self.layer, self.attribute)
+        """The layer's own, even while a call shows it a changed one."""
+        own = self.layer._parameters.get(self.attribute)
+        return getattr(self.layer, self.attribute) if own is None else own
 
     def as_stored(self) -> Tensor:
         """A view of the tensor, with its axes as the file has them."""
@@ -249,6 +262,8 @@ class Borrowed(nn.Module):
         return self.home
 
     def forward(self, *arguments: typing.Any, **keywords: typing.Any) -> Tensor:
+        if self.borrowed.training != self.training:  # `train()` does not reach it
+            self.borrowed.train(self.training)
         return self.borrowed(*arguments, **keywords)
 
 
@@ -266,6 +281,7 @@ class Initializer:
         self.trainable = True
         self.weights: dict[str, Weight] = {}
         self.layers: dict[str, list[nn.Module]] = {}  # all that use each path
+        self.user_modules: set[nn.Module] = set()
 
     def __truediv__(self, name: str | int) -> "Initializer":
         child = copy.copy(self)
@@ -299,7 +315,7 @@ class Initializer:
             return
         axes = axes or tuple(range(len(shape)))
         attribute = attribute or name
-        key = ".".join([*self._keys_of(self.prefix), attribute])
+        key = self.key_of(attribute)
         weight = Weight(
             layer, attribute, key, axes, self.trainable and not is_statistic
         )
@@ -311,13 +327,19 @@ class Initializer:
         else:
             setattr(layer, weight.attribute, nn.Parameter(value, self.trainable))
 
+    def key_of(self, attribute: str) -> str:
+        return ".".join([*self._keys_of(self.prefix), attribute])
+
+    def seed_of(self, path: str) -> int:
+        """A number that depends only on the model's seed and on `path`."""
+        digest = hashlib.sha256(f"{self.seed} {path!r}".encode()).digest()
+        return int.from_bytes(digest[:8], "little")
+
     def _keys_of(self, prefix: str) -> list[str]:
         return [self.keys.get(name, name) for name in prefix[:-1].split(".")]
 
     def _draw(self, path: str, shape: list[int], init: WeightInit) -> Tensor:
-        """Values that depend only on the model's seed and on `path`."""
-        digest = hashlib.sha256(f"{self.seed} {path!r}".encode()).digest()
-        generator = torch.Generator().manual_seed(int.from_bytes(digest[:8], "little"))
+        generator = torch.Generator().manual_seed(self.seed_of(path))
         with torch.device("cpu"):
             value = init(shape, generator)
         return value.to(torch.get_default_device())
@@ -338,7 +360,7 @@ class Initializer:
                 if parent is not home or name != key:
                     parent._modules[name] = Borrowed(layer, ".".join([*outer, key]))
             share_tensors(layers[0], home._modules.setdefault(key, layers[0]))
-        for module in model.modules():
+        for module in set(model.modules()) - self.user_modules:
             # Numbers go by their value.
             order = sorted(
                 module._modules, key=lambda key: (len(key) * key.isdecimal(), key)
@@ -672,7 +694,10 @@ class Attention(nn.Module):
         heads: int,
         head_dim: int,
         kv_heads: int | None = None,
+        value_dim: int | None = None,
         memory_dim: int | None = None,
+        scale: float | None = None,
+        make_norm: typing.Callable | None = None,  # for queries and keys
         dropout: float = 0.0,
         bias: bool = True,
         key_bias: bool | None = None,
@@ -683,6 +708,8 @@ class Attention(nn.Module):
         self.heads = heads
         self.kv_heads = kv_heads or heads
         self.head_dim = head_dim
+        self.value_dim = value_dim or head_dim
+        self.scale = head_dim**-0.5 if scale is None else scale
         self.dropout = dropout
 
         def linear(name: str, in_dim: int, out_dim: int, bias: bool) -> nn.Linear:
@@ -696,19 +723,31 @@ class Attention(nn.Module):
             )
 
         memory_dim = memory_dim or in_dim
-        kv_dim = self.kv_heads * head_dim
         key_bias = bias if key_bias is None else key_bias
         self.query = linear("query", in_dim, heads * head_dim, bias)
-        self.key = linear("key", memory_dim, kv_dim, key_bias)
-        self.value = linear("value", memory_dim, kv_dim, bias)
+        self.key = linear("key", memory_dim, self.kv_heads * head_dim, key_bias)
+        self.value = linear("value", memory_dim, self.kv_heads * self.value_dim, bias)
         self.output = nn.Identity()
         if out_dim is not None:
-            self.output = linear("output", heads * head_dim, out_dim, bias)
+            self.output = linear("output", heads * self.value_dim, out_dim, bias)
+        self.query_norm = (
+            make_norm(init / "query_norm", head_dim) if make_norm else None
+        )
+        self.key_norm = make_norm(init / "key_norm", head_dim) if make_norm else None
 
-    def _split_heads(self, x: Tensor) -> Tensor:
+    def _queries(self, x: Tensor) -> Tensor:
+        query = self._split_heads(self.query(x), self.head_dim)
+        return self.query_norm(query) if self.query_norm else query
+
+    def _keys_and_values(self, x: Tensor) -> KeysAndValues:
+        keys = self._split_heads(self.key(x), self.head_dim)
+        values = self._split_heads(self.value(x), self.value_dim)
+        return KeysAndValues(self.key_norm(keys) if self.key_norm else keys, values)
+
+    def _split_heads(self, x: Tensor, head_dim: int) -> Tensor:
         """[..., time, heads * head] -> [..., heads, time, head]"""
-        heads = x.shape[-1] // self.head_dim
-        return x.unflatten(-1, [heads, self.head_dim]).transpose(-3, -2)
+        heads = x.shape[-1] // head_dim
+        return x.unflatten(-1, [heads, head_dim]).transpose(-3, -2)
 
     def _attend(
         self,
@@ -716,13 +755,16 @@ class Attention(nn.Module):
         memory: KeysAndValues,
         visible: Tensor,  # [..., query, key]
         training: bool,
+        bias: Tensor | None = None,  # [heads, query, key]
     ) -> Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         *outer, _, num_queries, _ = query.shape
         visible = visible[..., None, :, :]
         sees_any = visible.any(dim=-1, keepdim=True)
         # Some kernels give NaN for a query that sees nothing.
-        query, mask = self._with_positions(query, visible | ~sees_any)
+        query, mask = self._with_positions(query, visible | ~sees_any, training)
+        if bias is not None:
+            mask = torch.where(mask, bias, -math.inf)
 
         def folded(x: Tensor) -> Tensor:
             """The fused kernels take one leading axis."""
@@ -735,12 +777,15 @@ class Attention(nn.Module):
             folded(memory.values),
             attn_mask=folded(mask),
             dropout_p=self.dropout if training else 0.0,
+            scale=self.scale,
             enable_gqa=self.kv_heads != self.heads,
         )
-        context = context.reshape([*outer, self.heads, num_queries, self.head_dim])
+        context = context.reshape([*outer, self.heads, num_queries, self.value_dim])
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
 
-    def _with_positions(self, query: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+    def _with_positions(
+        self, query: Tensor, visible: Tensor, training: bool
+    ) -> tuple[Tensor, Tensor]:
         """The query for the keys, and a mask: as bools, or what it adds to the scores."""
         return query, visible
 
@@ -750,9 +795,7 @@ class CrossAttention(Attention):
 
     def project(self, memory: Tensor) -> KeysAndValues:
         """The work on the memory, which a loop needs only once."""
-        keys = self._split_heads(self.key(memory))
-        values = self._split_heads(self.value(memory))
-        return KeysAndValues(keys, values)
+        return self._keys_and_values(memory)
 
     def forward(
         self,
@@ -765,7 +808,7 @@ class CrossAttention(Attention):
         *outer, in_dim = x.shape
         shared = memory.keys.ndim - 3
         x = x.reshape([*outer[:shared], math.prod(outer[shared:]), in_dim])
-        query = self._split_heads(self.query(x))
+        query = self._queries(x)
 
         if isinstance(memory_lens, Tensor):
             memory_lens = memory_lens.reshape([-1, 1] + [1] * shared)
@@ -1162,6 +1205,10 @@ def shift_right(x: Tensor, first: Tensor | float) -> Tensor:
     return torch.cat([start[:, None], x], dim=1)[:, :-1]
 
 
+# A pattern for paths, or a list of them.
+Patterns = str | list[str] | None
+
+
 @contextlib.contextmanager
 def replacing_file(path: str) -> typing.Iterator[typing.BinaryIO]:
     """A draft that replaces the file once it is whole. Links and the mode stay."""
@@ -1193,11 +1240,62 @@ def write_npz(
                 numpy.save(stream, array_of(name), allow_pickle=False)
 
 
-def save_npz(path: str, weights: dict[str, Weight]) -> None:
+def path_matches(path: str, pattern: str) -> bool:
+    """Whether `pattern` names the path, or a layer above it.
+
+    `*` stands for any text, and `0..7` for each of those numbers.
+    """
+    span = re.search(r"(\d{1,9})\.\.(\d{1,9})", pattern)
+    if span is None:
+        return any(fnmatch.fnmatchcase(path, pattern + end) for end in ("", ".*"))
+    numbers = [name for name in path.split(".") if name.isdecimal()]
+    return pattern.count("..") <= len(numbers) and any(
+        path_matches(path, pattern.replace(span[0], number, 1))
+        for number in numbers
+        if int(span[1]) <= int(number) <= int(span[2])
+    )
+
+
+class WeightSelection:
+    """The weights that `only` names and `skip` does not. Without `only`, it names all."""
+
+    def __init__(self, only: Patterns, skip: Patterns) -> None:
+        self.only = [only] if isinstance(only, str) else list(only or ())
+        self.skip = [skip] if isinstance(skip, str) else list(skip or ())
+        if only is not None and not (self.only and all(self.only)):
+            raise ValueError("`only` names no path")
+
+    def of(self, names: typing.Iterable[str]) -> set[str]:
+        return {
+            name
+            for name in names
+            if any(path_matches(name, pattern) for pattern in self.only or ["*"])
+            and not any(path_matches(name, pattern) for pattern in self.skip)
+        }
+
+    def problems(
+        self, own: typing.Collection[str], stored: typing.Collection[str] = ()
+    ) -> typing.Iterator[str]:
+        """Each pattern must name a weight of the model, or for `skip` one of a file."""
+        for patterns, names in (self.only, own), (self.skip, [*own, *stored]):
+            for pattern in patterns:
+                if not any(path_matches(name, pattern) for name in names):
+                    yield f"the model has no weights under {pattern}"
+
+    def to_save(self, path: str, names: typing.Collection[str]) -> list[str]:
+        if problems := list(self.problems(names)):
+            raise ValueError("\n  ".join([f"cannot save {path}:", *problems]))
+        chosen = self.of(names)
+        return [name for name in names if name in chosen]
+
+
+def save_npz(
+    path: str, weights: dict[str, Weight], only: Patterns = None, skip: Patterns = None
+) -> None:
     def array(name: str) -> object:
         return widened(weights[name].as_stored()).cpu().contiguous().numpy()
 
-    write_npz(path, weights, array)
+    write_npz(path, WeightSelection(only, skip).to_save(path, weights), array)
 
 
 # For a path in a file, the path that it has in the model. "" stands for all.
@@ -1310,7 +1408,17 @@ def listed_files(files: WeightFiles) -> list[tuple[str, Moves]]:
     listed: typing.Any = [files] if is_one else files
     if not listed:
         raise ValueError("cannot load weights from an empty list of files")
+    for file in listed:
+        if isinstance(file, list | tuple) and not is_pair(file):
+            raise ValueError(f"expected a file, or (file, {{old: new}}), not {file!r}")
     return [file if is_pair(file) else (file, {"": ""}) for file in listed]
+
+
+def idle_moves(path: str, moves: Moves, used: set[str]) -> typing.Iterator[str]:
+    """Where other arrays are passed over, a mistyped path would go unnoticed."""
+    for new in moves.values():
+        if not any(is_under(name, new) for name in used):
+            yield f"{path} gives no weight of {new or 'this model'}"
 
 
 def read_array(
@@ -1355,38 +1463,31 @@ def gather_weights(
     files: WeightFiles,
     open_file: typing.Callable[[str, Moves], typing.ContextManager[Readers]],
     shapes: dict[str, tuple[int, ...]],
-    only: str | list[str] | None = None,
+    only: Patterns = None,
+    skip: Patterns = None,
     *,
     allow_others: bool = False,
     dtype: str = "float32",
 ) -> dict[str, numpy.ndarray]:
-    """All weights, or those under the paths `only`. An error lists all that is wrong."""
+    """The weights of a `WeightSelection`. An error lists all that is wrong."""
     listed = listed_files(files)
     heading = f"cannot load {', '.join(str(path) for path, _ in listed)}:"
-    roots = [only] if isinstance(only, str) else list(only or ())
-    if only is not None and not (roots and all(roots)):
-        raise ValueError(f"{heading} `only` names no path")
-
-    def chosen(names: typing.Iterable[str]) -> set[str]:
-        return {
-            name for name in names for root in roots or [""] if is_under(name, root)
-        }
-
-    problems = [
-        f"the model has no weights under {root}"
-        for root in roots
-        if not any(is_under(name, root) for name in shapes)
-    ]
-    wanted = chosen(shapes)
+    selection = WeightSelection(only, skip)
+    wanted = selection.of(shapes)
+    problems: list[str] = []
     arrays: dict[str, numpy.ndarray] = {}
-    found: set[str] = set()
+    stored: set[str] = set()
     for path, moves in listed:
         try:
             with open_file(path, moves) as readers:
-                found |= chosen(readers)
+                stored |= readers.keys()
+                if allow_others and shapes:
+                    problems += idle_moves(path, moves, readers.keys() & shapes.keys())
                 problems += add_arrays(arrays, readers, shapes, wanted, dtype)
         except ValueError as error:
             raise ValueError(f"cannot load {path}: {error}") from error
+    found = selection.of(stored)
+    problems += selection.problems(shapes, stored)
     problems += [f"{name} is missing" for name in wanted - found]
     if not allow_others:
         problems += [f"{name} is not in the model" for name in found - wanted]
@@ -1398,7 +1499,8 @@ def gather_weights(
 def load_files(
     files: WeightFiles,
     weights: dict[str, Weight],
-    only: str | list[str] | None = None,
+    only: Patterns = None,
+    skip: Patterns = None,
     allow_others: bool = False,
 ) -> None:
     def open_file(path: str, moves: Moves) -> typing.ContextManager[Readers]:
@@ -1412,7 +1514,7 @@ def load_files(
     is_double = any(view.dtype == torch.float64 for view in views.values())
     dtype = "float64" if is_double else "float32"
     arrays = gather_weights(
-        files, open_file, shapes, only, allow_others=allow_others, dtype=dtype
+        files, open_file, shapes, only, skip, allow_others=allow_others, dtype=dtype
     )
     for name, array in arrays.items():
         views[name].copy_(torch.from_numpy(array))

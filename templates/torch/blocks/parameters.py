@@ -161,4 +161,6 @@ class Borrowed(nn.Module):
         return self.home
 
     def forward(self, *arguments: typing.Any, **keywords: typing.Any) -> Tensor:
+        if self.borrowed.training != self.training:  # `train()` does not reach it
+            self.borrowed.train(self.training)
         return self.borrowed(*arguments, **keywords)

@@ -34,6 +34,8 @@ def test_in_torch():
 
     model.train()(x=X)["output"].sum().backward()
     assert model.own.norm.num_batches_tracked == 2
+    model.eval()(x=X)
+    assert model.own.norm.num_batches_tracked == 2
     assert model.output.norm.num_batches_tracked == 0
     assert model.own.up.weight.grad.any() and model.output.up.weight.grad is None
 
@@ -78,6 +80,6 @@ def test_it_converts_and_exports(tmp_path):
     done = netgen(
         "export", spec, "--weights", tmp_path / "w.npz", "-o", tmp_path / "m.onnx"
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, b"")
     (found,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"x": X})
     np.testing.assert_allclose(found, model(x=X)["output"].detach(), atol=1e-5)
