@@ -1,8 +1,10 @@
 """Lets a checkout work without being installed, as Sisyphus setups often keep one."""
 
 import sys
-from importlib import util
+from functools import cache
+from importlib import import_module, util
 from pathlib import Path
+from types import ModuleType
 
 _NAME = "codegen.templates"
 
@@ -17,3 +19,10 @@ def locate_templates() -> None:
     module = util.module_from_spec(spec)
     spec.loader.exec_module(module)
     sys.modules.setdefault(_NAME, module)  # another thread may have been quicker
+
+
+@cache
+def shared_block(name: str) -> ModuleType:
+    """A file of building blocks whose logic the compiler needs too."""
+    locate_templates()
+    return import_module(f"{_NAME}.shared.blocks.{name}")

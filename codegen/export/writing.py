@@ -48,8 +48,6 @@ def export(
     weights = WeightFiles(network, warn, target).read(files) if files else {}
     if unfit := sorted(path for path, x in weights.items() if np.isnan(x).any()):
         warn(f"{len(unfit)} of the weights hold NaN, first `{unfit[0]}`")
-    if format == "rasr" and len(inputs := network._graph.inputs) > 1:
-        warn(f"RASR feeds its encoder one input, and this takes {quoted_list(inputs)}")
 
     place = Path(os.path.realpath(path))
     with (
@@ -63,6 +61,8 @@ def export(
         else:  # the graph comes last, after any file with its weights
             drafts = sorted(Path(folder).iterdir(), reverse=True)
             replace_files({place.with_name(x.name): x.read_bytes() for x in drafts})
+    if format == "rasr" and len(inputs := network._graph.inputs) > 1:
+        warn(f"RASR feeds its encoder one input, and this takes {quoted_list(inputs)}")
 
 
 def _usual_parts(graph: Graph, format: str) -> list[str]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from codegen.checkout import shared_block
 from codegen.diagnostics import Mistake, Position, did_you_mean
 from codegen.ir.nodes import Graph, Node, Path, Scope, Tuning
 from codegen.ir.report import Report
 from codegen.layers.tuning import TUNING_OPTIONS
 from codegen.resolve.options import tuning_option
-from codegen.templates.shared.blocks.patterns import path_matches
 
 Member = Node | Scope
 
@@ -106,6 +106,7 @@ def names_in(holder: Member, path: Path) -> list[str]:
 
 
 def is_named(names: Iterable[str], pattern: str) -> bool:
+    path_matches = shared_block("patterns").path_matches  # as in `load_weights`
     return any(path_matches(name, pattern) for name in names)
 
 

@@ -117,6 +117,11 @@ def test_files_that_hold_no_arrays(run, flag):
     Path("damaged.npz").write_bytes(whole[:250] + bytes(8) + whole[258:])
     assert_refused(run(flag, "absent.npz"), "cannot read absent.npz: No such file")
     assert_refused(run(flag, "."), "cannot read .: Is a directory")
+    if flag == "--weights":
+        assert_refused(run(flag, "one.npy"), "one.npy: it is no .npz file")
+        assert_refused(run(flag, "cut.npz"), "cut.npz: it is no .npz file")
+        assert_refused(run(flag, "damaged.npz"), "data is not in the model")
+        return
     assert_refused(run(flag, "one.npy"), "one.npy is not an .npz file")
     assert_refused(run(flag, "cut.npz"), "cut.npz is not an .npz file")
     assert_refused(run(flag, "damaged.npz"), "`data` is no array of numbers")
@@ -186,3 +191,22 @@ def test_torch_names_a_missing_input_and_a_wrong_one(run):
 def test_without_torch_it_says_what_to_install(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     assert_refused(run("--target", "torch"), "pip install 'torch")
+
+
+def test_weights_come_from_several_files_and_none_is_idle(run):
+    weights = {"output.weight": np.ones([3, 4]), "output.bias": np.ones(4)}
+    np.savez("a.npz", **{"output.weight": weights["output.weight"], "norm.scale": DATA})
+    np.savez("b.npz", **{"head.bias": weights["output.bias"]})
+    files = "--only", "outputs", "--weights", "a.npz", "--weights", "b.npz"
+    assert_refused(run(*files), "b.npz gives no weight of this model")
+    assert_refused(run(*files, "--move", "head=outptu"), "gives no weight of outptu")
+    Path("epoch.001.pt").touch()
+    assert_refused(run("--weights", "epoch.001"), "did you mean epoch.001.pt?")
+
+
+def test_a_failing_python_layer_is_no_crash(run):
+    spec = (
+        SMALL_SPEC
+        + '  wrong: python(data, function="math:nope")\noutputs: [wrong, output]'
+    )
+    assert_refused(run(spec=spec), "a `python` layer fails: AttributeError")

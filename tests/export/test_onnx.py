@@ -91,8 +91,9 @@ def test_each_class(export, name):
             "x + torch.compiler.is_exporting()",
             "is off by",
         ),
+        ("x * 2 if x.shape[1] > 900 else x", "only up to a size of 900"),
     ],
-    ids=["no trace", "other results"],
+    ids=["no trace", "other results", "an if on a size"],
 )
 def test_what_cannot_be_exported_is_an_error_at_its_line(
     export, tmp_path, monkeypatch, capfd, body, reason
@@ -114,6 +115,26 @@ def test_what_cannot_be_exported_is_an_error_at_its_line(
     assert Path("model.onnx").read_text() == "old"
 
 
+@pytest.mark.slow
+def test_weights_that_look_wrong_earn_a_warning(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    Path("model.yaml").write_text(HEAD + "  output: {class: prelu, from: x}")
+    np.savez("w.npz", **{"output.weight": [np.nan, 1], "norm.scale": [1.0]})
+    assert main(["export", "model.yaml", "--weights", "w.npz", "-o", "m.onnx"]) == 0
+    message = capfd.readouterr().err
+    assert "`norm`, which the spec lacks" in message and "hold NaN" in message
+
+
+@pytest.mark.slow
+def test_a_conformer_from_audio(export):
+    spec = (ROOT / "examples" / "conformer_ctc.yaml").read_text()
+    spec = spec.replace("num_layers: 12", "num_layers: 1").replace("512", "16")
+    model = export(spec, "-o", "model.onnx")
+    audio = np.random.default_rng(0).normal(size=[2, 20000]).astype("float32")
+    batch = {"audio": audio, "audio_lens": np.int32([20000, 3210])}
+    assert_same(onnxruntime.InferenceSession("model.onnx"), model, batch)
+
+
 def test_an_output_cannot_be_called_like_an_input(export, capfd):
     export(HEAD + "  y: relu(x)\noutputs:\n  x: y\n", "-o", "model.onnx", status=2)
     assert "model.yaml:6:" in capfd.readouterr().err
@@ -128,7 +149,7 @@ def test_an_output_cannot_be_called_like_an_input(export, capfd):
         ("-o m.onnx --weights empty.npz --move a=b", "it has nothing under a"),
         ("-o empty.npz --weights empty.npz", "is the weights file"),
         ("-o m.onnx --only losses", "holds only `outputs`, and not `losses`"),
-        ("-o m --format rasr", "has no part `search`"),
+        ("-o m --format rasr", "needs a loop with a `choice`"),
         ("-o absent/m.onnx", "there is no folder absent"),
         ("-o . --format savedmodel", "is no part of an export"),
         ("-o model.yaml --format savedmodel", "is the spec file"),

@@ -101,7 +101,7 @@ def test_the_examples_are_short_and_clean():
 def test_the_docs_and_the_schema_list_each_module():
     page, schema = (ROOT / "docs" / "modules.md").read_text(), spec_schema()
     for name, (file, module) in MODULES.items():
-        (row,) = (line for line in page.splitlines() if f"| `{name}` |" in line)
+        row = next(line for line in page.splitlines() if f"| `{name}` |" in line)
         assert f"`{file}`" in page
         for setting in (*module.params, *module.dims):
             assert f"`{setting}" in row

@@ -27,8 +27,8 @@ COMMANDS = {
     "graph": "spec --set= --depth= -o|--output=- --format={dot,mermaid,svg,png}",
     "schema": "--modules-of= -o|--output=-",
     "run": "spec --set= --only= --target=tensorflow{tensorflow,torch} --inputs= --length=20 "
-    "--weights= --beam-size= -o|--output=",
-    "convert": "spec --set= --only= source destination",
+    "--weights= --move= --beam-size= -o|--output=",
+    "convert": "spec --set= --only= source destination --merge-lora",
     "export": "spec --set= --only= --weights= --move= "
     "--format=onnx{onnx,rasr,savedmodel} -o|--output=",
     "import": "source -o=- --output= --checkpoint= --weights= --execute --epoch=",
@@ -123,8 +123,8 @@ def test_the_generated_module():
         "losses": f"{inputs}, training=False",
         "search": "self, *, data, data_lens, labels=None, labels_lens=None, beam_size",
         "parameters": "self",
-        "save_weights": "self, path",
-        "load_weights": "self, path, only=None",
+        "save_weights": "self, path, only=None, skip=None",
+        "load_weights": "self, path, only=None, skip=None",
     }
 
 
@@ -136,8 +136,8 @@ def test_the_generated_module_for_torch():
         "forward": inputs,
         "losses": inputs,
         "search": "self, *, data, data_lens, labels=None, labels_lens=None, beam_size",
-        "save_weights": "self, path",
-        "load_weights": "self, path, only=None",
+        "save_weights": "self, path, only=None, skip=None",
+        "load_weights": "self, path, only=None, skip=None",
     }
 
 

@@ -11,7 +11,14 @@ Attribute = tuple[object, str, object]
 class Turns:
     """A layer has one value for an attribute, so threads that replace it take turns."""
 
-    lock = threading.RLock()
+    def lock(self) -> typing.ContextManager:
+        return vars(self).setdefault("_lock", threading.RLock())
+
+    def __getstate__(self) -> dict:
+        return {}  # RETURNN pickles all of a config, and a lock would refuse
+
+
+TURNS = Turns()
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import typing
 
 import tensorflow as tf
 
-from codegen.templates.shared.blocks.replacing import Turns, replacing
+from codegen.templates.shared.blocks.replacing import TURNS, replacing
 
 
 def recompute(function: typing.Callable, *arguments: typing.Any) -> typing.Any:
@@ -27,7 +27,7 @@ def recompute(function: typing.Callable, *arguments: typing.Any) -> typing.Any:
     def apply(floats: typing.Iterator[tf.Tensor]) -> typing.Any:
         values = (next(floats) if is_float_tensor(x) else x for x in given)
         weights = [(layer, name, next(values)) for layer, name, _ in changed]
-        with Turns.lock, replacing(weights):
+        with TURNS.lock(), replacing(weights):
             return function(*tf.nest.pack_sequence_as(arguments, list(values)))
 
     def run(*floats: tf.Tensor) -> typing.Any:

@@ -9,7 +9,7 @@ import typing
 import tensorflow as tf
 
 from codegen.templates.shared.blocks.patterns import path_matches
-from codegen.templates.shared.blocks.replacing import Turns, replacing
+from codegen.templates.shared.blocks.replacing import TURNS, replacing
 from codegen.templates.tensorflow.blocks.dropout import Dropout
 from codegen.templates.tensorflow.blocks.initializers import (
     fan_in_uniform_init,
@@ -90,7 +90,7 @@ class WeightChanges(tf.Module):
                 changed[path] = step(changed[path], training)
         readers = [reader for reader in self._readers if reader.path in changed]
         with (
-            Turns.lock,
+            TURNS.lock(),
             replacing([(r.layer, r.name, changed[r.path]) for r in readers]),
         ):
             yield

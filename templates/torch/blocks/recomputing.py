@@ -5,7 +5,7 @@ import typing
 import torch
 from torch import Tensor, nn
 
-from codegen.templates.shared.blocks.replacing import Attribute, Turns, replacing
+from codegen.templates.shared.blocks.replacing import TURNS, Attribute, replacing
 
 
 def recompute(function: typing.Callable, *arguments: typing.Any) -> typing.Any:
@@ -24,7 +24,7 @@ def recompute(function: typing.Callable, *arguments: typing.Any) -> typing.Any:
         if not has_run:
             has_run = True
             return function(*arguments)
-        with Turns.lock, replacing(as_before):
+        with TURNS.lock(), replacing(as_before):
             return function(*arguments)
 
     return checkpoint(run, *arguments, use_reentrant=False)

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from codegen.templates.shared.blocks.patterns import path_matches
-from codegen.templates.shared.blocks.replacing import Attribute, Turns, replacing
+from codegen.templates.shared.blocks.replacing import TURNS, Attribute, replacing
 from codegen.templates.torch.blocks.initializers import fan_in_uniform_init, zeros_init
 from codegen.templates.torch.blocks.parameters import Initializer
 
@@ -78,7 +78,7 @@ class WeightChanges:
             attributes += [(layer, weight.attribute, tensor) for layer in layers]
         is_traced = torch.compiler.is_compiling()
         with (
-            contextlib.nullcontext() if is_traced else Turns.lock,
+            contextlib.nullcontext() if is_traced else TURNS.lock(),
             replacing(attributes),
         ):
             yield

@@ -11,6 +11,7 @@ from codegen.layers.structure import COMMON_OPTIONS
 from tests.helpers.models import load_text
 from tests.ir.hash_net.observing import HEAD, NOISE
 
+DOUBLING = "tests.targets.modes.layer_forms:doubling"
 NUMBERS = [2, 2.0, 0, 0.0, -0.0, "-1 * 0.0", 2**24, 2.0**24, 2**24 + 1, 2.0**24 + 1]
 OPERANDS = ["x", "y", "v", "n", "square", "labels", "x > 0", "copy(x)", *NUMBERS]
 _DIMS = ["f", "g", 4, 2, "2 * 2", "time", "other", "dim_of(x)", "one"]
@@ -50,7 +51,23 @@ _BY_NAME = {
     "end": ["step_index() > 0", "step_index() > 0.0", "step_index() > 1"],
     "cond": ["n > 2", "n > 2.0", "n > 16777216", "n > 16777216.0", "flag", "not flag"],
     "expr": ["n > 16777216", "n > 16777216.0", "x * 0", "x * -0.0", "x * 0.0"],
+    "module": [DOUBLING, "tensorflow:Module"],
+    "table": [
+        "constant(1, shape=[8, 2])",
+        "constant(1.0, shape=[8, 2])",
+        "range(8) * 0",
+    ],
+    "fft_size": [2, 3, 6, 7],
+    "sample_rate": [16000, 16000.0, 8000],
+    "max_frequency": [8000, 8000.0, 4000],
     # The options of every layer.
+    "freeze": [[], "0", 0, "0..0", "0..1", "*", "output"],
+    "lora": [
+        {"rank": 2},
+        {"rank": 2, "alpha": 2.0},
+        {"rank": 2, "paths": "*"},
+        {"rank": 1},
+    ],
     "from": OPERANDS,
     "repeat": [1, 2],
     "weights_of": ["owner"],
@@ -87,9 +104,23 @@ _STARTS = {
             "bias": position != "rotary",
             "key_bias": True,
         }
-        for position in ("none", "clipped", "rotary")
+        for position in ("none", "clipped", "rotary", "learned")
+    ]
+    + [
+        {
+            "heads": 2,
+            "position": "buckets",
+            "table": _BY_NAME["table"][0],
+            "qk_norm": "rms_norm",
+        }
     ],
-    "cross_attention": [{"heads": 2, "memory": "y"}],
+    "cross_attention": [
+        {"heads": 2, "memory": "y", "qk_norm": x} for x in ("none", "layer_norm")
+    ],
+    "stft": [{"size": 2, "stride": 1}],
+    "mel_filterbank": [{"out_dim": 2}],
+    "python_module": [{"module": DOUBLING}],
+    "history": [{"from": _STEP}],
     "linear": [{"out_dim": "f"}, {"out_dim": "f", "repeat": 2}],
     "embedding": [{"from": "labels", "out_dim": "f"}],
     "dropout": [{"rate": 0.5}],
@@ -120,7 +151,7 @@ _STARTS = {
     "cond": [{"cond": "flag", "then": _BRANCH, "else": _BRANCH}],
     "choice": [{"from": _STEP, "target": "labels", "end_label": 0, "max_steps": 3}],
 }
-_ONLY_IN_LOOPS = ("rec_unstack", "step_index", "choice")
+_ONLY_IN_LOOPS = ("rec_unstack", "step_index", "choice", "history")
 
 
 def options_of(name):
@@ -129,7 +160,8 @@ def options_of(name):
 
 def values_of(name, option):
     kind = options_of(name)[option].kind
-    if option in _BY_NAME and not isinstance(kind, kinds.Real):
+    is_a_number = isinstance(kind, kinds.Real) and option != "max_frequency"
+    if option in _BY_NAME and not is_a_number:
         return _BY_NAME[option]
     return _TENSORS if kind is kinds.TENSOR else _values_of_kind(kind)
 
@@ -172,6 +204,8 @@ def spec_of(layer, owner, in_loop=False):
         sections = {"network": network, "outputs": ["owner"], "losses": {"l": layer}}
     elif in_loop or op.name in _ONLY_IN_LOOPS:
         inside = {"layer": layer, "before": "prev:layer"}
+        if op.name == "history":  # its dim cannot leave the loop
+            inside |= {"steps": layer, "layer": "reduce_sum(steps, axis=loop.so_far)"}
         if op.name not in _ONLY_IN_LOOPS:
             inside |= {"owner": owner, "x": "rec_unstack(base:x)"}
         network = {"loop": {"class": "rec", "axis": "time", "network": inside}}

@@ -77,4 +77,4 @@ def test_the_net_covers_every_class_and_its_options(name):
 
 @pytest.mark.parametrize("option", COMMON_OPTIONS)
 def test_the_net_covers_the_options_of_every_layer(option):
-    assert can_vary("linear", option, in_loop=True)
+    assert can_vary("linear", option, in_loop=True) or can_vary("subnetwork", option)

@@ -213,7 +213,7 @@ def test_what_does_not_fit_is_named_and_nothing_is_written(fusion, tmp_path, cap
             ["--set=mel=3", tmp_path / "good", tmp_path / "out.npz"],
             "encoder.weight has shape",
         ),
-        ([tmp_path / "absent", tmp_path / "out.npz"], "there is no checkpoint"),
+        ([tmp_path / "absent", tmp_path / "out.npz"], "absent: No such file"),
         ([weights, tmp_path / "absent" / "out"], "cannot write"),
         ([weights, tmp_path / "out.npz"], "must differ in format"),
     ):

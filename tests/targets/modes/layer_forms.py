@@ -6,11 +6,11 @@
 import re
 
 
-def doubling():
+def doubling(**_):
     import tensorflow as tf
 
     class Doubling(tf.Module):
-        def __call__(self, x):
+        def __call__(self, x, *lens):
             return x if x.dtype == tf.bool else x + x
 
     return Doubling()

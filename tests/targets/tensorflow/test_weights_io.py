@@ -42,7 +42,7 @@ def test_numpy_reads_what_is_saved(path, monkeypatch):
 
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(path, weights):
     path.write_text("old")
-    with pytest.raises(AttributeError):
+    with pytest.raises(ValueError):
         save_npz(path, weights | {"broken": None})
     assert path.read_text() == "old"
     assert list(path.parent.iterdir()) == [path]
