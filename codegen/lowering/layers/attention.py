@@ -166,5 +166,8 @@ def _term(term: Term, tensors: Mapping[str, Expression]) -> Expression:
     if isinstance(term, str):
         return tensors.get(term) or Atom(term)  # else a parameter of the lambda
     if isinstance(term, tuple):
-        return applied(term[0], *(_term(operand, tensors) for operand in term[1:]))
+        name, *operands = term
+        if name in ("equal", "not_equal") and not any(type(x) is int for x in operands):
+            name += "_tensors"
+        return applied(name, *(_term(operand, tensors) for operand in operands))
     return Setting(term, "mask_value")

@@ -53,10 +53,9 @@ def position_of_extreme(op: Op) -> Code:
 
 @LOWERERS.overrides("equal", "not_equal")
 def equality(op: Op) -> Code:
-    """In a graph, `==` forgets the rank of tensors whose sizes it cannot compare."""
     if not all(x.dims for x in op.operands):
         return elementwise.operator(op)
-    return call(f"tf.{op.node.class_name}", *elementwise.aligned_operands(op))
+    return call(f"{op.node.class_name}_tensors", *elementwise.aligned_operands(op))
 
 
 @LOWERERS.overrides("python", "python_module")

@@ -42,6 +42,9 @@ SPELLINGS: dict[str, Spelling] = {
     "at_least": "tf.maximum",
     "at_most": "tf.minimum",
     "larger_size": "tf.maximum",
+    # In a graph, `==` forgets the rank of tensors whose sizes it cannot compare.
+    "equal_tensors": "tf.equal",
+    "not_equal_tensors": "tf.not_equal",
     "equal_lens": "tf.fill",
     "bool_tensor": "tf.convert_to_tensor",
     "shape_of": "tf.shape",

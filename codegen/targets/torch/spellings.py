@@ -107,6 +107,8 @@ SPELLINGS: dict[str, Spelling] = {
     "softmax": lambda x, axis=-1: method(x, "softmax", dim=axis),
     "split_axis": lambda x, axis, sizes: method(x, "unflatten", axis, sizes),
     "concat": lambda parts, axis: call("torch.cat", parts, dim=axis),
+    "equal_tensors": lambda a, b: infix(a, "==", b),
+    "not_equal_tensors": lambda a, b: infix(a, "!=", b),
     "isin": "is_among",
     "shape_of": _shape,
     "tensor_shape": _shape,
