@@ -1037,6 +1037,8 @@ class WeightSelection:
         if problems := list(self.problems(names)):
             raise ValueError("\n  ".join([f"cannot save {path}:", *problems]))
         chosen = self.of(names)
+        if names and not chosen:
+            raise ValueError(f"cannot save {path}: `skip` leaves no weight")
         return [name for name in names if name in chosen]
 
 

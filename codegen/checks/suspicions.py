@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from codegen.diagnostics import Diagnostic, Position
 from codegen.ir.nodes import CHOICE, PREV, Graph, Node, Region, Scope
+from codegen.ir.reachability import reach
+from codegen.layers.audio import mel_filterbank, stft
 from codegen.layers.dense import linear
 from codegen.layers.losses import cross_entropy, ctc, transducer
 from codegen.layers.sequence import softmax
@@ -21,6 +23,8 @@ def suspicions(graph: Graph, used: list[Node]) -> Iterator[Diagnostic]:
         elif node.op in (ctc, transducer):
             yield from _blank_among_labels(node)
             yield from _blank_as_end_label(node, graph)
+        elif node.op is mel_filterbank:
+            yield from _misread_spectrum(node)
         if node.op in (CHOICE, cross_entropy, ctc, transducer):
             yield from _wrong_kind_of_scores(node)
     loops = {node.loop for node in used if node.loop}
@@ -139,3 +143,23 @@ def _wrong_kind_of_scores(node: Node) -> Iterator[Diagnostic]:
             f"`{name}` takes log-probabilities, but is given {found}",
             "give it `log_softmax` of the logits",
         )
+
+
+def _misread_spectrum(node: Node) -> Iterator[Diagnostic]:
+    features = node.inputs[0].type.dims[-1]
+    for spectrum in reach([node]):
+        if spectrum.op is not stft or spectrum.type.dims[-1] is not features:
+            continue
+        size, options = spectrum.options["fft_size"], node.options
+        if spectrum.options["result"] == "complex":
+            yield _warning(
+                node.position,
+                f"the real and the imaginary part of `{spectrum.name}` are taken for bins",
+                "give it `result: power`",
+            )
+        elif size % 2 and options["convention"] != "torch" and not options["fft_size"]:
+            yield _warning(
+                node.position,
+                f"the filters are for an FFT of {size - 1}, but `{spectrum.name}` has {size}",
+                f"write `fft_size: {size}` here",
+            )

@@ -33,7 +33,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 def _run(arguments: Namespace) -> Status:
     require("numpy", "`convert`")
     from codegen.returnn.target import search_only_weights
-    from codegen.weights.adapters import with_merged_adapters
+    from codegen.weights.adapters import adapters_of, with_merged_adapters
     from codegen.weights.formats import (
         EVERYTHING,
         WeightFiles,
@@ -50,13 +50,14 @@ def _run(arguments: Namespace) -> Status:
         )
     refuse_overwriting(destination, source=source)
     network = load_spec(arguments.spec, arguments.overrides, arguments.only)
+    adapters = adapters_of(network._graph) if arguments.merge_lora else {}
     files, optional = WeightFiles(network, warn), set()
     if old != "npz" and new != "tensorflow":  # a training's checkpoint may lack these
         optional = search_only_weights(network._graph)
     weights = files.read([(source, EVERYTHING)], optional)
     lacking = sorted(optional - weights.keys())
-    if arguments.merge_lora:
-        weights = with_merged_adapters(network._graph, weights)
+    if adapters:
+        weights = with_merged_adapters(adapters, weights)
     if new == "tensorflow":
         files.write_checkpoint(destination, weights, source)
     else:

@@ -203,7 +203,8 @@ def _share(node: Node, member: Member) -> None:
         shared = "`weight` is that" if is_tied else "weights are those"
         raise Mistake(
             f"`{node.name}` is frozen, but its {shared} of `{owner.name}`, which trains",
-            hint=f"set `trainable: false` on `{owner.name}`",
+            hint=f"set `trainable: false` on `{owner.name}`"
+            + ", or put `lora` there" * ("lora" in node.entries),
         )
     # Whichever of the two is built first must make the same weights.
     initializers = {

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from typing import NoReturn
 
 from codegen.diagnostics import Diagnostic, Mistake, Position, SpecError
+from codegen.ir.library_errors import as_the_users, word_at
 from codegen.ir.nodes import Scope
 from codegen.spec import limits
 from codegen.spec.overrides import origin_of
@@ -33,6 +33,7 @@ class Report:
         if isinstance(mistake, Consequence):
             return
         position = mistake.position or position
+        mistake, position, scope = as_the_users(mistake, position, scope)
         if position in self._by_place:
             self._count_repeat(position)
             return
@@ -76,10 +77,7 @@ class Report:
 
 def _override_note(position: Position, scope: Scope | None) -> list[str]:
     """For a mistake at a param whose value in the file is not the one that was used."""
-    source, line, column = position
-    text = source.lines[line - 1] if 0 < line <= len(source.lines) else ""
-    word = re.compile(r"\w+").match(text, column - 1)
-    entry = scope.environment.entry_of_param(word[0]) if scope and word else None
+    entry = scope.environment.entry_of_param(word_at(position)) if scope else None
     if entry is None or entry.position.source.name != origin_of(entry.name):
         return []
     return [f"the value is from `{origin_of(entry.name)}`"]

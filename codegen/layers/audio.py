@@ -70,7 +70,8 @@ def _reach(options: Options) -> Reaches:
 def stft(rule: Rule) -> TensorType:
     """The spectrum of each frame under a periodic Hann window, in a new last dim `bins`.
 
-    There are `fft_size // 2 + 1` bins. Each sequence is padded at its own ends.
+    There are `fft_size // 2 + 1` bins. Each sequence is padded at its own ends, also one
+    that is shorter than its padding, which `torch.stft` refuses.
 
     | `convention` | Like | A frame | Padding |
     |---|---|---|---|

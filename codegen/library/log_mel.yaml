@@ -10,7 +10,7 @@ modules:
       sample_rate: 16000
       window_size: 400
       stride: 160
-      fft_size: null
+      fft_size: window_size
       center: false
       min_frequency: 60
       max_frequency: 7600

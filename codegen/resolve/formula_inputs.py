@@ -33,7 +33,8 @@ def cut_out_tensors(
     def is_tensor(part: Expr) -> bool:
         if isinstance(part, Call):
             op = CLASSES.get(part.function)
-            return bool(op and op.arity == 0 and not part.arguments)
+            is_source = op and op.arity == 0 and not part.arguments
+            return bool(is_source) or part.function == "range"
         return (
             isinstance(part, Name)
             and not is_variable(part)

@@ -43,7 +43,7 @@ and `out` all outputs. An LSTM's `out` holds all four gates.
 | `transposed_conv` | The same with `fan_out` |
 | `lstm`, `gru`, `rnn` | The same with the size of the state. A GRU's `recurrent_bias` and peepholes stay zero. |
 | `embedding`, `positional_embedding` | Standard normal |
-| Attention | Weights as in `linear`, and biases at zero |"""
+| Attention | Projections as in `linear`, and biases at zero. Tables of positions keep netgen's default. |"""
 
 
 def reference() -> str:

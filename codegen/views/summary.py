@@ -116,9 +116,11 @@ class Summary:
         member, notes = layer.member, []
         if owner := self._tree.graph.sharers.get(member):
             notes.append(f"weights of {owner.name}")
+        tuning = self._tree.graph.tunings.get(member)
         if member.frozen and not (layer.parent and layer.parent.member.frozen):
-            notes.append("frozen")
-        if (tuning := self._tree.graph.tunings.get(member)) and tuning.lora:
+            is_adapted = tuning and member in tuning.trained
+            notes.append("frozen but for its adapters" if is_adapted else "frozen")
+        if tuning and tuning.lora:
             notes.append(f"lora of rank {tuning.lora.rank}")
         if isinstance(member, Node) and member.op is python_module:
             notes.append("weights not counted")

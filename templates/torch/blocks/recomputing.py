@@ -14,9 +14,13 @@ def recompute(function: typing.Callable, *arguments: typing.Any) -> typing.Any:
 
     if not torch.is_grad_enabled():
         return function(*arguments)
+    layer = getattr(function, "__self__", function)
     if torch.compiler.is_compiling():
+        # PyTorch cannot compile a recurrent layer's scan inside a checkpoint.
+        if any(hasattr(x, "recurrent_weight") for x in layer.modules()):
+            return function(*arguments)
         return checkpoint(function, *arguments, use_reentrant=False)
-    as_before = list(present_attributes(getattr(function, "__self__", function)))
+    as_before = list(present_attributes(layer))
     has_run = False
 
     def run(*arguments: typing.Any) -> typing.Any:

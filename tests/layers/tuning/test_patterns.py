@@ -39,6 +39,8 @@ def test_only_and_skip(target, tmp_path):
 
     model = generated.Model()
     np.savez(path, **stored, **{"head.weight": np.ones(1)})
+    with pytest.raises(ValueError, match="leaves no weight"):
+        model.save_weights(path, only="body.0", skip="body")
     model.load_weights(path, skip=["body.0..8", "body.11", "*.bias", "head", "output"])
     model.save_weights(path)
     is_loaded = {p: np.array_equal(np.load(path)[p], x) for p, x in stored.items()}

@@ -77,3 +77,21 @@ def test_tensorflow_refuses_code_that_it_could_not_replay():
     spec = SPEC.replace("tanh(norm)", 'python(norm, function="a:b")')
     with pytest.raises(codegen.SpecError, match="15:.*`recompute` around `python`"):
         load_text(spec, {"again": True}).render()
+
+
+def test_a_recurrent_layer_in_it_compiles():
+    torch = pytest.importorskip("torch")
+    network = load_text("""
+dims: {time: dynamic, model: 4}
+inputs: {x: {shape: [batch, time, model]}}
+network:
+  output:
+    class: subnetwork
+    recompute: true
+    network: {output: {class: lstm, from: x, out_dim: model}}
+""")
+    namespace = {}
+    exec(network.render(target="torch"), namespace)
+    model, inputs = namespace["Model"](), {k: torch.tensor(x) for k, x in X.items()}
+    compiled = torch.compile(model, backend="aot_eager")
+    torch.testing.assert_close(compiled(**inputs), model(**inputs))
