@@ -14,7 +14,7 @@ def recompute(function: typing.Callable, *arguments: typing.Any) -> typing.Any:
 
     if not torch.is_grad_enabled():
         return function(*arguments)
-    layer = getattr(function, "__self__", function)
+    layer: typing.Any = getattr(function, "__self__", function)
     if torch.compiler.is_compiling():
         # PyTorch cannot compile a recurrent layer's scan inside a checkpoint.
         if any(hasattr(x, "recurrent_weight") for x in layer.modules()):
