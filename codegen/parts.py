@@ -9,6 +9,7 @@ import copy
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from functools import partial
 from types import MappingProxyType
 
 from codegen.diagnostics import (
@@ -21,13 +22,13 @@ from codegen.diagnostics import (
 )
 from codegen.infer.weight_sharing import hash_forget_biases_once
 from codegen.ir.interface import called_outputs, used_inputs
-from codegen.ir.nodes import CHOICE, Graph, Node, Region
-from codegen.ir.reachability import reach
+from codegen.ir.nodes import BEST, Graph, Node, Region
+from codegen.ir.reachability import inputs_in, places_in, reach
 from codegen.ir.weights import parameters
 from codegen.layers.loops import rec_unstack
 from codegen.layers.losses import weight_decay
-from codegen.planning.beams import ignore_axis
-from codegen.planning.program import extract, keep_inputs
+from codegen.planning.program import keep_inputs
+from codegen.planning.searches import search_needs
 
 Only = str | Iterable[str] | None
 Parts = tuple[str, ...]
@@ -68,6 +69,9 @@ def cut(graph: Graph, parts: Parts) -> Graph:
             _leave_out_search(loop)
         elif loop.choice not in forced:
             _leave_out_target(loop)
+    for node in _second_passes(graph):
+        if not has_search or node not in forced:
+            keep_inputs(node, places_in(node, has_search))
     part.inputs = _needed_inputs(part, forced)
     _decay_what_is_trained(part)
     hash_forget_biases_once(part)
@@ -78,14 +82,20 @@ def cut(graph: Graph, parts: Parts) -> Graph:
 def borrowed_part(graph: Graph, parts: Parts) -> Iterator[Graph]:
     """Like `cut`, for a sweep, which afterwards needs the graph's edges as they were."""
     choices = {loop: loop.choice for loop in graph.searches.values() if loop.choice}
-    before = {choice: copy.copy(choice) for choice in choices.values()}
+    changed = (*choices.values(), *_second_passes(graph))
+    before = {node: copy.copy(node) for node in changed}
     try:
         yield cut(graph, parts)
     finally:
         for loop, choice in choices.items():
             loop.choice = choice
+        for node in changed:
             for field in fields(Node):
-                setattr(choice, field.name, getattr(before[choice], field.name))
+                setattr(node, field.name, getattr(before[node], field.name))
+
+
+def _second_passes(graph: Graph) -> list[Node]:
+    return [node for node in graph.nodes if node.op is BEST] if graph.searches else []
 
 
 def _unknown_parts(graph: Graph, parts: Parts) -> Iterator[Diagnostic]:
@@ -109,12 +119,7 @@ def _unknown_parts(graph: Graph, parts: Parts) -> Iterator[Diagnostic]:
 
 def _with_targets(roots: Iterable[Node]) -> list[Node]:
     """What these nodes need when each choice follows its target."""
-
-    def inputs(node: Node) -> list[Node]:
-        target = node.tensor("target") if node.op is CHOICE else None
-        return [target] if target else node.inputs
-
-    return reach(roots, inputs)
+    return reach(roots, partial(inputs_in, is_search=False))
 
 
 def _leave_out_search(loop: Region) -> None:
@@ -133,19 +138,13 @@ def _leave_out_search(loop: Region) -> None:
 def _leave_out_target(loop: Region) -> None:
     choice = loop.choice
     assert choice is not None
-    target = choice.slots.get("target")
-    keep_inputs(choice, [i for i in range(len(choice.inputs)) if i != target])
+    keep_inputs(choice, places_in(choice, is_search=True))
 
 
 def _needed_inputs(part: Graph, forced: list[Node]) -> dict[str, Node]:
     names = set(used_inputs(part, forced))
-    for name, loop in part.searches.items():
-        assert loop.choice is not None
-        program = extract({name: loop.choice}, is_search=True)
-        searched = program.results[name].loop
-        assert searched is not None
-        ignore_axis(searched, [node for node in program.nodes if searched.holds(node)])
-        names.update(used_inputs(part, program.nodes))
+    if part.searches:
+        names.update(used_inputs(part, search_needs(part)))
     return {name: node for name, node in part.inputs.items() if name in names}
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 
+from codegen.checks.search_layers import check_search_layers
 from codegen.diagnostics import Mistake
 from codegen.ir.interface import called_outputs
-from codegen.ir.nodes import CHOICE, Graph, Node, Region
-from codegen.ir.reachability import reach
+from codegen.ir.nodes import BEST, CHOICE, Graph, Node, Region
+from codegen.ir.reachability import inputs_in, reach
 from codegen.ir.report import Report
 
 
@@ -29,14 +31,17 @@ def check_loops(graph: Graph, report: Report) -> None:
             report.add(
                 mistake, loop.scope.spec.options["end"].value.position, loop.scope
             )
-    if not graph.searches or any(node.inferred is None for node in graph.nodes):
+    if any(node.inferred is None for node in graph.nodes):
+        return
+    check_search_layers(graph, loops, report)
+    if not graph.searches:
         return
     for name, node in (*called_outputs(graph).items(), *graph.losses.items()):
-        for choice in _choices(reach([node])):
-            if not choice.tensor("target"):
+        for choice in reach([node], partial(inputs_in, is_search=False)):
+            if choice.op in (CHOICE, BEST) and not choice.tensor("target"):
                 mistake = Mistake(
                     f"`{name}` needs `{choice.name}`, which has no `target` and so runs only in search",
-                    hint="give the choice a `target`",
+                    hint=f"give {'the choice' if choice.op is CHOICE else 'it'} a `target`",
                 )
                 report.add(mistake, node.position)
     for loop in graph.searches.values():
@@ -60,10 +65,11 @@ def _why_not_searchable(loop: Region, choice: Node) -> str | None:
             loop.holds(n) and (n.facts.stepwise or n.back or n.is_random) for n in parts
         ):
             return f"`{option}` must not change from step to step"
-    nodes = reach([choice], lambda n: n.inputs[:1] if n is choice else n.inputs)
+    roots = [choice, *loop.along.values()]
+    nodes = reach(roots, lambda n: () if n.op is BEST else inputs_in(n, is_search=True))
     for other in _choices(nodes):
         if other is not choice:
-            return f"this search needs `{other.name}`, the choice of another loop; use two specs"
+            return f"this search needs `{other.name}`, the choice of another loop; `best_hypothesis` reads its result"
     for node in nodes:
         is_inner = node.leaves and node.leaves.end and node.region is loop
         if is_inner and node is not loop.control:

@@ -136,7 +136,8 @@ def _blank_as_end_label(node: Node, graph: Graph) -> Iterator[Diagnostic]:
 
 def _wrong_kind_of_scores(node: Node) -> Iterator[Diagnostic]:
     scores, name = node.inputs[0].original(), node.class_name
-    if scores.op is softmax or (node.op is CHOICE and scores.op is linear):
+    takes_logits = node.op is not CHOICE or node.options["sample"]
+    if scores.op is softmax or (scores.op is linear and not takes_logits):
         found = "probabilities" if scores.op is softmax else "raw logits"
         yield _warning(
             node.position,

@@ -136,7 +136,7 @@ class _Search:
         self._tensors, self._given = state.previous | state.next, None
 
     def results(self) -> Any:
-        return SimpleNamespace(labels=None, lens=None, scores=None)
+        return SimpleNamespace(steps={"labels": None}, lens=None, scores=None)
 
     def _carried(self, name: str, x: Tensor) -> Tensor:
         """x [1, beam, ...], which RASR has as [beam, ...], and never as bools."""

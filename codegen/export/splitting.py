@@ -10,7 +10,7 @@ from codegen.diagnostics import Diagnostic, SpecError, quoted_list
 from codegen.dims import BATCH, Dim, TensorType
 from codegen.dims.dim import dynamic_dim
 from codegen.ir.interface import used_inputs
-from codegen.ir.nodes import INPUT, Graph, Node, Region
+from codegen.ir.nodes import BEST, INPUT, Graph, Node, Region
 from codegen.ir.reachability import reach
 from codegen.layers.facts import Facts
 
@@ -33,8 +33,14 @@ class Split:
         assert loop.choice is not None
         if loop.choice.tensor("prefix"):
             raise refusal(loop.choice, "RASR's search takes no `prefix`")
+        for option in "topology", "sample":
+            if loop.choice.options[option]:
+                raise refusal(loop.choice, f"`{option}` is a search of netgen's own")
+        if any(node.op is BEST for node in reach([loop.choice])):
+            raise refusal(loop.choice, "it reads the result of another search")
         if loop.parent is not None:
             raise refusal(loop.control, "the loop is inside a loop or a branch")
+        loop.along = {}
         self._nodes = reach([loop.choice])
         _hoist(loop, self._nodes)
         read = _read_from_outside(loop, self._nodes)

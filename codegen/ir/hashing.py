@@ -76,10 +76,7 @@ def canonical_form(graph: Graph) -> CanonicalForm:
     writer = _written(nodes, apart=set())
     if apart := branchings_to_keep_apart(writer.names):
         writer = _written(nodes, apart)
-    choices = {
-        name: loop.choice for name, loop in graph.searches.items() if loop.choice
-    }
-    groups = {"output": graph.outputs, "loss": graph.losses, "search": choices}
+    groups = {"output": graph.outputs, "loss": graph.losses, "search": graph.searched}
     results = [
         f"{kind} {name} = {writer.names[node]} : {node.type.dtype}"
         for kind, group in groups.items()

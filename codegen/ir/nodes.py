@@ -27,6 +27,7 @@ ScopeKind = Literal[
 ]
 COPY = CLASSES["copy"]
 CHOICE = CLASSES["choice"]
+BEST = CLASSES["best_hypothesis"]
 LENGTH = CLASSES["length"]
 
 
@@ -51,6 +52,7 @@ class Region:
         control: The node with the loop's axis, or with the condition.
         side: Which branch it is.
         end: The condition that ends a loop without an axis.
+        along: The layers that a search gives along each hypothesis, by name.
     """
 
     kind: RegionKind
@@ -61,6 +63,7 @@ class Region:
     side: bool = True
     end: Node | None = None
     choice: Node | None = None
+    along: dict[str, Node] = field(default_factory=dict)
 
     def outwards(self) -> Iterator[Region]:
         region: Region | None = self
@@ -317,12 +320,19 @@ class Graph:
     parts: tuple[str, ...] = ()
 
     @property
+    def searched(self) -> dict[str, Node]:
+        """Each search's choice by its loop's path, and as `PATH/NAME` its other outputs."""
+        found = {}
+        for path, loop in self.searches.items():
+            if loop.choice:
+                found[path] = loop.choice
+                found |= {f"{path}/{name}": node for name, node in loop.along.items()}
+        return found
+
+    @property
     def roots(self) -> list[Node]:
-        """What the model computes: outputs, losses and choices, each group by name."""
-        choices = {
-            name: loop.choice for name, loop in self.searches.items() if loop.choice
-        }
-        groups = (self.outputs, self.losses, choices)
+        """What the model computes: outputs, losses and searches, each group by name."""
+        groups = (self.outputs, self.losses, self.searched)
         return [group[name] for group in groups for name in sorted(group)]
 
     def add(

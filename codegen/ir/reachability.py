@@ -4,12 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from codegen.ir.nodes import Node, Region
+from codegen.ir.nodes import BEST, CHOICE, Node, Region
 from codegen.ordering import post_order
 
 
 def dependencies(node: Node) -> list[Node]:
     return node.inputs + node.needs if node.needs else node.inputs
+
+
+def places_in(node: Node, is_search: bool) -> list[int]:
+    """Of a node's inputs, those that count. A `target` stands in for all outside search."""
+    places = list(range(len(node.inputs)))
+    if node.op is not CHOICE and node.op is not BEST:
+        return places
+    target = node.slots.get("target")
+    return [place for place in places if (place == target) != is_search]
+
+
+def inputs_in(node: Node, is_search: bool) -> list[Node]:
+    return [node.inputs[place] for place in places_in(node, is_search)]
 
 
 def reach(

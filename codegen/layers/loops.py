@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.diagnostics import Mistake, quoted_list
-from codegen.dims import BATCH, UNKNOWN, Dim, TensorType
+from codegen.dims import BATCH, Dim, TensorType
 from codegen.dims.dim import dynamic_dim
 from codegen.dims.formula import leaves
 from codegen.dims.tensor_type import FLOAT
@@ -12,12 +12,9 @@ from codegen.layers.facts import MadeDim
 from codegen.layers.kinds import (
     AXIS,
     DIRECTION,
-    NATURAL,
     NEW_DIM,
-    NON_NEGATIVE,
     REAL,
     TENSOR,
-    ListOf,
 )
 from codegen.layers.rule import Rule
 from codegen.layers.sources import in_dtype
@@ -33,6 +30,12 @@ from codegen.layers.sources import in_dtype
         "end": Option(TENSOR, "In place of `axis`: true at a row's last step.", None),
         "max_steps": Option(
             TENSOR, "With `end`: the most steps, for all or by row; rounded down.", None
+        ),
+        "search_outputs": Option(
+            TENSOR,
+            "Layers that search gives along each hypothesis: a list of names, or "
+            "`name: expression`.",
+            None,
         ),
     },
     arity=0,
@@ -64,14 +67,14 @@ def rec(rule: Rule) -> TensorType:
     if rule.options["direction"] == -1:
         message = "a loop with `end` has no last step to start from"
         raise Mistake(message, option="direction")
-    _check_step_limit(rule, limit)
+    check_step_limit(rule, limit)
     steps = dynamic_dim(f"{rule.path}.steps", limit.batch or BATCH, rule.position)
     rule.made.append(MadeDim(steps, False))
     rule.options["axis"] = steps
     return TensorType(())
 
 
-def _check_step_limit(rule: Rule, limit: TensorType) -> None:
+def check_step_limit(rule: Rule, limit: TensorType) -> None:
     if limit.dtype == "bool" or any(dim.kind != "batch" for dim in limit.dims):
         message = f"`max_steps` must be a number, or one for each row, not {limit}"
         raise Mistake(message, option="max_steps")
@@ -82,7 +85,7 @@ def _check_step_limit(rule: Rule, limit: TensorType) -> None:
     rule.inputs[rule.slots["max_steps"]] = limit._replace(dtype="int32")
 
 
-def _loop_of(rule: Rule, name: str) -> Dim:
+def loop_of(rule: Rule, name: str) -> Dim:
     if rule.loop is None:
         raise Mistake(
             f"`{name}` works only inside a loop", hint="put it in a `class: rec`"
@@ -104,7 +107,7 @@ def rec_unstack(rule: Rule) -> TensorType:
 
     Past the end of a shorter axis it gives `fill`; without that, a run-time error.
     """
-    loop, x = _loop_of(rule, "rec_unstack"), rule.inputs[0]
+    loop, x = loop_of(rule, "rec_unstack"), rule.inputs[0]
     wanted = rule.options["axis"]
     if wanted is None and loop not in x.dims:
         others = x.dynamic_dims or x.static_dims
@@ -143,7 +146,7 @@ def _check_fill(fill: float, x: TensorType) -> None:
 @layer("step_index", arity=0, reads_index=True)
 def step_index(rule: Rule) -> TensorType:
     """The index `i` of the innermost loop's step: an int32 scalar."""
-    _loop_of(rule, "step_index")
+    loop_of(rule, "step_index")
     return TensorType((), "int32")
 
 
@@ -154,7 +157,7 @@ def history(rule: Rule) -> TensorType:
     Its dim is `LOOP.so_far`, for all histories of one loop. In search, each hypothesis
     has its own. It cannot stand in a branch, and keeps its readers inside the loop.
     """
-    loop, x = _loop_of(rule, "history"), rule.inputs[0]
+    loop, x = loop_of(rule, "history"), rule.inputs[0]
     if rule.holder is None:
         raise Mistake(
             "`history` cannot stand in a branch, where rows would skip steps",
@@ -170,86 +173,3 @@ def history(rule: Rule) -> TensorType:
     so_far = dynamic_dim(f"{rule.holder}.so_far", batch, rule.position).but(parent=loop)
     rule.made.append(MadeDim(so_far, False))
     return x.after_batch(so_far, batch)
-
-
-@layer(
-    "choice",
-    {
-        "target": Option(TENSOR, "The labels to follow, except in search.", None),
-        "end_label": Option(ListOf(NATURAL), "The label that ends a hypothesis.", None),
-        "max_steps": Option(TENSOR, "With `end_label`: the most labels, by row.", None),
-        "prefix": Option(TENSOR, "Labels that search takes first, unscored.", None),
-        "length_normalization": Option(
-            NON_NEGATIVE, "Search divides scores by the length to this power.", 0.0
-        ),
-    },
-    reads_index=True,
-)
-def choice(rule: Rule) -> TensorType:
-    """The target's label at this step, or in search the beam's choice.
-
-    `from` holds the log-probability of each label.
-    """
-    loop, scores = _loop_of(rule, "choice"), rule.floats()
-    vocab = rule.feature(scores)
-    if any(dim != vocab and dim.kind != "batch" for dim in scores.dims):
-        raise Mistake(
-            f"a choice needs one score for each label, [batch, labels], not {scores}"
-        )
-    for name in ("target", "prefix"):
-        _check_labels(rule, name, vocab)
-    target = rule.tensor("target")
-    has_end = loop.is_computed and loop.path.endswith(".steps")
-    if target is None and not has_end:
-        raise Mistake("`choice` needs `target`, unless its loop has `end`")
-    if target is not None:
-        (axis,) = (dim for dim in target.dims if dim.kind != "batch")
-        if axis != loop and not has_end:
-            message = f"the loop runs over `{loop}`, but the target is {target}"
-            raise Mistake(message, option="target")
-        rule.options["axis"] = axis
-    _check_ending(rule, vocab, has_end)
-    labels = target.sparse if target and target.sparse else vocab
-    return rule.with_batch(TensorType((), "int32", labels))
-
-
-def _check_ending(rule: Rule, vocab: Dim, has_end: bool) -> None:
-    """Checks the options by which search ends."""
-    limit = rule.tensor("max_steps")
-    if limit is not None:
-        _check_step_limit(rule, limit)
-    end_labels = rule.options["end_label"]
-    if not has_end and (end_labels is None) != (limit is None):
-        message = (
-            "`end_label` needs `max_steps`"
-            if end_labels
-            else "`max_steps` needs `end_label`"
-        )
-        raise Mistake(message, option="end_label" if end_labels else "max_steps")
-    if end_labels:
-        rule.options["end_label"] = tuple(sorted(set(end_labels)))
-        if vocab is not UNKNOWN and max(end_labels) >= vocab.static_size:
-            message = f"`{vocab.describe()}` has no label {max(end_labels)}"
-            raise Mistake(message, option="end_label")
-
-
-def _check_labels(rule: Rule, name: str, vocab: Dim) -> None:
-    labels = rule.tensor(name)
-    if labels is None:
-        return
-    is_shaped = len(labels.dims) == 1 + (labels.batch is not None)
-    if (
-        not is_shaped
-        or not labels.dtype.startswith("int")
-        or (name == "target" and not labels.batch)
-    ):
-        raise Mistake(
-            f"`{name}` must be labels [batch, time], not {labels}", option=name
-        )
-    if labels.sparse and vocab is not UNKNOWN and labels.sparse.size != vocab.size:
-        raise Mistake(
-            f"`{name}` has labels of `{labels.sparse.describe()}`, but the scores are "
-            f"for `{vocab.describe()}`",
-            option=name,
-        )
-    rule.inputs[rule.slots[name]] = labels._replace(dtype="int32")

@@ -65,15 +65,15 @@ class MethodContext:
         )
         self.root = Frame(sizes={BEAM.path: self.beam_size}, most_axes=model.most_axes)
         self.inner_frames: dict[Region, InnerFrame] = {}
-        # Those of building blocks, which are prefixes, and those of `prev:`.
-        self._state_owners: tuple[dict[Path, Node], ...] = ({}, {})
+        # Those of building blocks, which are prefixes, and those of single tensors.
+        self._state_owners: tuple[dict[Path, int], ...] = ({}, {})
 
     def frame_of(self, region: Region | None) -> Frame:
         return self.inner_frames[region] if region else self.root
 
-    def unique_key(self, node: Node, path: Path) -> Path:
+    def unique_key(self, node: Node, path: Path, is_tensor: bool) -> Path:
         """The key of a node's state: `path`, unless another node has that."""
-        owners = self._state_owners[node.back is not None]
-        while owners.setdefault(path, node) is not node:
+        owners = self._state_owners[is_tensor]
+        while owners.setdefault(path, node.serial) != node.serial:
             path = (*path[:-1], path[-1] + "_")
         return path

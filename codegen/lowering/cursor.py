@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from codegen.dims import BEAM, Dim
 from codegen.dims.formula import Atom
+from codegen.dims.tensor_type import is_float
 from codegen.ir.nodes import Node, Path, Region, Scope
 from codegen.lowering.arithmetic import formula_code
 from codegen.lowering.frames import Frame, InnerFrame, RowsFrame, SearchFrame
@@ -133,6 +134,10 @@ class Cursor:
 
     def shape(self, dims: Sequence[Dim]) -> Expression:
         return tree([self.size(dim) for dim in dims])
+
+    def zeros(self, dims: Iterable[Dim], dtype: str) -> Expression:
+        kind = [] if is_float(dtype) else [dtype_code(dtype)]
+        return call("zeros", self.shape(list(dims)), *kind)
 
     def _leaf_size(self, atom: Atom) -> Expression:
         path = atom[1]

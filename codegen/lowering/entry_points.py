@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from codegen.dims import Dim
+from codegen.dims import Dim, TensorType
 from codegen.ir.interface import lens_names, used_inputs
 from codegen.ir.nodes import Graph
+from codegen.lowering.beams import recorded_types
 from codegen.lowering.context import MethodContext, ModelContext
 from codegen.lowering.cursor import Cursor
 from codegen.lowering.dialect import Dialect
 from codegen.lowering.inputs import read_inputs
 from codegen.lowering.references import TENSOR, Variable
 from codegen.lowering.statements import Function, Return
+from codegen.lowering.values import Value
 from codegen.lowering.walk import lower_nodes
 from codegen.planning.program import Program
 from codegen.pycode.build import attribute, call, subscript, tree
 from codegen.pycode.tree import Expression, Name
-
-_SEARCH_RESULTS = {"": "labels", "_lens": "lens", "_scores": "scores"}
 
 
 def entry_point(
@@ -78,13 +78,29 @@ def _outputs(program: Program, cursor: Cursor) -> dict[str, Expression]:
         value = cursor.value(node).as_tensor()
         searched = node.leaves if program.is_search else None
         rows = cursor.frame.rows_of(searched.batch if searched else node.type.batch)
-        if program.is_search:
-            for suffix, part in _SEARCH_RESULTS.items():
-                results[name + suffix] = _unpadded(attribute(value, part), rows)
+        if searched:
+            found = _hypotheses(name, value, recorded_types(program, searched), cursor)
+            results |= {key: _unpadded(code, rows) for key, code in found.items()}
             continue
         results[name] = _unpadded(cursor.masked(value).code, rows)
         for dim, lens in lens_names(name, node.type).items():
             results[lens] = _unpadded(cursor.lens(dim).code, rows)
+    return results
+
+
+def _hypotheses(
+    name: str, found: Value, recorded: dict[str, TensorType], cursor: Cursor
+) -> dict[str, Expression]:
+    steps = attribute(found, "steps")
+    results: dict[str, Expression] = {
+        name: subscript(steps, "labels"),
+        f"{name}_lens": attribute(found, "lens"),
+        f"{name}_scores": attribute(found, "scores"),
+    }
+    for key, x in sorted(recorded.items()):
+        results[f"{name}_{key}"] = subscript(steps, key)
+        for dim, lens in lens_names(f"{name}_{key}", x).items():
+            results[lens] = cursor.lens(dim).code
     return results
 
 

@@ -141,9 +141,11 @@ class SearchFrame(LoopFrame):
         beam: The step's hypotheses; `new_beam` is the code that starts them.
         given_state: The state before the choice, which puts it in a new order.
         shrinks: Whether a row leaves the search once it has finished.
+        forced: The axis of a prefix that is fed step by step.
     """
 
     beam: Variable = field(init=False)
     new_beam: Expression = field(init=False)
     given_state: Variable = field(init=False)
     shrinks: bool = False
+    forced: Dim | None = None

@@ -6,10 +6,9 @@ result, stays as it is and broadcasts.
 
 from __future__ import annotations
 
-from collections import defaultdict
-
 from codegen.dims import BATCH, BEAM
 from codegen.dims.dim import dynamic_dim
+from codegen.ir.frame_search import needed_in_step
 from codegen.ir.nodes import CHOICE, MERGE, PREV, STACK, Node, Region, internal
 from codegen.layers.loops import rec_unstack
 from codegen.ordering import post_order
@@ -33,9 +32,8 @@ def add_beam(program: Program, loop: Region) -> None:
     ignore_axis(loop, inside)
     known = set(program.nodes)
     _lift_all(loop, inside)
-    early = _before_choice(
-        loop, [n for n in post_order(inside, lambda n: n.inputs) if loop.holds(n)]
-    )
+    lifted_nodes = [n for n in post_order(inside, lambda n: n.inputs) if loop.holds(n)]
+    early = needed_in_step(loop, [choice], lifted_nodes)
     late = [node for node in inside if node not in early]
     follows: dict[Node, Node] = {}
 
@@ -62,9 +60,10 @@ def add_beam(program: Program, loop: Region) -> None:
 
 
 def ignore_axis(loop: Region, inside: list[Node]) -> None:
-    """With `end_label`, search takes as many steps as it needs."""
+    """With `end_label` or `topology`, search takes as many steps as it needs."""
     assert loop.choice is not None
-    if loop.choice.options["end_label"] is None or loop.end is not None:
+    ends_itself = loop.choice.options["end_label"] or loop.choice.options["topology"]
+    if not ends_itself or loop.end is not None:
         return
     axis = loop.dim
     steps = dynamic_dim(f"{loop.scope.name}.steps", axis.batch or BATCH)
@@ -72,6 +71,8 @@ def ignore_axis(loop: Region, inside: list[Node]) -> None:
         is_own = (
             node.facts.stepwise and node.loop is loop and node.op is not rec_unstack
         )
+        if node is loop.choice:
+            continue  # its `frame_axis` may be the loop's axis too
         if is_own or node is loop.control:
             replace_dim(node, axis, steps)
 
@@ -114,20 +115,3 @@ def _lift_all(loop: Region, inside: list[Node]) -> None:
     for node in inside:
         if node.back in with_beam:
             lift_input(node, 1, BEAM, batch)
-
-
-def _before_choice(loop: Region, inside: list[Node]) -> set[Node]:
-    """What a step has to compute to make its choice. Inner regions count as a whole."""
-    parts: dict[Node, list[Node]] = defaultdict(list)
-    for node in inside:
-        if node.region is not None and node.region is not loop:
-            parts[node.region.control].append(node)
-        if node.leaves is not None:
-            parts[node.leaves.control].append(node)
-
-    def before(node: Node) -> list[Node]:
-        whole = [node.leaves.control] if node.leaves else []
-        return [n for n in (*node.inputs, *whole, *parts[node]) if loop.holds(n)]
-
-    assert loop.choice is not None
-    return set(post_order([loop.choice], before))

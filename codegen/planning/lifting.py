@@ -14,6 +14,8 @@ BROADCAST = internal("broadcast", "Its input, with the further dims of its type.
 
 def lifted(x: TensorType, dim: Dim, batch: Dim) -> TensorType:
     """The type with `dim` right after the batch. Its layout stays as it was otherwise."""
+    if dim == batch:
+        return x.with_dims(dict.fromkeys((batch, *x.layout)))
     return x.with_dims(x.layout).after_batch(dim, batch)
 
 

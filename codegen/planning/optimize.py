@@ -9,7 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from codegen.ir.frame_search import frame_axis
 from codegen.ir.nodes import COPY, PREV, STACK, Node, Region
+from codegen.layers.search import ctc_prefix_score
 from codegen.ordering import post_order
 from codegen.planning.lifting import BROADCAST
 from codegen.planning.program import Program
@@ -34,7 +36,8 @@ def _optimize_loop(
 ) -> tuple[str, set[Node]]:
     """Gives a comment on what it has moved, and those nodes."""
     inside = [node for node in program.nodes if loop.holds(node)]
-    once = _hoist(loop, inside, enabled)
+    # A search over frames has no place in its step for what no label changes.
+    once = _hoist(loop, inside, enabled or frame_axis(loop) is not None)
     inside = [node for node in inside if loop.holds(node)]
     at_once: dict[Node, str] = {}
     is_searched = program.is_search and loop.choice is not None
@@ -68,8 +71,12 @@ def _hoist(loop: Region, inside: list[Node], everything: bool) -> list[Node]:
     """Moves out what is needed before the first step, or all that no step changes."""
     first = [node.inputs[0] for node in inside if node.op is PREV and node.loop is loop]
     first += [node for node in inside if node.traits.precedes_loops]
+    first += [
+        n.inputs[0] for n in inside if n.op is ctc_prefix_score and n.loop is loop
+    ]
     if loop.choice is not None:
-        first += [loop.choice.inputs[index] for index in loop.choice.slots.values()]
+        slots = loop.choice.slots.items()
+        first += [loop.choice.inputs[i] for name, i in slots if name != "label_score"]
     needed = set(post_order(first, lambda n: n.inputs if loop.holds(n) else ()))
     for node in inside:
         if node in needed or (everything and _is_invariant(node, loop)):

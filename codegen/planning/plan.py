@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from codegen.dims import TensorType
 from codegen.ir.canonical_order import Values
+from codegen.ir.frame_search import frame_axis
 from codegen.ir.interface import called_outputs
-from codegen.ir.nodes import Graph, Node, Region, internal
+from codegen.ir.nodes import Graph, Node
 from codegen.planning.beams import add_beam
-from codegen.planning.lifting import helper_node
+from codegen.planning.frame_search import search_over_frames
 from codegen.planning.masking import mask_operands
 from codegen.planning.optimize import optimize
 from codegen.planning.program import Program, extract
-
-SEARCH = internal("search", "The hypotheses that beam search finds in a loop.")
+from codegen.planning.prompts import read_prefix_at_once
+from codegen.planning.searches import search_program, searched_loops
 
 
 def plan(graph: Graph, values: Values, optimized: bool = True) -> dict[str, Program]:
@@ -24,23 +24,18 @@ def plan(graph: Graph, values: Values, optimized: bool = True) -> dict[str, Prog
         programs["losses"] = extract(graph.losses, values)
         mask_operands(programs["losses"])
     if graph.searches:
-        results = {name: _search_result(loop) for name, loop in graph.searches.items()}
-        programs["search"] = extract(results, values, is_search=True)
+        programs["search"] = search_program(graph, values)
     for program in programs.values():
         _keep_states_by_row(program)
         optimize(program, optimized)
-        for node in program.results.values() if program.is_search else ():
-            assert node.leaves is not None
-            add_beam(program, node.leaves)
+        for loop in searched_loops(program):
+            if optimized:
+                read_prefix_at_once(program, loop)
+            if frame_axis(loop):
+                search_over_frames(program, loop)
+            else:
+                add_beam(program, loop)
     return programs
-
-
-def _search_result(loop: Region) -> Node:
-    assert loop.choice is not None and loop.scope.parent is not None
-    result = helper_node(loop.choice, SEARCH, None, TensorType(()))
-    result.scope, result.layer, result.leaves = loop.scope.parent, loop.scope.path, loop
-    result.call, result.is_result = "", True
-    return result
 
 
 def _keep_states_by_row(program: Program) -> None:

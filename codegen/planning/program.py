@@ -12,8 +12,8 @@ from dataclasses import dataclass, field, replace
 
 from codegen.dims import Dim
 from codegen.ir.canonical_order import Values, length_sources, ordered_effects
-from codegen.ir.nodes import CHOICE, LENGTH, Node, Region, Scope
-from codegen.ir.reachability import reach, regions_together
+from codegen.ir.nodes import BEST, CHOICE, LENGTH, Node, Region, Scope
+from codegen.ir.reachability import inputs_in, places_in, reach, regions_together
 from codegen.ordering import post_order
 from codegen.planning.sameness import inputs_as_copy, make_copy, stand_ins
 
@@ -31,6 +31,9 @@ class Program:
         notes: What was moved, for a comment at the node that it stands before.
         effects: The nodes whose order matters, each with what it changes.
         idle: Nodes that are built for their weights, though no result reads them.
+        prompts: For the serial of each layer with a state that reads a prefix at once:
+            what it takes at all of those steps, if it takes anything, and their dim.
+        prompted: The loops that those layers are in.
     """
 
     nodes: list[Node]
@@ -42,6 +45,8 @@ class Program:
     notes: dict[Node, list[tuple[Scope, str]]] = field(default_factory=dict)
     effects: dict[Node, Hashable] = field(default_factory=dict)
     idle: list[Node] = field(default_factory=list)
+    prompts: dict[int, tuple[Node | None, Dim]] = field(default_factory=dict)
+    prompted: set[Region] = field(default_factory=set)
 
     def reorder(self) -> None:
         """Takes in new nodes and drops unused ones. The others keep their order."""
@@ -59,13 +64,14 @@ def extract(
     """The program that computes these nodes, as the canonical `values` have it."""
     values = values or {}
     earlier = stand_ins(values)
+    searches = {node.leaves: node for node in results.values()}
 
     def inputs(node: Node) -> list[Node]:
         if node in earlier:
             return inputs_as_copy(node, earlier[node])
-        if node.op is not CHOICE:
-            return node.inputs
-        return [node.inputs[index] for index in _choice_inputs(node, is_search)]
+        if node.op is BEST and is_search:
+            return [searches[node.inputs[0].original().leaves]]
+        return inputs_in(node, is_search) if node.op in (CHOICE, BEST) else node.inputs
 
     roots = [results[name] for name in sorted(results)]
     copies = {node: copy.copy(node) for node in reach(roots, inputs)}
@@ -80,8 +86,8 @@ def extract(
         return regions[region]
 
     for node, twin in copies.items():
-        if node.op is CHOICE:
-            keep_inputs(twin, _choice_inputs(node, is_search))
+        if node.op is CHOICE or node.op is BEST:
+            keep_inputs(twin, places_in(node, is_search))
         twin.inputs = [copies[source] for source in inputs(node)]
         control = node.region.control if node.region else None
         twin.needs = [copies[n] for n in node.needs if n in copies and n is not control]
@@ -139,17 +145,13 @@ def in_running_order(nodes: list[Node]) -> list[Node]:
     return regions_together(list(post_order(nodes, before)))
 
 
-def _choice_inputs(node: Node, is_search: bool) -> list[int]:
-    """In search a choice needs no target, and otherwise it needs nothing else."""
-    target = node.slots.get("target")
-    return [
-        index for index in range(len(node.inputs)) if (index == target) != is_search
-    ]
-
-
 def keep_inputs(node: Node, kept: list[int]) -> None:
-    """Leaves a choice only the inputs at these places."""
+    """Leaves a node only the inputs at these places."""
     node.inputs = [node.inputs[index] for index in kept]
     node.slots = {name: kept.index(i) for name, i in node.slots.items() if i in kept}
     facts = replace(node.facts, inputs=tuple(node.facts.inputs[i] for i in kept))
-    node.settled = facts if "target" in node.slots else facts.with_options(axis=None)
+    if node.op is CHOICE:
+        unused = "frame_axis" if "target" in node.slots else "axis"
+        if unused == "axis" or unused in facts.options:
+            facts = facts.with_options(**{unused: None})
+    node.settled = facts

@@ -22,8 +22,11 @@ SHIFT = internal("shift", "A `prev:` for all steps: the initial value, then the 
 
 def vectorize(
     loop: Region, inside: list[Node], leaving: Collection[Node], exits: list[Node]
-) -> None:
-    """Moves `leaving` out, and bridges the edges that then cross the loop's border."""
+) -> Dim:
+    """Moves `leaving` out, and bridges the edges that then cross the loop's border.
+
+    Gives the dim that holds their steps.
+    """
     border = _Border(loop, _steps_dim(loop, inside), set(leaving))
     for node in leaving:
         node.region = loop.parent
@@ -34,6 +37,7 @@ def vectorize(
             border.keep_in(node)
     for node in exits:
         border.bypass(node)
+    return border.steps
 
 
 def _steps_dim(loop: Region, inside: list[Node]) -> Dim:

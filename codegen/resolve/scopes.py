@@ -37,8 +37,10 @@ from codegen.resolve.weight_paths import place_weights
 from codegen.spec import limits
 from codegen.spec.syntax import (
     Entry,
+    Expr,
     LayerSpec,
     ListExpr,
+    MappingExpr,
     ModuleSpec,
     Name,
     NetworkSpec,
@@ -308,7 +310,7 @@ class _Resolver:
         control = self.graph.add(parent, (*parent.path, name), layer.position)
         control.is_result = False
         done = self.graph.add(parent, control.layer, layer.position, DONE)
-        inner_options = ("end", "default")
+        inner_options = ("end", "default", "search_outputs")
         entries: Mapping[str, Entry] = {
             key: entry
             for key, entry in layer.options.items()
@@ -321,6 +323,9 @@ class _Resolver:
             if "end" in layer.options:
                 end = layer.options["end"].value
                 scope.region.end = self.edges.part_for(end, scope, (*scope.path, "end"))
+            for key, expr in _search_outputs(layer).items():
+                path = (*scope.path, key)
+                scope.region.along[key] = self.edges.part_for(expr, scope, path)
             self.queue.append((scope, layer.networks["network"]))
             control.leaves = scope.region
             return scope
@@ -362,3 +367,19 @@ class _Resolver:
                 else:
                     loop.choice = node
                     self.graph.searches[loop.scope.name] = loop
+
+
+def _search_outputs(layer: LayerSpec) -> dict[str, Expr]:
+    entry = layer.options.get("search_outputs")
+    if entry is None:
+        return {}
+    given = entry.value
+    if isinstance(given, MappingExpr):
+        return {name: each.value for name, each in given.entries.items()}
+    items = given.items if isinstance(given, ListExpr) else (given,)
+    for item in items:
+        if not isinstance(item, Name) or item.prev or item.base:
+            hint = "for an expression, write a mapping: `{name: expression}`"
+            message = "`search_outputs` must list layer names"
+            raise Mistake(message, hint=hint, position=item.position)
+    return {str(item).replace(".", "_"): item for item in items}

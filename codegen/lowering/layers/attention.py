@@ -61,8 +61,10 @@ def self_attention(op: Op) -> Code:
 
 def _step(op: Op, block: Member) -> Code:
     x, mask = op.broadcast(op.x, (*op.dims[:-1], op.x.dims[-1])), op.options["mask"]
-    grows = may_grow(op)
-    start_state(op, block, x.dims[:-1], size=None if grows else op.frame.loop.max_steps)
+    grows = may_grow(op, in_branches=True)
+    size = None if grows else op.frame.loop.max_steps
+    remember = partial(call, "remember_prompt", block)
+    start_state(op, block, x.dims[:-1], resume=remember, size=size)
     dims = (*x.dims[:-1], _QUERY, _KEYS)
     return method(
         block,

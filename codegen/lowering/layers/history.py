@@ -13,14 +13,14 @@ from codegen.pycode.tree import Name
 @lowers("history")
 def history(op: Op) -> Code:
     loop, block, grows = op.frame.loop, Name("History"), may_grow(op)
-    axis = len(loop.row_dims)
+    axis = sum(dim in loop.row_dims for dim in op.dims)
     so_far = op.dims[axis]
     x = op.broadcast(op.x, [dim for dim in op.dims if dim != so_far])
     start_state(
         op,
         block,
         x.dims,
-        axis=axis,
+        axis=len(loop.row_dims),
         size=None if grows else loop.max_steps,
         dtype=dtype_keyword(op.dtype),
     )

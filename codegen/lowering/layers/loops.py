@@ -10,7 +10,7 @@ from codegen.lowering.frames import LoopFrame, SearchFrame
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import COUNT, TENSOR, Variable
 from codegen.lowering.statements import Loop, Return
-from codegen.lowering.steps import before_loop, state_dims, state_key
+from codegen.lowering.steps import before_loop, prompt_of, state_dims, state_key
 from codegen.lowering.values import Value, dtype_code
 from codegen.pycode.build import attribute, call, method, several, subscript, tree
 from codegen.pycode.tree import Call, Expression, Name
@@ -19,7 +19,7 @@ STATE = Name("State")
 _BY_NAME = subscript(Name("dict"), Name("str"), TENSOR)
 
 
-@lowers("rec", options="axis direction end max_steps")
+@lowers("rec", options="axis direction end max_steps search_outputs")
 def open_loop(op: Op) -> None:
     loop = op.node.leaves
     assert loop is not None
@@ -67,6 +67,11 @@ def state_variable(loop: Region) -> Variable:
 def previous(op: Op) -> Code:
     before, loop, node = before_loop(op), op.frame.loop, op.node
     initial = before.value(node.inputs[0]).viewed_as(node.facts.inputs[0])
+    if node.serial in op.context.program.prompts:
+        steps, lens = prompt_of(op, before)
+        assert steps is not None
+        initial = before.broadcast(initial, steps.without(steps.dims[1]))
+        initial = initial.then(call("after_prompt", initial, steps, lens))
     first = before.broadcast(initial, state_dims(op, op.dims))
     loop.starts.append(before.store(subscript(loop.first_state, state_key(op)), first))
     return method(op.frame.state, "prev", state_key(op))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.lowering.op import Code, Op, lowers
-from codegen.lowering.steps import own_state, start_state
+from codegen.lowering.steps import counting, own_state, start_state
 from codegen.lowering.values import Value
 from codegen.pycode.build import call, infix, method
 from codegen.pycode.tree import Expression, Name
@@ -33,7 +33,7 @@ def _positions(op: Op) -> Value:
     axis, code = op.options["axis"], None
     if op.node.facts.stepwise:
         dims = tuple(dim for dim in op.dims if dim.kind in ("batch", "beam"))
-        start_state(op, Name("StepCounter"), dims)
+        start_state(op, Name("StepCounter"), dims, resume=counting)
         code = method(Name("StepCounter"), "step", own_state(op))
     elif axis.is_static:
         dims, code = (axis,), call("range", op.size(axis))

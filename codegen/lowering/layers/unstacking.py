@@ -26,7 +26,7 @@ def unstack(op: Op) -> Code:
     axis, fill = op.options["axis"], op.options.get("fill")
     if not op.node.facts.stepwise:
         return _all_steps(op, axis, fill)
-    loop, value = op.frame.loop, _one_step(op, axis)
+    loop, value = op.frame.loop, one_step(op, axis, op.frame.loop.step)
     if _is_long_enough(axis, loop.region.dim):
         return value
     lens = op.lens_or_size(axis)
@@ -38,18 +38,21 @@ def unstack(op: Op) -> Code:
     return value.then(call("where", mask, value, _fill(op, fill)))
 
 
-def _one_step(op: Op, axis: Dim) -> Value:
-    """Frame `i` of the input, or zeros past its padded end."""
+def one_step(op: Op, axis: Dim, index: Expression) -> Value:
+    """That frame of the input, or zeros past its padded end."""
     loop, source = op.frame.loop, op.node.inputs[0].original()
     if loop.region.holds(source):
         x = op.x.transposed((axis, *op.x.without(axis)))
-        return x.then(call("step_of", x, loop.step), x.without(axis))
+        return x.then(call("step_of", x, index), x.without(axis))
     before = before_loop(op)
     x = before.value(source).viewed_as(op.node.facts.inputs[0])
     steps = Variable([(*op.path, "by_step")], Name("Steps"))
-    code = call("unstack_steps", x, loop.max_steps, axis=x.axis_keyword(axis))
-    before.assign(code, steps)
-    value = x.then(call("read_step", steps, loop.step), x.without(axis))
+    count = loop.max_steps
+    if isinstance(loop, SearchFrame):  # whose `max_steps` may be far above its steps
+        last = before.size(axis)
+        count, index = infix(last, "+", 1), call("smaller_size", index, last)
+    before.assign(call("unstack_steps", x, count, axis=x.axis_keyword(axis)), steps)
+    value = x.then(call("read_step", steps, index), x.without(axis))
     if (
         isinstance(loop, SearchFrame)
         and loop.shrinks

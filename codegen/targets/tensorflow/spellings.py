@@ -41,6 +41,7 @@ SPELLINGS: dict[str, Spelling] = {
     "clip": "tf.clip_by_value",
     "at_least": "tf.maximum",
     "at_most": "tf.minimum",
+    "smaller_size": "tf.minimum",
     "larger_size": "tf.maximum",
     # In a graph, `==` forgets the rank of tensors whose sizes it cannot compare.
     "equal_tensors": "tf.equal",

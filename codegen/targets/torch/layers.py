@@ -7,10 +7,10 @@ import math
 from codegen.dims.tensor_type import Number
 from codegen.lowering.layers import SHARED, convolution, dense, elementwise, recurrent
 from codegen.lowering.op import Code, Op
-from codegen.lowering.steps import own_state, start_state, step_input
+from codegen.lowering.steps import own_state, start_state, step_input, stepping
 from codegen.lowering.table import Table
 from codegen.lowering.values import Value
-from codegen.pycode.build import call, method
+from codegen.pycode.build import attribute, call, method
 from codegen.pycode.tree import Name
 
 LOWERERS = Table("PyTorch", SHARED)
@@ -26,7 +26,8 @@ def conv(op: Op) -> Code:
             op, lambda x: call("convolve", layer, x, padding=padding)
         )
     x, steps = step_input(op), Name("ConvSteps")
-    start_state(op, steps, x.dims[:-1], layer=layer)
+    resume = stepping(call("functools.partial", attribute(steps, "step"), layer))
+    start_state(op, steps, x.dims[:-1], resume=resume, layer=layer)
     return method(steps, "step", layer, x, own_state(op))
 
 

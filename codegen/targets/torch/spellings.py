@@ -71,6 +71,7 @@ SPELLINGS: dict[str, Spelling] = {
     "reduce_logsumexp": "log_sum_exp",
     "cumsum": "running_sums",
     "resize_axis": "fit_axis",
+    "smaller_size": "min",
     "larger_size": "max",
     "all_weights": "self._weights",
     # Tensors from nothing.

@@ -164,7 +164,8 @@ class SelfAttention(Attention):
         if mask:
             visible &= mask(positions[:, None], positions)  # [batch, query, key]
         bias = score_bias(positions - positions[:, None]) if score_bias else None
-        query, memory = self._project(x)
+        query = self._placed(self._queries(x), positions)
+        memory = self.memory(x, positions)
         return self._attend(query, memory, visible, training, mask is not None, bias)
 
     def start(self, state: State, shape: list[Size], size: Size = 0) -> None:
@@ -188,11 +189,15 @@ class SelfAttention(Attention):
         position. Unless the history grows, an unused slot leaves it at the front.
         """
         position = StepCounter.step(state)[..., None, None]
-        query, newest = self._project(x[..., None, :], position)
+        query = self._placed(self._queries(x[..., None, :]), position[..., 0])
+        newest = self.memory(x[..., None, :], position[..., 0])
         keys = tf.concat([state.prev("keys"), newest.keys], axis=-2)
         values = tf.concat([state.prev("values"), newest.values], axis=-2)
-        state["keys"] = keys if grow else keys[..., 1:, :]
-        state["values"] = values if grow else values[..., 1:, :]
+        for name, frames in ("keys", keys), ("values", values):
+            if grow:
+                state.grow(name, frames, position)
+            else:
+                state[name] = frames[..., 1:, :]
 
         distances = tf.range(1 - tensor_shape(keys)[-2], 1)
         key_positions = position + distances
@@ -204,11 +209,14 @@ class SelfAttention(Attention):
         y = self._attend(query, history, visible, training, mask is not None, bias)
         return y[..., 0, :]
 
-    def _project(
-        self, x: tf.Tensor, first_position: Size = 0
-    ) -> tuple[tf.Tensor, KeysAndValues]:
-        """x [..., time, in] -> its queries, keys and values, each split into heads"""
-        return self._queries(x), self._keys_and_values(x)
+    def memory(self, x: tf.Tensor, positions: tf.Tensor) -> KeysAndValues:
+        """x [..., time, in], at `positions` [..., time]"""
+        keys, values = self._keys_and_values(x)
+        return KeysAndValues(self._placed(keys, positions), values)
+
+    def _placed(self, heads: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        """Queries or keys, with what they owe to their positions."""
+        return heads
 
 
 def causal_mask(query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:

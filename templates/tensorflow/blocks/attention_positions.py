@@ -7,14 +7,14 @@ import typing
 import tensorflow as tf
 
 from codegen.templates.shared.blocks.buckets import distance_buckets
-from codegen.templates.tensorflow.blocks.attention import KeysAndValues, SelfAttention
+from codegen.templates.tensorflow.blocks.attention import SelfAttention
 from codegen.templates.tensorflow.blocks.initializers import (
     WeightInit,
     glorot_uniform_init,
     zeros_init,
 )
 from codegen.templates.tensorflow.blocks.linear import Linear
-from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
+from codegen.templates.tensorflow.blocks.padding import tensor_shape
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.positions import sinusoids
 
@@ -175,26 +175,16 @@ class RotarySelfAttention(SelfAttention):
         exponents = [-i / self.rotary_dim for i in range(0, self.rotary_dim, 2)]
         self.rates = tf.constant([rotary_base**exponent for exponent in exponents])
 
-    def _project(
-        self, x: tf.Tensor, first_position: Size = 0
-    ) -> tuple[tf.Tensor, KeysAndValues]:
-        """`first_position` is that of the first frame: a number, or [..., 1, 1]."""
-        positions = first_position + tf.range(tf.shape(x)[-2])[:, None]
-        angles = tf.cast(positions, x.dtype) * self.rates  # [..., time, pair]
-        angles = angles[..., None, None, :, :]
+    def _placed(self, heads: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        angles = tf.cast(positions[..., None], heads.dtype) * self.rates
+        angles = angles[..., None, None, :, :]  # [..., 1, 1, time, pair]
         cos = tf.cos(angles)
         sin = tf.sin(angles)
-
-        def rotate(heads: tf.Tensor) -> tf.Tensor:
-            half = self.rotary_dim // 2
-            sizes = [half, half, self.head_dim - self.rotary_dim]
-            if self.interleaved:
-                # Queries and keys get the same new order, which their product ignores.
-                order = [*range(0, 2 * half, 2), *range(1, 2 * half, 2)]
-                order += range(2 * half, self.head_dim)
-                heads = tf.gather(heads, order, axis=-1)
-            a, b, rest = tf.split(heads, sizes, axis=-1)
-            return tf.concat([a * cos - b * sin, a * sin + b * cos, rest], axis=-1)
-
-        query, (keys, values) = super()._project(x)
-        return rotate(query), KeysAndValues(rotate(keys), values)
+        half = self.rotary_dim // 2
+        if self.interleaved:
+            # Queries and keys get the same new order, which their product ignores.
+            order = [*range(0, 2 * half, 2), *range(1, 2 * half, 2)]
+            order += range(2 * half, self.head_dim)
+            heads = tf.gather(heads, order, axis=-1)
+        a, b, rest = tf.split(heads, [half, half, self.head_dim - 2 * half], axis=-1)
+        return tf.concat([a * cos - b * sin, a * sin + b * cos, rest], axis=-1)

@@ -137,3 +137,17 @@ class RowsState:
 
     def __setitem__(self, name: str, value: tf.Tensor) -> None:
         self.whole[name] = self.rows.put(value, self.whole.prev(name))
+
+    def grow(
+        self, name: str, history: tf.Tensor, position: tf.Tensor | None = None
+    ) -> None:
+        """Rows skip steps, so a history gains a slot only once one of them needs it."""
+        old = self.whole.prev(name)
+        size = tf.shape(old)[-2]
+        if position is not None:
+            history = history[
+                ..., tf.cast(tf.reduce_all(position < size), tf.int32) :, :
+            ]
+        more = tf.shape(history)[-2] - size
+        padding = [(0, 0)] * (old.shape.rank - 2) + [(more, 0), (0, 0)]
+        self.whole.grow(name, self.rows.put(history, tf.pad(old, padding)))

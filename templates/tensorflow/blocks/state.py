@@ -33,3 +33,14 @@ class State:
 
     def __setitem__(self, name: str, value: tf.Tensor) -> None:
         self.next[self.prefix + name] = value
+
+    def grow(
+        self, name: str, history: tf.Tensor, position: tf.Tensor | None = None
+    ) -> None:
+        """For a history with one more frame, at `position`, on its last axis but one."""
+        self[name] = history
+
+    def for_step(self, previous: dict[str, tf.Tensor], running: tf.Tensor) -> State:
+        state = State(previous, running)
+        state.prefix = self.prefix
+        return state

@@ -148,7 +148,8 @@ class SelfAttention(Attention):
     ) -> Tensor:
         positions = torch.arange(x.shape[1], device=x.device)
         visible = positions < lens[:, None, None]  # [batch, 1, key]
-        query, memory = self._project(x, positions)
+        query = self._placed(self._queries(x), positions)
+        memory = self.memory(x, positions)
         bias = score_bias(positions - positions[:, None]) if score_bias else None
         if mask is None:
             return self._attend(query, memory, visible, training, bias)
@@ -176,11 +177,15 @@ class SelfAttention(Attention):
         position. Unless the history grows, an unused slot leaves it at the front.
         """
         position = StepCounter.step(state)[..., None]
-        query, newest = self._project(x[..., None, :], position)
+        query = self._placed(self._queries(x[..., None, :]), position)
+        newest = self.memory(x[..., None, :], position)
         keys = torch.cat([state.prev("keys"), newest.keys], dim=-2)
         values = torch.cat([state.prev("values"), newest.values], dim=-2)
-        state["keys"] = keys if grow else keys[..., 1:, :]
-        state["values"] = values if grow else values[..., 1:, :]
+        for name, frames in ("keys", keys), ("values", values):
+            if grow:
+                state.grow(name, frames, position)
+            else:
+                state[name] = frames[..., 1:, :]
 
         history = KeysAndValues(keys, values)
         position = position[..., None]
@@ -193,9 +198,14 @@ class SelfAttention(Attention):
         visible = visible & mask(position, key_positions)
         return self._attend_to_some(query, history, visible, training, bias)[..., 0, :]
 
-    def _project(self, x: Tensor, positions: Tensor) -> tuple[Tensor, KeysAndValues]:
-        """x [..., time, in] -> its queries, keys and values, each split into heads"""
-        return self._queries(x), self._keys_and_values(x)
+    def memory(self, x: Tensor, positions: Tensor) -> KeysAndValues:
+        """x [..., time, in], at `positions` [..., time]"""
+        keys, values = self._keys_and_values(x)
+        return KeysAndValues(self._placed(keys, positions), values)
+
+    def _placed(self, heads: Tensor, positions: Tensor) -> Tensor:
+        """Queries or keys, with what they owe to their positions."""
+        return heads
 
     def _attend_to_some(
         self,

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from codegen.templates.shared.blocks.buckets import distance_buckets
-from codegen.templates.torch.blocks.attention import KeysAndValues, SelfAttention
+from codegen.templates.torch.blocks.attention import SelfAttention
 from codegen.templates.torch.blocks.initializers import (
     WeightInit,
     glorot_uniform_init,
@@ -171,22 +171,17 @@ class RotarySelfAttention(SelfAttention):
         exponents = [-i / self.rotary_dim for i in range(0, self.rotary_dim, 2)]
         self.rates = [rotary_base**exponent for exponent in exponents]
 
-    def _project(self, x: Tensor, positions: Tensor) -> tuple[Tensor, KeysAndValues]:
+    def _placed(self, heads: Tensor, positions: Tensor) -> Tensor:
         # [..., 1, time, pair]
-        angles = position_angles(positions[..., None, :], self.rates, x.dtype)
+        angles = position_angles(positions[..., None, :], self.rates, heads.dtype)
         cos = angles.cos()
         sin = angles.sin()
-
-        def rotate(heads: Tensor) -> Tensor:
-            turning = heads[..., : self.rotary_dim]
-            rest = heads[..., self.rotary_dim :]
-            if self.interleaved:
-                # Queries and keys get the same new order, which their product ignores.
-                a, b = turning[..., 0::2], turning[..., 1::2]
-            else:
-                a, b = turning.chunk(2, dim=-1)
-            turned = torch.cat([a * cos - b * sin, a * sin + b * cos, rest], dim=-1)
-            return turned.to(heads.dtype)
-
-        query, (keys, values) = super()._project(x, positions)
-        return rotate(query), KeysAndValues(rotate(keys), values)
+        turning = heads[..., : self.rotary_dim]
+        rest = heads[..., self.rotary_dim :]
+        if self.interleaved:
+            # Queries and keys get the same new order, which their product ignores.
+            a, b = turning[..., 0::2], turning[..., 1::2]
+        else:
+            a, b = turning.chunk(2, dim=-1)
+        turned = torch.cat([a * cos - b * sin, a * sin + b * cos, rest], dim=-1)
+        return turned.to(heads.dtype)

@@ -3,6 +3,7 @@
 import typing
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from codegen.templates.torch.blocks.state import State
@@ -101,3 +102,11 @@ class RowsState:
 
     def kept(self, name: str) -> Tensor:
         return self.whole.kept(name)
+
+    def grow(self, name: str, history: Tensor, position: Tensor | None = None) -> None:
+        """Rows skip steps, so a history gains a slot only once one of them needs it."""
+        old = self.whole.prev(name)
+        if position is not None and (position < old.shape[-2]).all():
+            history = history[..., 1:, :]
+        old = F.pad(old, [0, 0, history.shape[-2] - old.shape[-2], 0])
+        self.whole.grow(name, self.rows.put(history, old))

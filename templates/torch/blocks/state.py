@@ -33,6 +33,10 @@ class State:
     def __setitem__(self, name: str, value: Tensor) -> None:
         self.next[self.prefix + name] = value
 
+    def grow(self, name: str, history: Tensor, position: Tensor | None = None) -> None:
+        """For a history with one more frame, at `position`, on its last axis but one."""
+        self[name] = history
+
     def keep(self, name: str, value: Tensor) -> None:
         """For a tensor that all rows and all steps share."""
         self.constants[self.prefix + name] = value

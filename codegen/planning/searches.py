@@ -1,0 +1,45 @@
+"""The program of `model.search`, before any loop has a beam."""
+
+from __future__ import annotations
+
+from codegen.dims import TensorType
+from codegen.ir.canonical_order import Values
+from codegen.ir.nodes import Graph, Node, Region, internal
+from codegen.planning.beams import ignore_axis
+from codegen.planning.lifting import helper_node
+from codegen.planning.program import Program, extract
+
+SEARCH = internal("search", "The hypotheses that beam search finds in a loop.")
+RECORD = internal("record", "Notes its input beside each new label, as `name`.")
+
+
+def search_program(graph: Graph, values: Values | None = None) -> Program:
+    results = {name: _search_result(loop) for name, loop in graph.searches.items()}
+    return extract(results, values, is_search=True)
+
+
+def searched_loops(program: Program) -> list[Region]:
+    nodes = program.results.values() if program.is_search else ()
+    return [node.leaves for node in nodes if node.leaves]
+
+
+def search_needs(graph: Graph) -> list[Node]:
+    """The nodes of that program, for the inputs that they need."""
+    program = search_program(graph)
+    for loop in searched_loops(program):
+        ignore_axis(loop, [node for node in program.nodes if loop.holds(node)])
+    return program.nodes
+
+
+def _search_result(loop: Region) -> Node:
+    assert loop.choice is not None and loop.scope.parent is not None
+    result = helper_node(loop.choice, SEARCH, None, TensorType(()))
+    result.scope, result.layer, result.leaves = loop.scope.parent, loop.scope.path, loop
+    result.call, result.is_result = "", True
+    for name, node in sorted(loop.along.items()):
+        record = helper_node(
+            node, RECORD, loop, TensorType(()), name=name, like=node.type
+        )
+        record.scope = loop.scope
+        result.inputs.append(record)
+    return result

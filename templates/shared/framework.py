@@ -1,0 +1,12 @@
+"""The blocks that each framework has under one name, so that shared blocks can use them.
+
+A generated file gets those of its own framework, and never this module.
+"""
+
+import typing
+
+Tensor: typing.TypeAlias = typing.Any
+State: typing.TypeAlias = typing.Any
+Tensors: typing.Any
+longest: typing.Any
+top_indices: typing.Any
