@@ -1104,14 +1104,18 @@ class SelfAttention(Attention):
         if mask:
             visible &= mask(positions[:, None], positions)  # [batch, query, key]
         bias = score_bias(positions - positions[:, None]) if score_bias else None
-        query, memory = self._project(x)
+        query = self._placed(self._queries(x), positions)
+        memory = self.memory(x, positions)
         return self._attend(query, memory, visible, training, mask is not None, bias)
 
-    def _project(
-        self, x: tf.Tensor, first_position: Size = 0
-    ) -> tuple[tf.Tensor, KeysAndValues]:
-        """x [..., time, in] -> its queries, keys and values, each split into heads"""
-        return self._queries(x), self._keys_and_values(x)
+    def memory(self, x: tf.Tensor, positions: tf.Tensor) -> KeysAndValues:
+        """x [..., time, in], at `positions` [..., time]"""
+        keys, values = self._keys_and_values(x)
+        return KeysAndValues(self._placed(keys, positions), values)
+
+    def _placed(self, heads: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        """Queries or keys, with what they owe to their positions."""
+        return heads
 
 
 class DistanceSelfAttention(SelfAttention):

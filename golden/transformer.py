@@ -153,7 +153,7 @@ class Model(tf.Module):
             by_row=[time_lens, cross_attn_memory_list],
         )
         return {
-            "decoder": decoder.labels,
+            "decoder": decoder.steps["labels"],
             "decoder_lens": decoder.lens,
             "decoder_scores": decoder.scores,
         }
@@ -699,19 +699,143 @@ class State:
     def __setitem__(self, name: str, value: tf.Tensor) -> None:
         self.next[self.prefix + name] = value
 
+    def grow(
+        self, name: str, history: tf.Tensor, position: tf.Tensor | None = None
+    ) -> None:
+        """For a history with one more frame, at `position`, on its last axis but one."""
+        self[name] = history
+
+    def for_step(self, previous: dict[str, tf.Tensor], running: tf.Tensor) -> State:
+        state = State(previous, running)
+        state.prefix = self.prefix
+        return state
+
+
+Tensor: typing.TypeAlias = tf.Tensor
+
 
 def longest(lens: tf.Tensor) -> tf.Tensor:
     """The greatest length, or 0 in an empty batch."""
     return tf.maximum(tf.reduce_max(lens), 0)
 
 
+class Tensors:
+    """The few operations that searches are written in."""
+
+    @staticmethod
+    def shape(x: Tensor) -> list[Size]:
+        return tensor_shape(x)
+
+    @staticmethod
+    def range(size: Size, like: Tensor) -> Tensor:
+        return tf.range(size)
+
+    @staticmethod
+    def zeros(shape: list[Size], like: Tensor) -> Tensor:
+        return tf.zeros(shape, like.dtype)
+
+    @staticmethod
+    def cast(x: Tensor, dtype: str) -> Tensor:
+        return tf.cast(x, dtype)
+
+    @staticmethod
+    def as_score(x: Tensor) -> Tensor:
+        return tf.cast(x, tf.float32)
+
+    @staticmethod
+    def constant(x: Tensor) -> Tensor:
+        return tf.stop_gradient(x)
+
+    @staticmethod
+    def reshape(x: Tensor, shape: list[Size]) -> Tensor:
+        return tf.reshape(x, shape)
+
+    @staticmethod
+    def concat(parts: list[Tensor], axis: int) -> Tensor:
+        return tf.concat(parts, axis)
+
+    @staticmethod
+    def equal(a: Tensor, b: Tensor | int) -> Tensor:
+        return tf.equal(a, b)  # in a graph, `==` may forget the rank
+
+    @staticmethod
+    def where(cond: Tensor, then: Tensor | float, otherwise: Tensor | float) -> Tensor:
+        if not tf.is_tensor(then) and tf.is_tensor(otherwise):
+            then = tf.constant(then, typing.cast(Tensor, otherwise).dtype)
+        return tf.where(cond, then, otherwise)
+
+    @staticmethod
+    def select(cond: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
+        """`cond` has the leading axes of the others."""
+        if then.shape.rank <= 5:
+            ones = [1] * (then.shape.rank - cond.shape.rank)
+            return tf.where(
+                tf.reshape(cond, tensor_shape(cond) + ones), then, otherwise
+            )
+        # `tf.where` broadcasts at most 5 axes.
+        shape = tf.shape(otherwise)
+        ones = [1] * (then.shape.rank - cond.shape.rank)
+        cond = tf.broadcast_to(tf.reshape(cond, tensor_shape(cond) + ones), shape)
+        return tf.where(cond, tf.broadcast_to(then, shape), otherwise)
+
+    @staticmethod
+    def at_least(x: Tensor | float, least: Tensor | float) -> Tensor:
+        return tf.maximum(x, least)
+
+    @staticmethod
+    def take(x: Tensor, rows: Tensor) -> Tensor:
+        return tf.gather(x, rows)
+
+    @staticmethod
+    def pick(x: Tensor, indices: Tensor) -> Tensor:
+        """x [batch, n, *rest], indices [batch, *own] -> [batch, *own, *rest]"""
+        return tf.gather(x, indices, batch_dims=1)
+
+    @staticmethod
+    def padded(x: Tensor, sizes: list[Size], in_front: bool = False) -> Tensor:
+        """`x` with zeros, so that the axes after its first two have at least `sizes`."""
+        shape = tensor_shape(x)[2:]
+        pairs = list(zip(shape, sizes, strict=True))
+        if all(isinstance(a, int) and isinstance(b, int) and a >= b for a, b in pairs):
+            return x
+        missing = [0 if a is b else tf.maximum(b - a, 0) for a, b in pairs]
+        sides = [(n, 0) if in_front else (0, n) for n in missing]
+        return tf.pad(x, [(0, 0), (0, 0), *sides])
+
+    @staticmethod
+    def fixed_room(max_steps: Tensor) -> Tensor | None:
+        """Under XLA no shape may grow, so there is room for all steps from the start."""
+        return (
+            longest(max_steps) if tf.__internal__.get_enclosing_xla_context() else None
+        )
+
+    @staticmethod
+    def used_steps(x: Tensor, is_used: Tensor) -> Tensor:
+        """x [batch, beam, steps, ...], up to the last step for which `is_used` holds"""
+        # No slice: XLA would compile anew for all values that its end depends on.
+        return tf.gather(x, tf.where(is_used)[:, 0], axis=2)
+
+    @staticmethod
+    def any(x: Tensor, axis: int) -> Tensor:
+        return tf.reduce_any(x, axis)
+
+    @staticmethod
+    def sum(x: Tensor, axis: int) -> Tensor:
+        return tf.reduce_sum(x, axis)
+
+    @staticmethod
+    def max(x: Tensor, axis: int) -> Tensor:
+        return tf.reduce_max(x, axis)
+
+
 class Hypotheses(typing.NamedTuple):
     """The best first. An unfilled slot has length 0 and the score -inf."""
 
-    labels: tf.Tensor  # [batch, beam, steps]
-    lens: tf.Tensor  # [batch, beam]
-    scores: tf.Tensor  # [batch, beam]
-    running: tf.Tensor  # [batch, beam]
+    # The "labels", and any other layers along them
+    steps: dict[str, Tensor]  # [batch, beam, steps, ...]
+    lens: Tensor  # [batch, beam]
+    scores: Tensor  # [batch, beam]
+    running: Tensor  # [batch, beam]
 
 
 def top_indices(x: tf.Tensor, k: Size, width: int = 32) -> tf.Tensor:
@@ -731,6 +855,22 @@ def top_indices(x: tf.Tensor, k: Size, width: int = 32) -> tf.Tensor:
     return tf.minimum(indices, n - 1)  # only NaN can lose to the filling
 
 
+def best_extensions(
+    scores: Tensor, count: Tensor | int, merits: Tensor | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """scores [batch, beam, vocab] -> the source, label and score of the best by `merits`"""
+    batch, beam, vocab = Tensors.shape(scores)
+    flat = [batch, beam * vocab]
+    best = top_indices(
+        Tensors.reshape(scores if merits is None else merits, flat), count
+    )
+    return (
+        best // vocab,
+        best % vocab,
+        Tensors.pick(Tensors.reshape(scores, flat), best),
+    )
+
+
 class Beam:
     """The hypotheses of a search at step `i`, for those `rows` that are still in it.
 
@@ -740,112 +880,140 @@ class Beam:
 
     def __init__(
         self,
-        size: Size,
-        max_steps: tf.Tensor,  # [batch]
+        size: Tensor | int,
+        max_steps: Tensor,  # [batch]
         *,
         end_labels: typing.Sequence[int] = (),
-        prefix: tuple[tf.Tensor, tf.Tensor] | None = None,  # labels and their lengths
+        prefix: tuple[Tensor, Tensor] | None = None,  # labels and their lengths
         length_normalization: float = 0.0,
-        room: Size | None = None,  # at least `max_steps`, from padded sizes alone
+        room: Tensor | int | None = None,  # for all steps, where no shape may grow
+        along: dict[str, Tensor] | None = None,  # zeros like each layer to `record`
     ) -> None:
         self.size = size
         self.max_steps = max_steps[:, None]
         self.end_labels = end_labels
         self.prefix = prefix
         self.length_normalization = length_normalization
-        self.i = tf.constant(0)
-        self.rows = tf.range(tf.size(max_steps))
+        self.room = Tensors.fixed_room(max_steps) if room is None else room
+        self.i: Tensor | int = 0
+        (batch,) = Tensors.shape(max_steps)
+        self.rows = Tensors.range(batch, max_steps)
+
+        def no_steps(x: Tensor) -> Tensor:
+            count = 0 if self.room is None else self.room
+            return Tensors.zeros([batch, size, count, *Tensors.shape(x)[1:]], x)
 
         # Each row starts with one empty hypothesis.
-        room = longest(max_steps) if room is None else room
-        zeros = tf.zeros([tensor_shape(max_steps)[0], size], tf.int32)
-        is_first = zeros + tf.range(size) == 0
+        zeros = Tensors.zeros([batch, size], self.rows)
+        is_first = Tensors.equal(zeros + Tensors.range(size, zeros), 0)
+        examples = {"labels": self.rows, **(along or {})}
         self.hypotheses = Hypotheses(
-            labels=tf.zeros([*tensor_shape(zeros), room], tf.int32),
+            steps={name: no_steps(x) for name, x in examples.items()},
             lens=zeros,
-            scores=tf.where(is_first, 0.0, -math.inf),
+            scores=Tensors.where(is_first, Tensors.as_score(zeros), -math.inf),
             running=is_first & (self.max_steps > 0),
         )
 
-    def choose(self, log_probs: tf.Tensor, state: State) -> tuple[tf.Tensor, State]:
+    def first_tensors(self, first_state: State) -> dict[str, Tensor]:
+        """All that follows the hypotheses from step to step."""
+        return first_state.next
+
+    def choose(self, log_probs: Tensor, state: State) -> tuple[Tensor, State]:
         """Keeps the best of all extensions and all finished hypotheses.
 
         Gives their new labels [batch, beam], and the state in their order.
         """
-        grows, forced = self._follow_prefix()
-        scores, lens = self._expand(log_probs, grows)
-        self.sources, labels, scores = self._prune(scores, lens)
+        is_forced, forced = self._forced()
+        grows = self.hypotheses.running & ~is_forced
+        gains = self._expand(Tensors.as_score(log_probs), grows)
+        lens = self.hypotheses.lens + Tensors.cast(grows, "int32")
+        self.sources, labels, scores = self._select(gains, lens)
         self.grew = self.follow(grows) & (scores > -math.inf)
-        self.hypotheses = self._record(labels, self.follow(lens), scores)
-        return tf.where(self.grew, labels, forced), self._reorder(state)
+        self._extend(labels, self.follow(lens), scores)
+        tensors = {
+            name: self.follow(x) for name, x in (state.previous | state.next).items()
+        }
+        labels = Tensors.where(self.grew, labels, forced)
+        return labels, state.for_step(tensors, state.running)
 
-    def take(self, x: tf.Tensor) -> tf.Tensor:
+    def take(self, x: Tensor) -> Tensor:
         """x [batch, ...] of the whole batch, for the rows that are still in it."""
-        return tf.gather(x, self.rows)
+        return Tensors.take(x, self.rows)
 
-    def follow(self, x: tf.Tensor) -> tf.Tensor:
+    def follow(self, x: Tensor) -> Tensor:
         """x [batch, beam, ...] from before the choice, for the hypotheses after it."""
-        return tf.gather(x, self.sources, batch_dims=1)
+        return Tensors.pick(x, self.sources)
 
-    def normalized(self, scores: tf.Tensor, lens: tf.Tensor) -> tf.Tensor:
+    def record(self, name: str, x: Tensor) -> None:
+        """After a choice: notes x [batch, beam, ...] beside each new label."""
+        steps, lens, _, _ = self.hypotheses
+        steps = steps | {name: self._with_last(steps[name], x, lens, self.grew)}
+        self.hypotheses = self.hypotheses._replace(steps=steps)
+
+    def finished(self, found: Hypotheses) -> Hypotheses:
+        """With their final scores, and with nothing after their ends."""
+        steps = {}
+        for name, x in found.steps.items():
+            positions = Tensors.range(Tensors.shape(x)[2], found.lens)
+            is_real = positions < found.lens[..., None]  # [batch, beam, steps]
+            x = Tensors.select(is_real, x, Tensors.zeros(Tensors.shape(x), x))
+            steps[name] = Tensors.used_steps(x, Tensors.any(Tensors.any(is_real, 0), 0))
+        return found._replace(
+            steps=steps, scores=self._normalized(found.scores, found.lens)
+        )
+
+    def _forced(self) -> tuple[Tensor, Tensor | int]:
+        """The rows that are still fed their prefix, and that label, as [batch, 1]."""
+        if self.prefix is None:
+            return self.rows[:, None] < 0, 0
+        prefix, prefix_lens = map(self.take, self.prefix)
+        is_now = Tensors.equal(Tensors.range(Tensors.shape(prefix)[1], prefix), self.i)
+        forced = Tensors.sum(Tensors.where(is_now, prefix, 0), 1)
+        return self.i < prefix_lens[:, None], forced[:, None]
+
+    def _expand(self, log_probs: Tensor, grows: Tensor) -> Tensor:
+        """What each candidate [batch, beam, vocab] adds to its hypothesis's score."""
+        # A hypothesis that does not grow has one candidate: itself.
+        labels = Tensors.range(log_probs.shape[-1], log_probs)
+        itself = Tensors.where(labels > 0, -math.inf, Tensors.as_score(labels))
+        return Tensors.where(grows[..., None], log_probs, itself)
+
+    def _select(self, gains: Tensor, lens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The source, the label and the score of the best candidates, [batch, beam]."""
+        scores = self.hypotheses.scores[..., None] + gains
+        return best_extensions(
+            scores, self.size, self._normalized(scores, lens[..., None])
+        )
+
+    def _extend(self, labels: Tensor, lens: Tensor, scores: Tensor) -> None:
+        """Appends the new labels, and ends the hypotheses that are complete."""
+        is_filled = scores > -math.inf
+        running = self.follow(self.hypotheses.running) & is_filled
+        running = running & (lens < self.take(self.max_steps))
+        for end_label in self.end_labels:
+            running = running & ~(self.grew & Tensors.equal(labels, end_label))
+        steps = {name: self.follow(x) for name, x in self.hypotheses.steps.items()}
+        lens = Tensors.where(is_filled, lens, 0)
+        self.hypotheses = Hypotheses(steps, lens, scores, running)
+        self.record("labels", labels)
+
+    def _with_last(
+        self, steps: Tensor, x: Tensor, lens: Tensor, grew: Tensor
+    ) -> Tensor:
+        """steps [batch, n, steps, ...], with `x` as the last of those that `grew`"""
+        if self.room is None:  # so memory follows the steps that are taken
+            steps = Tensors.padded(steps, [longest(lens), *Tensors.shape(steps)[3:]])
+        positions = Tensors.range(Tensors.shape(steps)[2], lens)
+        is_last = Tensors.equal(positions, lens[..., None] - 1) & grew[..., None]
+        return Tensors.select(is_last, x[:, :, None], steps)
+
+    def _normalized(self, scores: Tensor, lens: Tensor) -> Tensor:
         if not self.length_normalization:
             return scores
-        lens = tf.cast(tf.maximum(lens, 1), scores.dtype)
-        return scores / lens**self.length_normalization
-
-    def _follow_prefix(self) -> tuple[tf.Tensor, tf.Tensor | int]:
-        """Which hypotheses may gain a label, and what the others are fed instead."""
-        running = self.hypotheses.running
-        if self.prefix is None:
-            return running, 0
-        prefix, prefix_lens = map(self.take, self.prefix)
-        is_now = tf.range(tf.shape(prefix)[1]) == self.i
-        forced = tf.reduce_sum(tf.where(is_now, prefix, 0), axis=1, keepdims=True)
-        return running & (self.i >= prefix_lens[:, None]), forced
-
-    def _expand(
-        self, log_probs: tf.Tensor, grows: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The candidates' scores [batch, beam, vocab] and lengths [batch, beam]."""
-        # A hypothesis that does not grow has one candidate: itself.
-        itself = tf.one_hot(0, log_probs.shape[-1], 0.0, -math.inf)
-        gains = tf.where(grows[..., None], log_probs, itself)
-        scores = self.hypotheses.scores[..., None] + gains
-        return scores, self.hypotheses.lens + tf.cast(grows, tf.int32)
-
-    def _prune(
-        self, scores: tf.Tensor, lens: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """The source, the label and the score of the best candidates, [batch, beam]."""
-        vocab = scores.shape[-1]
-        flat = [tensor_shape(lens)[0], self.size * vocab]
-        merits = self.normalized(scores, lens[..., None])
-        best = top_indices(tf.reshape(merits, flat), self.size)
-        scores = tf.gather(tf.reshape(scores, flat), best, batch_dims=1)
-        return best // vocab, best % vocab, scores
-
-    def _record(
-        self, labels: tf.Tensor, lens: tf.Tensor, scores: tf.Tensor
-    ) -> Hypotheses:
-        """Appends the new labels, and ends the hypotheses that are complete."""
-        old = self.hypotheses
-        is_newest = tf.range(tf.shape(old.labels)[2]) == lens[..., None] - 1
-        is_newest &= self.grew[..., None]  # [batch, beam, steps]
-        history = tf.where(is_newest, labels[..., None], self.follow(old.labels))
-
-        is_filled = scores > -math.inf
-        running = self.follow(old.running) & is_filled
-        running &= lens < self.take(self.max_steps)
-        for end_label in self.end_labels:
-            running &= ~self.grew | (labels != end_label)
-        return Hypotheses(history, tf.where(is_filled, lens, 0), scores, running)
-
-    def _reorder(self, state: State) -> State:
-        tensors = state.previous | state.next
-        chosen = copy.copy(state)
-        chosen.previous = {name: self.follow(x) for name, x in tensors.items()}
-        chosen.next = {}
-        return chosen
+        return (
+            scores
+            / Tensors.as_score(Tensors.at_least(lens, 1)) ** self.length_normalization
+        )
 
 
 class KeysAndValues(typing.NamedTuple):
@@ -912,15 +1080,18 @@ def search_dropping_rows(
         rows, tensors, read = tf.nest.map_structure(lambda x: tf.gather(x, kept), batch)
 
         beam.rows = rows
-        start = (i, Hypotheses(*map(beam.take, found)), tensors)
+        start = (i, tf.nest.map_structure(beam.take, found), tensors)
         i, own, tensors = search_while(tf.reduce_all, step, beam, start, read)
 
         def put_back(whole: tf.Tensor, part: tf.Tensor) -> tf.Tensor:
+            if whole.shape.rank > 2:  # its steps have grown
+                whole = Tensors.padded(whole, tensor_shape(part)[2:])
             return tf.tensor_scatter_nd_update(whole, rows[:, None], part)
 
         return i, tf.nest.map_structure(put_back, found, own), (rows, tensors, read)
 
-    start = (beam.i, beam.hypotheses, (beam.rows, first_state.next, by_row))
+    batch = (beam.rows, beam.first_tensors(first_state), by_row)
+    start = (tf.constant(0), beam.hypotheses, batch)
     found: Hypotheses = reshaping_loop(goes_on, some_steps, start)[1]
     return found
 
@@ -934,17 +1105,11 @@ def beam_search(
     leaves the batch, except under XLA, where no shape may change.
     """
     if by_row is None or tf.__internal__.get_enclosing_xla_context():
-        start = (beam.i, beam.hypotheses, first_state.next)
+        start = (tf.constant(0), beam.hypotheses, beam.first_tensors(first_state))
         _, found, _ = search_while(tf.reduce_any, step, beam, start, by_row or [])
     else:
         found = search_dropping_rows(step, first_state, beam, by_row)
-
-    is_real = tf.range(tf.shape(found.labels)[2]) < found.lens[..., None]
-    # No slice: XLA would compile anew for all values that its end depends on.
-    used = tf.where(tf.reduce_any(is_real, axis=[0, 1]))[:, 0]
-    labels = tf.gather(tf.where(is_real, found.labels, 0), used, axis=2)
-    scores = beam.normalized(found.scores, found.lens)
-    return found._replace(labels=labels, scores=scores)
+    return beam.finished(found)
 
 
 def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
@@ -1429,7 +1594,8 @@ class SelfAttention(Attention):
         if mask:
             visible &= mask(positions[:, None], positions)  # [batch, query, key]
         bias = score_bias(positions - positions[:, None]) if score_bias else None
-        query, memory = self._project(x)
+        query = self._placed(self._queries(x), positions)
+        memory = self.memory(x, positions)
         return self._attend(query, memory, visible, training, mask is not None, bias)
 
     def start(self, state: State, shape: list[Size], size: Size = 0) -> None:
@@ -1453,11 +1619,15 @@ class SelfAttention(Attention):
         position. Unless the history grows, an unused slot leaves it at the front.
         """
         position = StepCounter.step(state)[..., None, None]
-        query, newest = self._project(x[..., None, :], position)
+        query = self._placed(self._queries(x[..., None, :]), position[..., 0])
+        newest = self.memory(x[..., None, :], position[..., 0])
         keys = tf.concat([state.prev("keys"), newest.keys], axis=-2)
         values = tf.concat([state.prev("values"), newest.values], axis=-2)
-        state["keys"] = keys if grow else keys[..., 1:, :]
-        state["values"] = values if grow else values[..., 1:, :]
+        for name, frames in ("keys", keys), ("values", values):
+            if grow:
+                state.grow(name, frames, position)
+            else:
+                state[name] = frames[..., 1:, :]
 
         distances = tf.range(1 - tensor_shape(keys)[-2], 1)
         key_positions = position + distances
@@ -1469,11 +1639,14 @@ class SelfAttention(Attention):
         y = self._attend(query, history, visible, training, mask is not None, bias)
         return y[..., 0, :]
 
-    def _project(
-        self, x: tf.Tensor, first_position: Size = 0
-    ) -> tuple[tf.Tensor, KeysAndValues]:
-        """x [..., time, in] -> its queries, keys and values, each split into heads"""
-        return self._queries(x), self._keys_and_values(x)
+    def memory(self, x: tf.Tensor, positions: tf.Tensor) -> KeysAndValues:
+        """x [..., time, in], at `positions` [..., time]"""
+        keys, values = self._keys_and_values(x)
+        return KeysAndValues(self._placed(keys, positions), values)
+
+    def _placed(self, heads: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        """Queries or keys, with what they owe to their positions."""
+        return heads
 
 
 class CrossAttention(Attention):

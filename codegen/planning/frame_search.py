@@ -89,9 +89,16 @@ class _Rewriter:
         for state in self.early.intersection(states):
             state.op, state.inputs, state.back = PEEK, [], None
         for record in records:
-            source = self._after_choice(record.inputs[0], writers)
-            record.inputs, record.needs = [self._keep(source, self.grown)], [choice]
+            (source,) = record.inputs
+            source = source.original() if source.original() in self.early else source
+            if source in self.early and source not in writers:
+                source = self._kept(source, loop)
+            else:
+                source = self._keep(self._after_choice(source, writers), self.grown)
+            record.inputs, record.needs = [source], [choice]
             lift_input(record, 0, BEAM, loop.batch)
+        before = [keep for keep in self.kept.values() if keep.leaves is self.new]
+        choice.needs = [*choice.needs, *before]
         close = self._helper(choice, CLOSE, loop, TensorType(()))
         close.inputs, close.leaves = list(writers.values()), self.grown
         self.result.inputs += [close] if writers else []
@@ -140,16 +147,14 @@ class _Rewriter:
         """What a layer after the choice reads in place of `source`."""
         if source in writers:
             return writers[source]
-        if source not in self.early:
-            return source
-        keep = self._keep(source, self.new)
-        kept = self._helper(
-            source,
-            KEPT,
-            self.grown,
-            lifted(source.type, self.loop.batch, self.loop.batch),
-        )
-        kept.inputs = [keep]
+        return self._kept(source, self.grown) if source in self.early else source
+
+    def _kept(self, source: Node, region: Region) -> Node:
+        """A layer from before the choice, for the hypotheses after it."""
+        batch = self.loop.batch
+        whole = lifted(source.type, BEAM if region is self.loop else batch, batch)
+        kept = self._helper(source, KEPT, region, whole)
+        kept.inputs, kept.needs = [self._keep(source, self.new)], [self.choice]
         return kept
 
     def _keep(self, source: Node, region: Region) -> Node:

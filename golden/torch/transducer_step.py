@@ -145,11 +145,11 @@ class Model(nn.Module):
             )
             frames = zero_padding(frames, time_lens)  # [batch, time, feature]
             batch_size = frames.shape[0]
+            time_size = frames.shape[1]
             beam_size = check_beam_size(beam_size)
             encoder = self.encoder(frames)  # [batch, time, hidden]
             first_state = State(self._new)
-            decoder_max_steps = longest(time_lens)
-            decoder_joint_by_step = unstack_steps(encoder, decoder_max_steps)
+            decoder_joint_by_step = unstack_steps(encoder, time_size + 1)
             first_state["label"] = self._new.zeros([batch_size, beam_size], torch.int32)
             first_state["history.output"] = self._new.zeros(
                 [batch_size, beam_size, HIDDEN_DIM]
@@ -179,7 +179,8 @@ class Model(nn.Module):
                 )
                 # [batch, beam, hidden]
                 joint = torch.tanh(
-                    beam.take(decoder_joint_by_step[i])[:, None] + history
+                    beam.take(decoder_joint_by_step[min(i, time_size)])[:, None]
+                    + history
                 )
                 logits = self.decoder.logits(joint)  # [batch, beam, vocab]
                 log_probs = log_probabilities(logits)  # [batch, beam, vocab]
@@ -189,7 +190,7 @@ class Model(nn.Module):
                 decoder_search.end_step(state)
             decoder = decoder_search.results()
             return {
-                "decoder": decoder.labels,
+                "decoder": decoder.steps["labels"],
                 "decoder_lens": decoder.lens,
                 "decoder_scores": decoder.scores,
             }
@@ -969,16 +970,99 @@ def check_beam_size(size: int) -> int:
     return int(size)
 
 
-def longest(lens: Tensor | int) -> int:
-    """The greatest length, or 0 in an empty batch."""
-    lens = torch.as_tensor(lens)
-    return max(int(lens.max()), 0) if lens.numel() else 0
+class Tensors:
+    """The few operations that searches are written in."""
+
+    @staticmethod
+    def shape(x: Tensor) -> list[int]:
+        return list(x.shape)
+
+    @staticmethod
+    def range(size: int, like: Tensor) -> Tensor:
+        return torch.arange(size, dtype=torch.int32, device=like.device)
+
+    @staticmethod
+    def zeros(shape: list[int], like: Tensor) -> Tensor:
+        return like.new_zeros(shape)
+
+    @staticmethod
+    def cast(x: Tensor, dtype: str) -> Tensor:
+        return x.to(getattr(torch, dtype))
+
+    @staticmethod
+    def as_score(x: Tensor) -> Tensor:
+        return widened(x)
+
+    @staticmethod
+    def reshape(x: Tensor, shape: list[int]) -> Tensor:
+        return x.reshape(shape)
+
+    @staticmethod
+    def stack(parts: list[Tensor], axis: int) -> Tensor:
+        return torch.stack(parts, axis)
+
+    @staticmethod
+    def equal(a: Tensor, b: Tensor | int) -> Tensor:
+        return a == b
+
+    @staticmethod
+    def where(cond: Tensor, then: Tensor | float, otherwise: Tensor | float) -> Tensor:
+        return torch.where(cond, then, otherwise)
+
+    @staticmethod
+    def select(cond: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
+        """`cond` has the leading axes of the others."""
+        ones = [1] * (then.ndim - cond.ndim)
+        return torch.where(cond.reshape([*cond.shape, *ones]), then, otherwise)
+
+    @staticmethod
+    def at_least(x: Tensor | float, least: float) -> typing.Any:
+        return x.clamp(min=least) if isinstance(x, Tensor) else max(x, least)
+
+    @staticmethod
+    def take(x: Tensor, rows: Tensor) -> Tensor:
+        return x[rows]
+
+    @staticmethod
+    def pick(x: Tensor, indices: Tensor) -> Tensor:
+        """x [batch, n, *rest], indices [batch, *own] -> [batch, *own, *rest]"""
+        rows = torch.arange(x.shape[0], device=x.device)
+        return x[rows.reshape([x.shape[0]] + [1] * (indices.ndim - 1)), indices]
+
+    @staticmethod
+    def padded(x: Tensor, sizes: list[int], in_front: bool = False) -> Tensor:
+        """`x` with zeros, so that the axes after its first two have at least `sizes`."""
+        missing = [max(b - a, 0) for a, b in zip(x.shape[2:], sizes, strict=True)]
+        sides = [(n, 0) if in_front else (0, n) for n in reversed(missing)]
+        return F.pad(x, [n for side in sides for n in side]) if any(missing) else x
+
+    @staticmethod
+    def fixed_room(max_steps: Tensor) -> None:
+        """Any shape may grow."""
+
+    @staticmethod
+    def used_steps(x: Tensor, is_used: Tensor) -> Tensor:
+        """x [batch, beam, steps, ...], up to the last step for which `is_used` holds"""
+        return x[:, :, : int(is_used.sum())]
+
+    @staticmethod
+    def any(x: Tensor, axis: int) -> Tensor:
+        return x.any(axis)
+
+    @staticmethod
+    def sum(x: Tensor, axis: int) -> Tensor:
+        return x.sum(axis, dtype=x.dtype)
+
+    @staticmethod
+    def max(x: Tensor, axis: int) -> Tensor:
+        return x.amax(axis)
 
 
 class Hypotheses(typing.NamedTuple):
     """The best first. An unfilled slot has length 0 and the score -inf."""
 
-    labels: Tensor  # [batch, beam, steps]
+    # The "labels", and any other layers along them
+    steps: dict[str, Tensor]  # [batch, beam, steps, ...]
     lens: Tensor  # [batch, beam]
     scores: Tensor  # [batch, beam]
     running: Tensor  # [batch, beam]
@@ -990,7 +1074,29 @@ def top_indices(x: Tensor, k: int) -> Tensor:
     is_tie = (values[:, 1:] == values[:, :-1]) & (values[:, 1:] > -math.inf)
     if is_tie.any():  # `topk` gives those in any order
         indices = x.argsort(descending=True, stable=True)
-    return indices[:, :k]
+    return indices[:, :k].int()
+
+
+def best_extensions(
+    scores: Tensor, count: Tensor | int, merits: Tensor | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """scores [batch, beam, vocab] -> the source, label and score of the best by `merits`"""
+    batch, beam, vocab = Tensors.shape(scores)
+    flat = [batch, beam * vocab]
+    best = top_indices(
+        Tensors.reshape(scores if merits is None else merits, flat), count
+    )
+    return (
+        best // vocab,
+        best % vocab,
+        Tensors.pick(Tensors.reshape(scores, flat), best),
+    )
+
+
+def longest(lens: Tensor | int) -> int:
+    """The greatest length, or 0 in an empty batch."""
+    lens = torch.as_tensor(lens)
+    return max(int(lens.max()), 0) if lens.numel() else 0
 
 
 class Beam:
@@ -1002,95 +1108,140 @@ class Beam:
 
     def __init__(
         self,
-        size: int,
+        size: Tensor | int,
         max_steps: Tensor,  # [batch]
         *,
         end_labels: typing.Sequence[int] = (),
         prefix: tuple[Tensor, Tensor] | None = None,  # labels and their lengths
         length_normalization: float = 0.0,
+        room: Tensor | int | None = None,  # for all steps, where no shape may grow
+        along: dict[str, Tensor] | None = None,  # zeros like each layer to `record`
     ) -> None:
         self.size = size
         self.max_steps = max_steps[:, None]
         self.end_labels = end_labels
         self.prefix = prefix
         self.length_normalization = length_normalization
-        self.i = 0
-        self.rows = torch.arange(len(max_steps), device=max_steps.device)
+        self.room = Tensors.fixed_room(max_steps) if room is None else room
+        self.i: Tensor | int = 0
+        (batch,) = Tensors.shape(max_steps)
+        self.rows = Tensors.range(batch, max_steps)
+
+        def no_steps(x: Tensor) -> Tensor:
+            count = 0 if self.room is None else self.room
+            return Tensors.zeros([batch, size, count, *Tensors.shape(x)[1:]], x)
 
         # Each row starts with one empty hypothesis.
-        zeros = max_steps.new_zeros([len(max_steps), size])
-        is_first = zeros + torch.arange(size, device=zeros.device) == 0
+        zeros = Tensors.zeros([batch, size], self.rows)
+        is_first = Tensors.equal(zeros + Tensors.range(size, zeros), 0)
+        examples = {"labels": self.rows, **(along or {})}
         self.hypotheses = Hypotheses(
-            labels=zeros.new_zeros([*zeros.shape, longest(max_steps)]),
+            steps={name: no_steps(x) for name, x in examples.items()},
             lens=zeros,
-            scores=zeros.float().masked_fill(~is_first, -math.inf),
+            scores=Tensors.where(is_first, Tensors.as_score(zeros), -math.inf),
             running=is_first & (self.max_steps > 0),
         )
+
+    def first_tensors(self, first_state: State) -> dict[str, Tensor]:
+        """All that follows the hypotheses from step to step."""
+        return first_state.next
 
     def choose(self, log_probs: Tensor, state: State) -> tuple[Tensor, State]:
         """Keeps the best of all extensions and all finished hypotheses.
 
         Gives their new labels [batch, beam], and the state in their order.
         """
-        grows, forced = self._follow_prefix()
-        scores, lens = self._expand(widened(log_probs), grows)
-        self.sources, labels, scores = self._prune(scores, lens)
+        is_forced, forced = self._forced()
+        grows = self.hypotheses.running & ~is_forced
+        gains = self._expand(Tensors.as_score(log_probs), grows)
+        lens = self.hypotheses.lens + Tensors.cast(grows, "int32")
+        self.sources, labels, scores = self._select(gains, lens)
         self.grew = self.follow(grows) & (scores > -math.inf)
-        self.hypotheses = self._record(labels, self.follow(lens), scores)
-        tensors = map_tensors(self.follow, state.previous | state.next)
-        labels = torch.where(self.grew, labels, forced)
+        self._extend(labels, self.follow(lens), scores)
+        tensors = {
+            name: self.follow(x) for name, x in (state.previous | state.next).items()
+        }
+        labels = Tensors.where(self.grew, labels, forced)
         return labels, state.for_step(tensors, state.running)
 
     def take(self, x: Tensor) -> Tensor:
         """x [batch, ...] of the whole batch, for the rows that are still in it."""
-        return x[self.rows]
+        return Tensors.take(x, self.rows)
 
     def follow(self, x: Tensor) -> Tensor:
         """x [batch, beam, ...] from before the choice, for the hypotheses after it."""
-        rows = torch.arange(len(x), device=x.device)
-        return x[rows[:, None], self.sources]
+        return Tensors.pick(x, self.sources)
 
-    def normalized(self, scores: Tensor, lens: Tensor) -> Tensor:
+    def record(self, name: str, x: Tensor) -> None:
+        """After a choice: notes x [batch, beam, ...] beside each new label."""
+        steps, lens, _, _ = self.hypotheses
+        steps = steps | {name: self._with_last(steps[name], x, lens, self.grew)}
+        self.hypotheses = self.hypotheses._replace(steps=steps)
+
+    def finished(self, found: Hypotheses) -> Hypotheses:
+        """With their final scores, and with nothing after their ends."""
+        steps = {}
+        for name, x in found.steps.items():
+            positions = Tensors.range(Tensors.shape(x)[2], found.lens)
+            is_real = positions < found.lens[..., None]  # [batch, beam, steps]
+            x = Tensors.select(is_real, x, Tensors.zeros(Tensors.shape(x), x))
+            steps[name] = Tensors.used_steps(x, Tensors.any(Tensors.any(is_real, 0), 0))
+        return found._replace(
+            steps=steps, scores=self._normalized(found.scores, found.lens)
+        )
+
+    def _forced(self) -> tuple[Tensor, Tensor | int]:
+        """The rows that are still fed their prefix, and that label, as [batch, 1]."""
+        if self.prefix is None:
+            return self.rows[:, None] < 0, 0
+        prefix, prefix_lens = map(self.take, self.prefix)
+        is_now = Tensors.equal(Tensors.range(Tensors.shape(prefix)[1], prefix), self.i)
+        forced = Tensors.sum(Tensors.where(is_now, prefix, 0), 1)
+        return self.i < prefix_lens[:, None], forced[:, None]
+
+    def _expand(self, log_probs: Tensor, grows: Tensor) -> Tensor:
+        """What each candidate [batch, beam, vocab] adds to its hypothesis's score."""
+        # A hypothesis that does not grow has one candidate: itself.
+        labels = Tensors.range(log_probs.shape[-1], log_probs)
+        itself = Tensors.where(labels > 0, -math.inf, Tensors.as_score(labels))
+        return Tensors.where(grows[..., None], log_probs, itself)
+
+    def _select(self, gains: Tensor, lens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The source, the label and the score of the best candidates, [batch, beam]."""
+        scores = self.hypotheses.scores[..., None] + gains
+        return best_extensions(
+            scores, self.size, self._normalized(scores, lens[..., None])
+        )
+
+    def _extend(self, labels: Tensor, lens: Tensor, scores: Tensor) -> None:
+        """Appends the new labels, and ends the hypotheses that are complete."""
+        is_filled = scores > -math.inf
+        running = self.follow(self.hypotheses.running) & is_filled
+        running = running & (lens < self.take(self.max_steps))
+        for end_label in self.end_labels:
+            running = running & ~(self.grew & Tensors.equal(labels, end_label))
+        steps = {name: self.follow(x) for name, x in self.hypotheses.steps.items()}
+        lens = Tensors.where(is_filled, lens, 0)
+        self.hypotheses = Hypotheses(steps, lens, scores, running)
+        self.record("labels", labels)
+
+    def _with_last(
+        self, steps: Tensor, x: Tensor, lens: Tensor, grew: Tensor
+    ) -> Tensor:
+        """steps [batch, n, steps, ...], with `x` as the last of those that `grew`"""
+        if self.room is None:  # so memory follows the steps that are taken
+            steps = Tensors.padded(steps, [longest(lens), *Tensors.shape(steps)[3:]])
+        positions = Tensors.range(Tensors.shape(steps)[2], lens)
+        is_last = Tensors.equal(positions, lens[..., None] - 1) & grew[..., None]
+        return Tensors.select(is_last, x[:, :, None], steps)
+
+    def _normalized(self, scores: Tensor, lens: Tensor) -> Tensor:
         if not self.length_normalization:
             return scores
-        return scores / lens.clamp(min=1).to(scores.dtype) ** self.length_normalization
-
-    def _follow_prefix(self) -> tuple[Tensor, Tensor | int]:
-        """Which hypotheses may gain a label, and what the others are fed instead."""
-        running = self.hypotheses.running
-        if self.prefix is None or self.i >= self.prefix[0].shape[1]:
-            return running, 0
-        prefix, prefix_lens = map(self.take, self.prefix)
-        return running & (self.i >= prefix_lens[:, None]), prefix[:, self.i, None]
-
-    def _expand(self, log_probs: Tensor, grows: Tensor) -> tuple[Tensor, Tensor]:
-        """The candidates' scores [batch, beam, vocab] and lengths [batch, beam]."""
-        # A hypothesis that does not grow has one candidate: itself.
-        itself = log_probs.new_full(log_probs.shape[-1:], -math.inf)
-        itself[0] = 0
-        gains = torch.where(grows[..., None], log_probs, itself)
-        return self.hypotheses.scores[..., None] + gains, self.hypotheses.lens + grows
-
-    def _prune(self, scores: Tensor, lens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The source, the label and the score of the best candidates, [batch, beam]."""
-        vocab = scores.shape[-1]
-        merits = self.normalized(scores, lens[..., None])
-        best = top_indices(merits.flatten(1), self.size)
-        return best // vocab, (best % vocab).int(), scores.flatten(1).gather(1, best)
-
-    def _record(self, labels: Tensor, lens: Tensor, scores: Tensor) -> Hypotheses:
-        """Appends the new labels, and ends the hypotheses that are complete."""
-        old = self.hypotheses
-        steps = torch.arange(old.labels.shape[2], device=labels.device)
-        is_newest = (steps == lens[..., None] - 1) & self.grew[..., None]
-        history = torch.where(is_newest, labels[..., None], self.follow(old.labels))
-
-        is_filled = scores > -math.inf
-        running = self.follow(old.running) & is_filled
-        running &= lens < self.take(self.max_steps)
-        for end_label in self.end_labels:
-            running &= ~self.grew | (labels != end_label)
-        return Hypotheses(history, lens * is_filled, scores, running)
+        return (
+            scores
+            / Tensors.as_score(Tensors.at_least(lens, 1)) ** self.length_normalization
+        )
 
 
 class BeamSearch:
@@ -1106,7 +1257,7 @@ class BeamSearch:
         self.first_state = first_state
         self.beam = beam
         self.by_row = by_row
-        self.tensors = first_state.next
+        self.tensors = beam.first_tensors(first_state)
         self.found = beam.hypotheses  # of all rows
 
     def __iter__(self) -> typing.Iterator[tuple]:
@@ -1124,18 +1275,18 @@ class BeamSearch:
 
     def results(self) -> Hypotheses:
         self._collect()
-        labels, lens, scores, running = self.found
-        steps = torch.arange(longest(lens), device=lens.device)
-        labels = labels[..., : len(steps)] * (steps < lens[..., None])
-        return Hypotheses(labels, lens, self.beam.normalized(scores, lens), running)
+        return self.beam.finished(self.found)
 
     def _collect(self) -> None:
         """Puts the beam's hypotheses in their places among those of all rows."""
-        pairs = zip(self.found, self.beam.hypotheses, strict=True)
-        rows = self.beam.rows
-        self.found = Hypotheses(
-            *(whole.to(part.dtype).index_copy(0, rows, part) for whole, part in pairs)
-        )
+
+        def put_back(whole: Tensor, part: Tensor) -> Tensor:
+            whole = Tensors.padded(whole, list(part.shape[2:]))  # its steps have grown
+            return whole.to(part.dtype).index_copy(0, self.beam.rows.long(), part)
+
+        (steps, *others), (new_steps, *new) = self.found, self.beam.hypotheses
+        steps = {name: put_back(x, new_steps[name]) for name, x in steps.items()}
+        self.found = Hypotheses(steps, *map(put_back, others, new))
 
     def _keep_only(self, kept: Tensor) -> None:
         def cut(x: typing.Any) -> typing.Any:

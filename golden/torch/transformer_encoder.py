@@ -1058,16 +1058,22 @@ class SelfAttention(Attention):
     ) -> Tensor:
         positions = torch.arange(x.shape[1], device=x.device)
         visible = positions < lens[:, None, None]  # [batch, 1, key]
-        query, memory = self._project(x, positions)
+        query = self._placed(self._queries(x), positions)
+        memory = self.memory(x, positions)
         bias = score_bias(positions - positions[:, None]) if score_bias else None
         if mask is None:
             return self._attend(query, memory, visible, training, bias)
         visible = visible & mask(positions[:, None], positions)  # [batch, query, key]
         return self._attend_to_some(query, memory, visible, training, bias)
 
-    def _project(self, x: Tensor, positions: Tensor) -> tuple[Tensor, KeysAndValues]:
-        """x [..., time, in] -> its queries, keys and values, each split into heads"""
-        return self._queries(x), self._keys_and_values(x)
+    def memory(self, x: Tensor, positions: Tensor) -> KeysAndValues:
+        """x [..., time, in], at `positions` [..., time]"""
+        keys, values = self._keys_and_values(x)
+        return KeysAndValues(self._placed(keys, positions), values)
+
+    def _placed(self, heads: Tensor, positions: Tensor) -> Tensor:
+        """Queries or keys, with what they owe to their positions."""
+        return heads
 
     def _attend_to_some(
         self,

@@ -7,6 +7,6 @@ import typing
 
 Tensor: typing.TypeAlias = typing.Any
 State: typing.TypeAlias = typing.Any
-Tensors: typing.Any
-longest: typing.Any
-top_indices: typing.Any
+Tensors: typing.Any = None
+longest: typing.Any = None
+top_indices: typing.Any = None

@@ -15,9 +15,8 @@ from codegen.templates.shared.framework import (
 class Hypotheses(typing.NamedTuple):
     """The best first. An unfilled slot has length 0 and the score -inf."""
 
-    steps: dict[
-        str, Tensor
-    ]  # the "labels", and any other layers [batch, beam, steps, ...]
+    # The "labels", and any other layers along them
+    steps: dict[str, Tensor]  # [batch, beam, steps, ...]
     lens: Tensor  # [batch, beam]
     scores: Tensor  # [batch, beam]
     running: Tensor  # [batch, beam]
@@ -104,13 +103,12 @@ class Beam:
 
     def finished(self, found: Hypotheses) -> Hypotheses:
         """With their final scores, and with nothing after their ends."""
-        positions = Tensors.range(Tensors.shape(found.steps["labels"])[2], found.lens)
-        is_real = positions < found.lens[..., None]  # [batch, beam, steps]
-        is_used = Tensors.any(Tensors.any(is_real, 0), 0)
         steps = {}
         for name, x in found.steps.items():
+            positions = Tensors.range(Tensors.shape(x)[2], found.lens)
+            is_real = positions < found.lens[..., None]  # [batch, beam, steps]
             x = Tensors.select(is_real, x, Tensors.zeros(Tensors.shape(x), x))
-            steps[name] = Tensors.used_steps(x, is_used)
+            steps[name] = Tensors.used_steps(x, Tensors.any(Tensors.any(is_real, 0), 0))
         return found._replace(
             steps=steps, scores=self._normalized(found.scores, found.lens)
         )

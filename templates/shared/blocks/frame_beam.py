@@ -55,6 +55,8 @@ class FrameBeam(Beam):
         self.blank = blank
         self.combine = Tensors.logsumexp if merge == "sum" else Tensors.max
         self.prefix_steps = 0 if self.prefix is None else longest(self.prefix[1])
+        # All slots run, since any may be filled in a step.
+        self.hypotheses = self.hypotheses._replace(running=self.hypotheses.lens >= 0)
 
     def frame(self) -> Tensor | int:
         return Tensors.at_least(self._frame(self.i), 0)
@@ -64,7 +66,7 @@ class FrameBeam(Beam):
         return state.prev("/is_new")
 
     def first_tensors(self, first_state: State) -> dict[str, Tensor]:
-        steps, zeros, scores, is_first = self.hypotheses
+        steps, zeros, scores, _ = self.hypotheses
         never = Tensors.as_score(zeros) - math.inf
         paths = Tensors.stack([scores] + [never] * (self.endings - 1), -1)
         return first_state.next | {
@@ -74,7 +76,7 @@ class FrameBeam(Beam):
             "/paths": paths,
             "/best": paths,
             "/frames": Tensors.stack([steps["labels"]] * self.endings, 2),
-            "/is_new": is_first,
+            "/is_new": scores > -math.inf,
         }
 
     def choose(

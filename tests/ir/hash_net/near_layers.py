@@ -57,6 +57,9 @@ _BY_NAME = {
         "constant(1.0, shape=[8, 2])",
         "range(8) * 0",
     ],
+    "label": ["rec_unstack(labels)", "rec_unstack(labels) % 2", "n * 0"],
+    "candidates": ["rec_unstack(x)", "-rec_unstack(x)"],
+    "search_outputs": [[], ["output"]],
     "fft_size": [2, 3, 6, 7],
     "sample_rate": [16000, 16000.0, 8000],
     "max_frequency": [8000, 8000.0, 4000],
@@ -149,9 +152,23 @@ _STARTS = {
     "if": [{"cond": "n > 2", "then": _BRANCH}],
     "if_else": [{"cond": "n > 2", "then": _BRANCH, "else": _BRANCH}],
     "cond": [{"cond": "flag", "then": _BRANCH, "else": _BRANCH}],
-    "choice": [{"from": _STEP, "target": "labels", "end_label": 0, "max_steps": 3}],
+    "choice": [
+        {"from": _STEP, "target": "labels", "end_label": 0, "max_steps": 3},
+        {"target": "labels", "topology": "ctc"},
+        {"target": "labels", "topology": "transducer", "max_labels_per_frame": 1},
+    ],
+    "ctc_prefix_score": [
+        {"label": "rec_unstack(labels)", "end_label": 0} | candidates
+        for candidates in ({}, {"candidates": _STEP, "top": 1})
+    ],
+    "best_hypothesis": [{"from": "first", "target": "labels"}],
 }
-_ONLY_IN_LOOPS = ("rec_unstack", "step_index", "choice", "history")
+_ONLY_IN_LOOPS = ("rec_unstack", "step_index", "choice", "history", "ctc_prefix_score")
+_FIRST_PASS = {
+    "class": "rec",
+    "axis": "time",
+    "network": {"output": {"class": "choice", "from": _STEP, "target": "labels"}},
+}
 
 
 def options_of(name):
@@ -199,6 +216,8 @@ def spec_of(layer, owner, in_loop=False):
     """A spec around the layer. `owner` is another of its class, for `weights_of`."""
     op, network = CLASSES[layer["class"]], {"owner": owner, "layer": layer}
     sections = {"network": network, "outputs": ["layer"]}
+    if op.name == "best_hypothesis":
+        network["first"] = _FIRST_PASS
     if op.family == "losses":
         network = {"owner": {"class": "linear", "from": "x", "out_dim": 2}}
         sections = {"network": network, "outputs": ["owner"], "losses": {"l": layer}}

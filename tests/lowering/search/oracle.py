@@ -5,6 +5,8 @@ import math
 
 import numpy as np
 
+from tests.helpers.models import in_mode
+
 
 def log_softmax(x):
     x = np.asarray(x, np.float64)
@@ -89,3 +91,18 @@ def row_of(batch, index):
         if f"{name}_lens" in batch:
             row[name] = row[name][:, : batch[f"{name}_lens"][index]]
     return row
+
+
+def in_graph(mode, model, batch, beam_size):
+    """A search in one of TensorFlow's modes, traced for any batch size and lengths."""
+    if mode == "eager":
+        return model.search(**batch, beam_size=beam_size)
+    import tensorflow as tf
+
+    def spec_of(name, x):
+        open_axes = min(x.ndim, 1 + (f"{name}_lens" in batch))
+        return tf.TensorSpec([None] * open_axes + list(x.shape[open_axes:]), x.dtype)
+
+    specs = {name: spec_of(name, x) for name, x in batch.items()}
+    search = in_mode(mode, lambda x: model.search(**x, beam_size=beam_size), [specs], False)
+    return search(batch)

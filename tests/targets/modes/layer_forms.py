@@ -55,7 +55,7 @@ JUMPING = _forms("""
     sign(A); floor(A); ceil(A); round(A)
     cast(A, dtype=int32); cast(A, dtype=int64); cast(A, dtype=bool)
     cast(abs(A) % 4, sparse=vocab); ctc_greedy_decode(A)
-    argmax(A, axis=AXIS); argmin(A, axis=AXIS)
+    argmax(A, axis=AXIS); argmin(A, axis=AXIS); max(keep_top(A, k=2, axis=AXIS), -9)
 """)
 ROUNDING = _forms("""
     A / (abs(B) + 1); A / 2; (abs(A) + 1) ** -1; 2 ** clip(A, min=-2, max=2)

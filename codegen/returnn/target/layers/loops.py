@@ -71,6 +71,8 @@ def _may_move_layers(op: Op) -> bool:
 )
 def rec(op: Op) -> None:
     loop, node = _loop(op), op.node
+    if loop.along:
+        raise refusal("`rec` with `search_outputs`")
     if loop.dim.is_static:
         raise refusal("loop over a static axis", option="axis")
     if any(

@@ -1,0 +1,1 @@
+../transducer.yaml
