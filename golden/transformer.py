@@ -1083,10 +1083,14 @@ def search_dropping_rows(
         start = (i, tf.nest.map_structure(beam.take, found), tensors)
         i, own, tensors = search_while(tf.reduce_all, step, beam, start, read)
 
+        count = tf.shape(found.lens)[0]
+        new_places = count + tf.range(tf.size(rows))
+        places = tf.tensor_scatter_nd_update(tf.range(count), rows[:, None], new_places)
+
         def put_back(whole: tf.Tensor, part: tf.Tensor) -> tf.Tensor:
             if whole.shape.rank > 2:  # its steps have grown
                 whole = Tensors.padded(whole, tensor_shape(part)[2:])
-            return tf.tensor_scatter_nd_update(whole, rows[:, None], part)
+            return tf.gather(tf.concat([whole, part], 0), places)
 
         return i, tf.nest.map_structure(put_back, found, own), (rows, tensors, read)
 

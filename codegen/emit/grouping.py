@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from codegen.emit.effects import chain_effects
 from codegen.emit.liveness import without_dead
-from codegen.ir.nodes import Path, Scope
+from codegen.ir.nodes import Scope
 from codegen.lowering.references import Variable
 from codegen.lowering.statements import Function, Origin, Statement, walk
 from codegen.ordering import post_order
@@ -86,7 +86,9 @@ class Grouping:
                 result.append(statement)
                 continue
             defined = [target for statement in members for target in statement.targets]
-            results = [v for v in defined if v in needed or readers[v] - {index}]
+            results = [
+                v for v in defined if v.is_kept or v in needed or readers[v] - {index}
+            ]
             if unit.kind == "repeat":
                 body = self._group(members, owner, set(results), opened | {unit})
                 statement = Repeat(_origin(unit), NONE, results, scope=unit)
@@ -110,7 +112,7 @@ class Grouping:
         parameters.sort(
             key=lambda v: (_place(v, scope), v.default is not None, bool(v.fixed))
         )
-        main = _result_path(scope)
+        main = scope.result_path
         results.sort(key=lambda v: main not in v.paths)
         phase = _phase_around(members[-1], scope)
         statements = self._group(members, scope, set(results), frozenset())
@@ -170,13 +172,6 @@ def _unit(scope: Scope, owner: Scope, opened: frozenset[Scope]) -> Scope | None:
 
 def _phase_around(statement: Statement, unit: Scope) -> Phase:
     return tuple(p for p in statement.origin.phase if len(p[0].path) < len(unit.path))
-
-
-def _result_path(scope: Scope) -> Path:
-    """The path of the layer that gives an instance's result."""
-    name = str(len(scope.members) - 1) if scope.kind == "repeat" else "output"
-    member = scope.members.get(name)
-    return _result_path(member) if isinstance(member, Scope) else (*scope.path, name)
 
 
 def _place(variable: Variable, scope: Scope) -> int:

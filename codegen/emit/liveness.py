@@ -15,6 +15,7 @@ def without_dead(statements: list[Statement]) -> list[Statement]:
     needed: set[Variable] = set()
     kept = []
     for statement in reversed(statements):
+        needed.update(target for target in statement.targets if target.is_kept)
         if statement.is_effect or not needed.isdisjoint(statement.targets):
             for body in closed_bodies(statement):
                 body[:] = without_dead(body)

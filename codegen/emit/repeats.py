@@ -10,7 +10,7 @@ from codegen.emit.holes import index_in
 from codegen.ir.nodes import Path, Scope
 from codegen.lowering.references import Variable
 from codegen.lowering.statements import Assign, For, Statement
-from codegen.pycode.build import between, call, method, several, subscript, tree
+from codegen.pycode.build import call, method, several, subscript, tree
 from codegen.pycode.tree import Atom, Comprehension, Expression, Name, Reference
 
 # A variable from outside an instance, after the place of the statement that reads it.
@@ -51,10 +51,8 @@ class Folder:
         in_turn = [s for instance in instances for s in instance if s.changes]
         if in_turn != [s for s in statements if s.changes]:
             return statements
-        forms = [_form(instance, repeat, i) for i, instance in enumerate(instances)]
-        # The last may do less, as when only the states after a prompt count.
-        odd = instances.pop() if forms[2:] and forms[-1] != forms[0] else []
-        if len(set(forms[: len(instances)])) > 1:
+        forms = {_form(instance, repeat, i) for i, instance in enumerate(instances)}
+        if len(forms) > 1:
             return statements
         own = [[t for s in instance for t in s.targets] for instance in instances]
         counter = Variable([("i",), ("index",)])
@@ -65,9 +63,9 @@ class Folder:
         is_one_call = (
             len(body) == 1 == len(own[-1]) and not before and not body[0].changes
         )
-        lists, after = self._collect(group, own, body, odd)
-        if is_one_call and lists and len(own) == len(forms):
-            loop = _for_each_instance(group, attribute, counter, body[:1], len(own))
+        lists, after = self._collect(group, own, body)
+        if is_one_call and lists:
+            loop = _for_each_instance(group, attribute, counter, body[:1])
             element = subscript(lists[0], len(own) - 1)
             last = Assign(
                 group.origin, element, own[-1], shown=own[-1][0], is_part=True
@@ -78,7 +76,7 @@ class Folder:
             statement.is_effect = True
         for variable in own[-1]:
             variable.paths = [_without_index(path, repeat) for path in variable.paths]
-        loop = _for_each_instance(group, attribute, counter, body, len(own))
+        loop = _for_each_instance(group, attribute, counter, body)
         loop.targets = [*own[-1], *lists]
         return [*before, loop, *after]
 
@@ -130,31 +128,16 @@ class Folder:
         return collected if is_whole else None
 
     def _collect(
-        self,
-        group: Repeat,
-        own: list[list[Variable]],
-        body: list[Statement],
-        odd: list[Statement],
+        self, group: Repeat, own: list[list[Variable]], body: list[Statement]
     ) -> tuple[list[Variable], list[Statement]]:
-        """Has `body` fill lists. Gives them, and the statements that follow the `for`.
-
-        `odd` are those of a last instance that is not in it.
-        """
+        """Has `body` fill lists. Gives them, and the statements that take values out."""
         lists: list[Variable] = []
         after: list[Statement] = []
-        read_later = {*group.targets, *(v for statement in odd for v in statement.uses)}
-        of_odd = {
-            _without_index(target.paths[0], group.scope): target
-            for statement in odd
-            for target in statement.targets
-            if target.paths
-        }
-        appended: list[Statement] = []
+        read_later = set(group.targets)
         for column in zip(*own, strict=True):
             if read_later.isdisjoint(column[:-1]):
                 continue
             path = _without_index(column[-1].paths[0], group.scope)
-            final = of_odd.get(path)
             path = path[:-1] if path[-1] == "output" else path
             inner = path[len(group.scope.path) :] or path
             names = [(*inner, "list"), (*path, "list")]
@@ -163,12 +146,6 @@ class Folder:
             collected.is_by_row = any(variable.is_by_row for variable in column)
             lists.append(collected)
             body.append(Assign(group.origin, method(collected, "append", column[-1])))
-            if final is not None:
-                self._elements[final] = (collected, len(column))
-                appended.append(
-                    Assign(group.origin, method(collected, "append", final))
-                )
-                appended[-1].is_effect = True
             for index, variable in enumerate(column):
                 self._elements[variable] = (collected, index)
                 if variable is not column[-1]:
@@ -177,7 +154,7 @@ class Folder:
                         Assign(group.origin, element, [variable], is_part=True)
                     )
                     after[-1].shown = variable
-        return lists, [*after, *odd, *appended]
+        return lists, after
 
 
 def _form(instance: list[Statement], repeat: Scope, index: int) -> tuple[object, ...]:
@@ -209,10 +186,8 @@ def _for_each_instance(
     attribute: Expression | None,
     counter: Variable,
     body: list[Statement],
-    count: int,
 ) -> Statement:
-    """Over the first `count` instances."""
-    repeat = group.scope
+    repeat, count = group.scope, len(group.scope.members)
     last = index_in(repeat, count - 1)
     class_name = (repeat.spec.class_name or "") if repeat.spec else ""
     instance = Variable([(class_name,), (*repeat.path, "instance")])
@@ -228,11 +203,8 @@ def _for_each_instance(
     iterable = attribute
     if iterable is None or instance not in used:
         iterable = call("range", count)
-    else:
-        if count < len(repeat.members):
-            iterable = subscript(iterable, between(stop=-1))
-        if counter in used:
-            iterable = call("enumerate", iterable)
+    elif counter in used:
+        iterable = call("enumerate", attribute)
     return ForInstances(
         group.origin, iterable, binds=binds, bodies=[body], is_effect=True
     )

@@ -36,10 +36,12 @@ class Variant:
 
 def find_variants(methods: Iterable[Method], attributes: Names) -> list[Variant]:
     variants: dict[Hashable, Variant] = {}
-    for method in methods:
+    for method in sorted(methods, key=lambda each: each.function.label != "__call__"):
         scope = method.function.scope
         lines, shown = zip(*method.lines(), strict=True)
-        key: Hashable = (method.function.label, method.signature, lines)
+        key: Hashable = ("__call__", method.signature, lines)
+        if key not in variants:  # else a step, say, does just what a call does
+            key = (method.function.label, method.signature, lines)
         known = variants[key].by_instance.get(scope) if key in variants else None
         if known and known[0].holes != method.holes:
             key = (key, tuple(method.holes))  # an instance has one value for each hole

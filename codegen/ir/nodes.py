@@ -146,6 +146,13 @@ class Scope:
         return self.parent if self.kind == "repeat" and self.parent else self
 
     @property
+    def result_path(self) -> Path:
+        """The path of the layer that gives its result."""
+        name = str(len(self.members) - 1) if self.kind == "repeat" else "output"
+        member = self.members.get(name)
+        return member.result_path if isinstance(member, Scope) else (*self.path, name)
+
+    @property
     def name(self) -> str:
         return ".".join(self.path)
 

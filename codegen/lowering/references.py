@@ -26,6 +26,7 @@ class Variable(Reference):
         fixed: The name that it must have.
         state_of: The loop whose state it is; a module gets its own part of that.
         is_by_row: Whether a search hands it to its step, without the finished rows.
+        is_kept: Whether it is computed even if nothing reads it.
         default: Its default, as a parameter of one of the model's methods.
     """
 
@@ -36,6 +37,7 @@ class Variable(Reference):
     fixed: str | None = None
     state_of: Scope | None = None
     is_by_row: bool = False
+    is_kept: bool = False
     default: Expression | None = None
 
 

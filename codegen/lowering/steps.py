@@ -127,12 +127,19 @@ def once(
     source, view = node.inputs[slot].original(), node.facts.inputs[slot]
     regions = node.region.outwards() if node.region else ()
     left = [r for r in regions if r.kind == "loop" and not r.holds(source)]
-    if not left or source.type.constant is not None:
+    is_prompt = bool(op.context.program.prompted and op.phase)
+    if not (left or is_prompt) or source.type.constant is not None:
         return make(op.operands[slot].as_tensor())
-    frame = op.context.frame_of(left[-1].parent)
-    before = Cursor(frame, op.scope, op.path, (*op.phase, (left[-1].scope, "before")))
-    variable = Variable([(*op.path, option)], annotation)
-    value = make(before.value(source).viewed_as(view))
-    before.assign(value, variable)
-    frame.values[node, option] = value.then(variable)
+    before: Cursor = op
+    if left:
+        phase = (*op.phase, (left[-1].scope, "before"))
+        before = Cursor(op.context.frame_of(left[-1].parent), op.scope, op.path, phase)
+    # The layer's twin for a prompt may have made it already.
+    values, key = before.frame.values, (source, node.serial, view, option)
+    if key not in values:
+        variable = Variable([(*op.path, option)], annotation)
+        value = make(before.value(source).viewed_as(view))
+        before.assign(value, variable)
+        values[key] = value.then(variable)
+    values[node, option] = values[key]
     return op.known((node, option), (op.path[-1], option), shown=False)

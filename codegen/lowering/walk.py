@@ -62,6 +62,9 @@ def _bind(op: Op, value: Value) -> None:
     op.frame.values[node] = _named(op, value)
     if node in effects:
         op.frame.statements[-1].changes = frozenset([effects[node]])
+    if node in op.context.program.unread:
+        if isinstance(variable := op.frame.values[node].code, Variable):
+            variable.is_kept = True
     for dim in op.dims:
         if dim.is_dynamic:
             op.lens(dim)  # here, they belong to the layer that made the dim

@@ -34,6 +34,7 @@ class Program:
         prompts: For the serial of each layer with a state that reads a prefix at once:
             what it takes at all of those steps, if it takes anything, and their dim.
         prompted: The loops that those layers are in.
+        unread: Nodes that are computed whether or not anything reads them.
     """
 
     nodes: list[Node]
@@ -47,6 +48,7 @@ class Program:
     idle: list[Node] = field(default_factory=list)
     prompts: dict[int, tuple[Node | None, Dim]] = field(default_factory=dict)
     prompted: set[Region] = field(default_factory=set)
+    unread: set[Node] = field(default_factory=set)
 
     def reorder(self) -> None:
         """Takes in new nodes and drops unused ones. The others keep their order."""

@@ -41,7 +41,8 @@ def read_prefix_at_once(program: Program, loop: Region) -> None:
         own = [] if node is choice else [*node.inputs, *node.needs, node.back]
         return [other for other in own if other and loop.holds(other)]
 
-    needed = set(post_order(filter(loop.holds, sources.values()), before))
+    whole = _results_of_repeats(states, inside)
+    needed = set(post_order(filter(loop.holds, [*sources.values(), *whole]), before))
     if any(node.region is not loop or node.is_structure for node in needed):
         return
     (axis,) = (dim for dim in prefix.type.dims if dim.kind != "batch")
@@ -61,6 +62,7 @@ def read_prefix_at_once(program: Program, loop: Region) -> None:
         if node.op is step_index:
             program.prompts[node.serial] = None, steps
     program.prompted.add(loop)
+    program.unread.update(twins[node] for node in whole)
     program.idle += nodes
     loop.control.needs = [*loop.control.needs, *nodes, prefix]
     count_steps_by_row(program, loop)
@@ -70,6 +72,13 @@ def _can_resume(node: Node, loop: Region) -> bool:
     most = _MOST_DIMS if node.op is PREV else 2
     is_plain = node.region is loop and not node.traits.mixes_rows
     return is_plain and len(node.type.dims) <= most
+
+
+def _results_of_repeats(states: list[Node], inside: list[Node]) -> list[Node]:
+    """Of each `repeat` with a state. They are of no use, but so all instances are alike."""
+    scopes = {scope for node in states for scope in node.scope.outwards()}
+    paths = {scope.result_path for scope in scopes if scope.kind == "repeat"}
+    return [node for node in inside if node.is_result and node.layer in paths]
 
 
 def _loop_over(loop: Region, axis: Dim) -> Region:

@@ -21,13 +21,19 @@ def describe_call(graph: Graph, results: Arrays) -> str:
 
 def describe_search(graph: Graph, results: Arrays) -> str:
     lines = []
-    for name in graph.searches:
+    for name, loop in graph.searches.items():
         scores = results[f"{name}_scores"].astype(float).round(2)
         lines += [
             _heading(name, results[name], ("batch", "beam", "steps")),
             f"  {name}_lens: {results[f'{name}_lens'].tolist()}\n",
             f"  {name}_scores: {scores.tolist()}\n",
         ]
+        along = {key: node.type.layout for key, node in loop.along.items()}
+        if f"{name}_frames" in results:
+            along["frames"] = ()
+        for key, own in along.items():
+            dims = dict.fromkeys(("batch", "beam", "steps", *map(str, own)))
+            lines.append(_heading(f"{name}_{key}", results[f"{name}_{key}"], dims))
     return "".join(lines)
 
 

@@ -125,6 +125,9 @@ class Facts:
             yield from self._options(layer.control, scope.parent)
         if scope.kind == "loop" and scope.region and scope.region.end:
             yield "end", self._tensor(scope.region.end, scope)
+        if scope.kind == "loop" and scope.region:
+            for name, node in scope.region.along.items():
+                yield f"search output {name}", self._tensor(node, scope)
         for merge in self.tree.merges(layer):
             if default := merge.tensor("default"):
                 name = f"default of {merge.layer[-1]}"

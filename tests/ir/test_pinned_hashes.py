@@ -19,6 +19,7 @@ HASHES = {
     "reverse_sequence": "3a532c0d74a62f91723a210237de8647e035080bd9e5cabbcba7c7bada1bc6bb",
     "transformer": "4a8e0145062351066f71cb3cae561bb4650d938a4be9bc512205fa237f87b09d",
     "transformer_encoder": "66cec7b20211d63116e876bedf3458f1160ee187f9cc7f4625056769659cfe92",
+    "transducer": "358494ea72b4f9b651c2368db4e47b8892bb12cbe704d60d2beea1bd4b3a595b",
     "transducer_step": "db10fd7787724d6f9a70057d8d78471f0d2b59144defb231e7136922607180fb",
 }
 

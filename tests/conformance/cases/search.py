@@ -107,8 +107,12 @@ ENTRIES = [
               network:
                 counts: reduce_sum(one_hot(draft), axis=draft.labels)
                 output: {class: choice, from: counts, target: labels, sample: true}
+            lm: first.lm
         """,
-        expected=dict.fromkeys(("first", "aligned", "draft"), lambda labels: labels),
+        expected={
+            **dict.fromkeys(("first", "aligned", "draft"), lambda labels: labels),
+            "lm": lambda labels, w: w["first.lm.weight"][np.append(0, labels)[:-1]],
+        },
         edits={
             "topology": ("topology: ctc", "topology: monotonic"),
             "max_labels_per_frame": ("frame: 2", "frame: 3"),

@@ -56,5 +56,5 @@ def test_each_class_has_a_form():
     operators = {op.name for op in OPERATORS.values()}
     in_blocks = {"rec", "step_index", "choice", "if", "if_else", "cond", "subnetwork"}
     # Each takes tensors of one rank only, or none.
-    fixed = {"ctc", "transducer", "weight_decay"}
+    fixed = {"ctc", "transducer", "weight_decay", "ctc_prefix_score", "best_hypothesis"}
     assert CLASSES.keys() - named - operators - in_blocks == fixed

@@ -73,7 +73,8 @@ def test_only_a_new_padded_shape_compiles_anew(name, tmp_path):
 )
 def test_a_search_has_room_for_all_its_steps(limit, steps, is_from_sizes):
     spec = SEARCH.replace("OPTIONS", f"max_steps: {limit}")
-    assert ("room=" in load_text(spec).render(xla=True)) == is_from_sizes
+    is_from_values = "max_steps = longest(" in load_text(spec).render(xla=True)
+    assert is_from_values != is_from_sizes
     found = []
     for xla in (False, True):
         model = build(spec, xla=xla).Model()

@@ -26,6 +26,7 @@ TINY = {
     ),
     "conformer": (_BLOCKS | {"mel": 4, "channels": 4}, _FRAMES | _LABELS),
     "lm_fusion": ({"mel": 4, "hidden": 16, "vocab": 5}, _FRAMES | _LABELS),
+    "transducer": ({"mel": 4, "hidden": 16, "vocab": 5}, _FRAMES | _LABELS),
     "transformer": (
         _BLOCKS | {"source_vocab": 5},
         {"source": _TOKENS, "source_lens": np.int32([4, 2])} | _LABELS,
