@@ -50,11 +50,15 @@ def measure_process(command: Sequence[str]) -> Measurement:
     return Measurement(seconds, usage.ru_maxrss * BYTES_PER_RSS_UNIT / 1e6)
 
 
-def measure_call(function: Callable[[], object]) -> Measurement:
-    """Calls it twice: for the time, and for the peak of what Python allocates."""
+def time_call(function: Callable[[], object]) -> Measurement:
     start = time.perf_counter()
     function()
-    seconds = time.perf_counter() - start
+    return Measurement(time.perf_counter() - start, 0.0)
+
+
+def measure_call(function: Callable[[], object]) -> Measurement:
+    """Calls it twice: for the time, and for the peak of what Python allocates."""
+    seconds = time_call(function).seconds
     tracemalloc.start()
     function()
     peak = tracemalloc.get_traced_memory()[1]
