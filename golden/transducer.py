@@ -1138,6 +1138,7 @@ class FrameBeam(Beam):
     After a row's frames comes one more, whose blank is the end label.
     """
 
+    hypotheses: Hypotheses
     endings = 1
     rounds = 1  # the steps for each frame
 

@@ -73,7 +73,7 @@ def summary(graph: Graph, program: Program | None) -> str:
 
 
 def _outputs(program: Program, cursor: Cursor) -> dict[str, Expression]:
-    results = {}
+    results: dict[str, Expression] = {}
     for name, node in program.results.items():
         value = cursor.value(node).as_tensor()
         searched = node.leaves if program.is_search else None

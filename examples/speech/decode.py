@@ -1,6 +1,6 @@
 """Decodes recordings with wav2vec2, with and without a language model.
 
-python -m examples.speech.decode
+python examples/speech/decode.py
 """
 
 from __future__ import annotations
@@ -15,12 +15,11 @@ from typing import Any
 import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
+from models import HERE, best_labels, build, mean_loss
+from recordings import Recording, normalized, padded, read_parts
+from scoring import Errors, count_errors
 from tqdm import tqdm
-
-from examples.speech.models import HERE, best_labels, build, mean_loss
-from examples.speech.recordings import Recording, normalized, padded, read_parts
-from examples.speech.scoring import Errors, count_errors
-from examples.speech.wav2vec2 import PUBLISHED, load_wav2vec2
+from wav2vec2 import PUBLISHED, load_wav2vec2
 
 BEAM_SIZE = 8
 EPOCHS = 60
@@ -45,13 +44,13 @@ class Characters:
         return normalized("".join(self.letters.get(label, "") for label in labels))
 
 
-@torch.no_grad()
 def acoustic_scores(model: Any, recordings: list[Recording]) -> dict[str, np.ndarray]:
     rows = []
     for recording in tqdm(recordings, "wav2vec2"):
         x = recording.samples()
         x = (x - x.mean()) / np.sqrt(x.var() + 1e-7)
-        logits = model(**padded("input_values", [x]))["logits"][0]
+        with torch.no_grad():
+            logits = model(**padded("input_values", [x]))["logits"][0]
         rows.append(logits.log_softmax(-1).numpy())
     return padded("log_probs", rows)
 

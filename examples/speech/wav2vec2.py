@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 from huggingface_hub import hf_hub_download
+from models import HERE, build
 from safetensors.numpy import load_file
-
-from examples.speech.models import HERE, build
 
 PUBLISHED = "facebook/wav2vec2-base-960h"
 # From the keys of `transformers` to our paths. Each is applied in turn.

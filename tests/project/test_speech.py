@@ -1,14 +1,27 @@
 """examples/speech. `make test-references` runs the tests that need its recordings."""
 
 import importlib
+import sys
 
 import pytest
 
 import codegen
-from examples.speech.scoring import count_errors
 from tests.helpers.paths import ROOT
 
-SPECS = sorted((ROOT / "examples" / "speech").glob("*.yaml"))
+FOLDER = ROOT / "examples" / "speech"
+SPECS = sorted(FOLDER.glob("*.yaml"))
+
+
+def example(name):
+    sys.path.insert(0, str(FOLDER))
+    try:
+        return importlib.import_module(name)
+    finally:
+        sys.path.remove(str(FOLDER))
+
+
+def count_errors(said, heard):
+    return example("scoring").count_errors(said, heard)
 
 
 @pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.stem)
@@ -24,7 +37,7 @@ def test_errors_are_counted_by_word():
 
 @pytest.fixture(scope="module")
 def parts():
-    recordings = importlib.import_module("examples.speech.recordings")
+    recordings = example("recordings")
     if not recordings.SOUNDS.exists():
         pytest.skip("needs Debian's asterisk-core-sounds-en-wav")
     return recordings.read_parts()
@@ -40,7 +53,7 @@ def test_no_two_parts_share_a_text(parts):
 @pytest.mark.slow
 @pytest.mark.reference
 def test_wav2vec2_hears_a_sentence(parts):
-    decode = importlib.import_module("examples.speech.decode")
+    decode = example("decode")
     (recording,) = [x for part in parts for x in part if x.name == "agent-pass"]
     scores = decode.acoustic_scores(decode.load_wav2vec2(), [recording])
     decoder = decode.build(decode.HERE / "ctc_lm.yaml")

@@ -104,5 +104,7 @@ def in_graph(mode, model, batch, beam_size):
         return tf.TensorSpec([None] * open_axes + list(x.shape[open_axes:]), x.dtype)
 
     specs = {name: spec_of(name, x) for name, x in batch.items()}
-    search = in_mode(mode, lambda x: model.search(**x, beam_size=beam_size), [specs], False)
+    search = in_mode(
+        mode, lambda x: model.search(**x, beam_size=beam_size), [specs], False
+    )
     return search(batch)

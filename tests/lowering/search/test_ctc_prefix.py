@@ -47,7 +47,10 @@ network:
 outputs: {ctc: decoder.ctc, some: decoder.some}
 """
 LENS = [4, 0, 2]
-PROMPTS = {"prompt": np.int32([[1, 2], [2, 9], [9, 9]]), "prompt_lens": np.int32([2, 1, 0])}
+PROMPTS = {
+    "prompt": np.int32([[1, 2], [2, 9], [9, 9]]),
+    "prompt_lens": np.int32([2, 1, 0]),
+}
 BLANKS = pytest.mark.parametrize(
     "params", [{}, {"blank": 0, "classes": 3}], ids=["last", "ends"]
 )
@@ -66,7 +69,11 @@ def all_scores(params, row):
     classes = params.get("classes", 4)
     x = batch_of(classes)["x"][row]
     problem = frame_oracle.Problem(
-        lambda labels: (x, np.zeros(classes)), LENS[row], classes, "ctc", params.get("blank", 3)
+        lambda labels: (x, np.zeros(classes)),
+        LENS[row],
+        classes,
+        "ctc",
+        params.get("blank", 3),
     )
     return dict(frame_oracle.brute_force(problem))
 
@@ -76,7 +83,11 @@ def changes(scores, labels):
         found = [s for own, s in scores.items() if own[: len(prefix)] == prefix]
         return np.logaddexp.reduce([-np.inf, *found])
 
-    after = [scores.get(labels, -np.inf), starting((*labels, 1)), starting((*labels, 2))]
+    after = [
+        scores.get(labels, -np.inf),
+        starting((*labels, 1)),
+        starting((*labels, 2)),
+    ]
     return [x - starting(labels) if x > -np.inf else -1e30 for x in after]
 
 
@@ -89,7 +100,9 @@ def test_each_step_of_a_call(target, params):
     found = model(**batch, labels=labels, labels_lens=lens)
     for row, length in enumerate(lens):
         scores = all_scores(params, row)
-        expected = np.array([changes(scores, tuple(labels[row, :n])) for n in range(length)])
+        expected = np.array(
+            [changes(scores, tuple(labels[row, :n])) for n in range(length)]
+        )
         np.testing.assert_allclose(found["ctc"][row, :length], expected, 1e-5, 1e-4)
         expected[:, 1 if row == 0 else 2] = -1e30
         np.testing.assert_allclose(found["some"][row, :length], expected, 1e-5, 1e-4)
@@ -107,27 +120,42 @@ def test_each_step_of_a_call(target, params):
     ],
 )
 def test_search_gives_the_probability_of_each_sequence(target, mode, optimize, params):
-    model = random_model(target, SPEC % "ctc", params, optimize=optimize, xla=mode == "xla")
+    model = random_model(
+        target, SPEC % "ctc", params, optimize=optimize, xla=mode == "xla"
+    )
     found = in_graph(mode, model, batch_of(params.get("classes", 4)) | PROMPTS, 40)
     for row in range(3):
         scores = all_scores(params, row).items()
-        expected = [((*labels, 0), score) for labels, score in scores if 0 not in labels]
+        expected = [
+            ((*labels, 0), score) for labels, score in scores if 0 not in labels
+        ]
         assert_same([x for x in hypotheses(found, row) if x[1] > -1e29], expected)
 
 
 @each_target
 def test_a_long_and_sure_sequence_keeps_its_precision(target):
     rng = np.random.default_rng(1)
-    x = log_softmax(20 * rng.normal(size=[1, 1000, 4]) + [-200, 0, 0, 20]).astype("float32")
+    x = log_softmax(20 * rng.normal(size=[1, 1000, 4]) + [-200, 0, 0, 20]).astype(
+        "float32"
+    )
     torch = pytest.importorskip("torch")
     best = torch.tensor(x[0].argmax(-1)).unique_consecutive()
     labels = best[best != 3][None]
     loss = torch.nn.functional.ctc_loss(
-        torch.tensor(x).double().transpose(0, 1), labels, [1000], [labels.shape[1]], 3, "sum"
+        torch.tensor(x).double().transpose(0, 1),
+        labels,
+        [1000],
+        [labels.shape[1]],
+        3,
+        "sum",
     )
     labels = np.int32([[*labels[0], 0]])
     found = random_model(target, SPEC % "ctc")(
-        x=x, x_lens=[1000], wishes=np.zeros([1, 3]), labels=labels, labels_lens=[labels.shape[1]]
+        x=x,
+        x_lens=[1000],
+        wishes=np.zeros([1, 3]),
+        labels=labels,
+        labels_lens=[labels.shape[1]],
     )
     total = np.take_along_axis(np.asarray(found["ctc"]), labels[..., None], -1).sum()
     np.testing.assert_allclose(total, -loss, atol=1e-3)

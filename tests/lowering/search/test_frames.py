@@ -102,7 +102,9 @@ class Case:
     def __init__(self, topology, history="lstm", prefix=False, **params):
         self.params = {"topology": topology, **TOPOLOGIES[topology], **params}
         self.spec, self.has_prefix = spec_of(history, prefix), prefix
-        self.batch = batch_of([3, 0, 2, 1] if topology == "transducer" else [4, 0, 3, 1])
+        self.batch = batch_of(
+            [3, 0, 2, 1] if topology == "transducer" else [4, 0, 3, 1]
+        )
         self.teacher = random_model("torch", self.spec, self.params)
         self.problem = functools.cache(self._problem)
 
@@ -228,12 +230,19 @@ losses:
     ("topology", "scores", "loss"),
     [
         ("ctc", "plain", "class: ctc, from: plain"),
-        ("monotonic", "logits", "class: transducer, from: decoder.logits, monotonic: true"),
+        (
+            "monotonic",
+            "logits",
+            "class: transducer, from: decoder.logits, monotonic: true",
+        ),
         ("transducer", "logits", "class: transducer, from: decoder.logits"),
     ],
 )
 def test_a_score_is_that_of_the_matching_loss(target, topology, scores, loss):
-    spec, params = NORMALISED % (scores, loss), {"topology": topology, **TOPOLOGIES[topology]}
+    spec, params = NORMALISED % (scores, loss), {
+        "topology": topology,
+        **TOPOLOGIES[topology],
+    }
     row = {"x": batch_of([3])["x"], "x_lens": [3]}
     found = random_model(target, spec, params).search(**row, beam_size=ALL)
     model = random_model("tensorflow", spec, params)
@@ -250,7 +259,9 @@ def test_a_score_is_that_of_the_matching_loss(target, topology, scores, loss):
 @pytest.mark.parametrize("rows", [2, 0])
 def test_a_batch_without_frames(target, topology, rows):
     params = {"topology": topology, **TOPOLOGIES[topology]}
-    model = random_model(target, NORMALISED % ("logits", "class: ctc, from: plain"), params)
+    model = random_model(
+        target, NORMALISED % ("logits", "class: ctc, from: plain"), params
+    )
     x, lens = np.zeros([rows, 0, 4], "float32"), np.zeros([rows], "int32")
     found = model.search(x=x, x_lens=lens, beam_size=2)
     assert tuple(found["decoder"].shape) == (rows, 2, 0)

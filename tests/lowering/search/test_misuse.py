@@ -47,7 +47,8 @@ CASES = {
     PREFIX % "bias, label=prev:output, end_label=0": "[batch, time, classes]",
     PREFIX % "x + bias, label=prev:output, end_label=0": "must not change",
     PREFIX % "x, label=prev:output, end_label=0, top=2": "need each other",
-    PREFIX % "x, label=prev:output, end_label=0, top=2, candidates=bias": "`candidates` must be",
+    PREFIX
+    % "x, label=prev:output, end_label=0, top=2, candidates=bias": "`candidates` must be",
     'from: "keep_top(lm, p=2)"': "is a probability",
     'from: lm, prefix: "best_hypothesis(labels)"': "cannot stand in a loop",
 }
@@ -64,7 +65,11 @@ def test_misuse(options, words):
     ("old", "new", "words"),
     [
         ("class: rec", "class: rec\n    search_outputs: [lens]", "lens"),
-        ("class: rec", "class: rec\n    search_outputs: {scores: lm}", "cannot be called"),
+        (
+            "class: rec",
+            "class: rec\n    search_outputs: {scores: lm}",
+            "cannot be called",
+        ),
         ("[decoder]", "{best: best_hypothesis(labels)}", "takes the `choice`"),
         ("[decoder]", "{best: best_hypothesis(decoder)}", "`target`"),
     ],
@@ -81,7 +86,9 @@ def test_misuse_around_the_loop(old, new, words):
         SPEC % "from: lm, sample: true",
         SPEC % 'from: "keep_top(lm, k=2)"',
         SPEC % (PREFIX % "x, label=prev:output, end_label=0"),
-        (SPEC % "from: lm").replace("class: rec", "class: rec\n    search_outputs: [lm]"),
+        (SPEC % "from: lm").replace(
+            "class: rec", "class: rec\n    search_outputs: [lm]"
+        ),
     ],
 )
 def test_the_net_dict_refuses_what_it_lacks(spec):

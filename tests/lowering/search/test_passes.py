@@ -69,13 +69,17 @@ def test_a_second_pass_is_a_search_from_the_best_of_the_first(target, mode):
     given, given_lens = best_of(found, "first")
     assert given_lens.any()
     draft = {"given": given, "given_lens": given_lens}
-    expected = random_model("torch", SPEC % "given").search(**BATCH, **draft, beam_size=3)
+    expected = random_model("torch", SPEC % "given").search(
+        **BATCH, **draft, beam_size=3
+    )
     for row in range(3):
         assert_same(hypotheses(found, row), hypotheses(expected, row))
 
     labels, lens = best_of(found, "decoder")
     forced = model(**BATCH, **draft, labels=labels, labels_lens=lens)
-    np.testing.assert_allclose(found["decoder_weights"][:, 0], forced["weights"], atol=1e-5)
+    np.testing.assert_allclose(
+        found["decoder_weights"][:, 0], forced["weights"], atol=1e-5
+    )
     np.testing.assert_array_equal(found["decoder_weights_lens"], LENS)
     steps = np.arange(labels.shape[1])
     after = np.where(steps < lens[:, None], 2 * labels + steps, 0)
@@ -124,7 +128,9 @@ def test_a_prompt_at_once_is_a_prompt_step_by_step(target, mode):
     spec = LANGUAGE_MODEL % 4
     assert "remember_prompt(" in load_text(spec).render(target)
     found = in_graph(mode, random_model(target, spec, xla=mode == "xla"), PROMPTS, 3)
-    expected = random_model("torch", spec, optimize=False).search(**PROMPTS, beam_size=3)
+    expected = random_model("torch", spec, optimize=False).search(
+        **PROMPTS, beam_size=3
+    )
     for row in range(3):
         assert_same(hypotheses(found, row), hypotheses(expected, row))
 
@@ -133,7 +139,8 @@ def test_a_prompt_at_once_is_a_prompt_step_by_step(target, mode):
 def test_memory_follows_the_steps_taken(target):
     """Room for this limit would be terabytes."""
     spec = (LANGUAGE_MODEL % "2000000000").replace(
-        "log_softmax(logits)", "log_softmax(logits + 3 * step_index() * (range(vocab) == 0))"
+        "log_softmax(logits)",
+        "log_softmax(logits + 3 * step_index() * (range(vocab) == 0))",
     )
     found = random_model(target, spec).search(**PROMPTS, beam_size=64)
     assert 1 < found["decoder"].shape[2] < 20

@@ -49,7 +49,9 @@ DRAWS = 4000
 
 
 def drawn(found, row):
-    labels, lens = (np.asarray(found[name])[row] for name in ("decoder", "decoder_lens"))
+    labels, lens = (
+        np.asarray(found[name])[row] for name in ("decoder", "decoder_lens")
+    )
     return [tuple(x[:n]) for x, n in zip(labels, lens, strict=True)]
 
 
