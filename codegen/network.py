@@ -43,17 +43,25 @@ class Network:
         return tuple(usage_warnings(self._graph))
 
     def render(
-        self, target: str = "tensorflow", *, optimize: bool = True, xla: bool = False
+        self,
+        target: str = "tensorflow",
+        *,
+        optimize: bool = True,
+        xla: bool = False,
+        stream: str | None = None,
     ) -> str:
         """The source of a standalone module.
 
         `optimize` moves work out of loops. `xla` picks the forms that compile, and are
         fast, under `jit_compile=True`. Neither changes a result or the hash.
+        `stream` names a dim, and adds the methods that take it chunk by chunk.
 
         Raises:
             SpecError: If the target cannot express some part of the network.
         """
-        return render(self._graph, self._canonical, target, optimize=optimize, xla=xla)
+        return render(
+            self._graph, self._canonical, target, stream, optimize=optimize, xla=xla
+        )
 
 
 def load(

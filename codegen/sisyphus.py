@@ -16,7 +16,7 @@ from sisyphus import Job, Task, tk
 from sisyphus.delayed_ops import DelayedBase
 from sisyphus.hash import sis_hash_helper
 
-from codegen.export.formats import exported_parts
+from codegen.export.formats import exported_parts, is_file
 from codegen.jobs.identity import (
     Snapshot,
     export_hash,
@@ -40,7 +40,9 @@ _hashed: ContextVar[Snapshot] = ContextVar("hashed")
 class _SpecJob(Job):
     """Keeps the spec as it was when the job got its id."""
 
-    parts: Parts = ()  # a job that was stored by format 1 has none
+    # A job that was stored by format 1 has neither.
+    parts: Parts = ()
+    stream: str | None = None
 
     def _keep(
         self, spec: SpecArgument, params: Mapping[str, object] | None, parts: Parts
@@ -54,10 +56,11 @@ class _SpecJob(Job):
     def _spec_hash(arguments: dict[str, Any], target: str, parts: Parts) -> str:
         spec, xla = arguments["spec"], arguments.get("xla", False)
         params = _map_delayed(arguments["params"] or {}, _placeholder)
+        settings = target, xla, parts, arguments.get("stream")
         if _is_produced(spec):
-            return hash_of_produced(_placeholder(spec), params, target, xla, parts)
+            return hash_of_produced(_placeholder(spec), params, *settings)
         source = spec.get_path() if isinstance(spec, tk.Path) else spec
-        _hashed.set(snapshot(source, params, target, xla, parts))
+        _hashed.set(snapshot(source, params, *settings))
         return _hashed.get().job_hash
 
     def _network(self, spec_file: tk.Path) -> Network:
@@ -71,7 +74,7 @@ class _SpecJob(Job):
 
 
 class RenderNetworkJob(_SpecJob):
-    """Renders a spec. Its id comes from the model hash, the target and `xla` alone.
+    """Renders a spec. Its id comes from the model hash and these settings alone.
 
     Args:
         spec: A file name, a `tk.Path` or a mapping.
@@ -79,6 +82,7 @@ class RenderNetworkJob(_SpecJob):
         target: The back end.
         xla: Whether to write the forms that are fast under `jit_compile`.
         only: The part or the parts to keep, such as "losses". The hash is theirs.
+        stream: A dim that the model can also take chunk by chunk.
 
     Attributes:
         out_model: The generated module.
@@ -94,9 +98,10 @@ class RenderNetworkJob(_SpecJob):
         *,
         xla: bool = False,
         only: Only = None,
+        stream: str | None = None,
     ) -> None:
         self._keep(spec, params, named_parts(only))
-        self.target, self.xla = target, xla
+        self.target, self.xla, self.stream = target, xla, stream
         self.out_model = self.output_path("model.py")
         self.out_spec = self.output_path("spec.yaml")
         self.out_hash = self.output_var("hash")
@@ -111,7 +116,7 @@ class RenderNetworkJob(_SpecJob):
 
     def run(self) -> None:
         network = self._network(self.out_spec)
-        source = network.render(self.target, xla=self.xla)
+        source = network.render(self.target, xla=self.xla, stream=self.stream)
         Path(self.out_model.get_path()).write_text(source, encoding="utf-8")
         self.out_hash.set(network.hash)
 
@@ -120,12 +125,12 @@ class ExportNetworkJob(_SpecJob):
     """Exports a model. Its id comes from the exported part's hash, format and weights.
 
     Args:
-        spec: As for `RenderNetworkJob`, like `params` and `only`.
+        spec: As for `RenderNetworkJob`, like `params`, `only` and `stream`.
         weights: A `tk.Path` or a checkpoint of i6_core, or a list as in `load_weights`.
         format: "onnx", "rasr" or "savedmodel".
 
     Attributes:
-        out_model: The file model.onnx, or for the other formats a folder.
+        out_model: The file model.onnx, or for a stream and the other formats a folder.
         out_spec: The spec in one file, with these params as its own.
         rqmt: What the task asks the cluster for.
     """
@@ -138,17 +143,21 @@ class ExportNetworkJob(_SpecJob):
         *,
         format: str = "onnx",
         only: Only = None,
+        stream: str | None = None,
     ) -> None:
-        self._keep(spec, params, exported_parts(format, only))
+        self._keep(spec, params, exported_parts(format, only, stream))
+        self.stream = stream
         self.weights, self.format = _weight_files(weights), format
-        self.out_model = self.output_path("model.onnx" if format == "onnx" else "model")
+        self.out_model = self.output_path(
+            "model.onnx" if is_file(format, stream) else "model"
+        )
         self.out_spec = self.output_path("spec.yaml")
         self.rqmt = {"cpu": 2, "mem": 8, "time": 1}
 
     @classmethod
     def hash(cls, parsed_args: dict[str, Any]) -> str:
         format = parsed_args["format"]
-        parts = exported_parts(format, parsed_args["only"])
+        parts = exported_parts(format, parsed_args["only"], parsed_args["stream"])
         files = [
             (sis_hash_helper(file), moves)
             for file, moves in _weight_files(parsed_args["weights"])
@@ -163,7 +172,8 @@ class ExportNetworkJob(_SpecJob):
 
         files = [(Path(file.get_path()), moves) for file, moves in self.weights]
         path = Path(self.out_model.get_path())
-        export(self._network(self.out_spec), files, path, self.format, logging.warning)
+        network = self._network(self.out_spec)
+        export(network, files, path, self.format, logging.warning, self.stream)
 
 
 def _weight_files(weights: Any) -> list[tuple[tk.Path, dict[str, str]]]:

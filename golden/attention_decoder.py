@@ -401,6 +401,7 @@ class State:
     ) -> None:
         self.previous = previous or {}
         self.next: dict[str, tf.Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
         self.running = running  # true for the rows that have not ended
 
@@ -761,7 +762,7 @@ def longest(lens: tf.Tensor) -> tf.Tensor:
 
 
 class Tensors:
-    """The few operations that searches are written in."""
+    """The few operations that searches and streams are written in."""
 
     @staticmethod
     def shape(x: Tensor) -> list[Size]:
@@ -997,7 +998,7 @@ class Beam:
 
     def finished(self, found: Hypotheses) -> Hypotheses:
         """With their final scores, and with nothing after their ends."""
-        steps = {}
+        self.hypotheses, steps = found, {}
         for name, x in found.steps.items():
             positions = Tensors.range(Tensors.shape(x)[2], found.lens)
             is_real = positions < found.lens[..., None]  # [batch, beam, steps]
@@ -1184,7 +1185,9 @@ def beam_search(
     """
     if by_row is None or tf.__internal__.get_enclosing_xla_context():
         start = (tf.constant(0), beam.hypotheses, beam.first_tensors(first_state))
-        _, found, _ = search_while(tf.reduce_any, step, beam, start, by_row or [])
+        _, found, first_state.next = search_while(
+            tf.reduce_any, step, beam, start, by_row or []
+        )
     else:
         found = search_dropping_rows(step, first_state, beam, by_row)
     return beam.finished(found)
@@ -1282,7 +1285,10 @@ def run_loop(
     dtypes: dict[str, tf.DType],
     reverse: bool = False,
 ) -> dict[str, tf.Tensor]:
-    """Calls `step(i, state)` for each `i` below `size`, and stacks what it returns."""
+    """Calls `step(i, state)` for each `i` below `size`, and stacks what it returns.
+
+    Afterwards `first_state` has the last values.
+    """
     steps = StackedSteps(size, dtypes)
 
     def goes_on(taken: tf.Tensor, tensors: dict, arrays: dict) -> tf.Tensor:
@@ -1295,7 +1301,9 @@ def run_loop(
         return taken + 1, advance_state(state), arrays
 
     start = (tf.constant(0), first_state.next, steps.empty)
-    *_, arrays = tf.while_loop(goes_on, body, start, maximum_iterations=steps.count)
+    _, first_state.next, arrays = tf.while_loop(
+        goes_on, body, start, maximum_iterations=steps.count
+    )
     return steps.stack(arrays)
 
 

@@ -899,7 +899,12 @@ class Conv(tf.Module):
         self.weight = init.weight("weight", shape, weight_init)
         self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
 
-    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+    def __call__(
+        self, x: tf.Tensor, padding: list[tuple[int, int]] | None = None
+    ) -> tf.Tensor:
+        """With another `padding` than its own, each axis must have room for a window."""
+        if padding:
+            return self._padded_convolution(x, padding, [])
         # Kernels fail on an axis that is shorter than a window, so each gets spare ones.
         paddings = []
         crops = []

@@ -324,6 +324,7 @@ class State:
     ) -> None:
         self.previous = previous or {}
         self.next: dict[str, tf.Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
         self.running = running  # true for the rows that have not ended
 
@@ -825,7 +826,7 @@ def longest(lens: tf.Tensor) -> tf.Tensor:
 
 
 class Tensors:
-    """The few operations that searches are written in."""
+    """The few operations that searches and streams are written in."""
 
     @staticmethod
     def shape(x: Tensor) -> list[Size]:
@@ -1057,7 +1058,7 @@ class Beam:
 
     def finished(self, found: Hypotheses) -> Hypotheses:
         """With their final scores, and with nothing after their ends."""
-        steps = {}
+        self.hypotheses, steps = found, {}
         for name, x in found.steps.items():
             positions = Tensors.range(Tensors.shape(x)[2], found.lens)
             is_real = positions < found.lens[..., None]  # [batch, beam, steps]
@@ -1210,7 +1211,9 @@ def beam_search(
     """
     if by_row is None or tf.__internal__.get_enclosing_xla_context():
         start = (tf.constant(0), beam.hypotheses, beam.first_tensors(first_state))
-        _, found, _ = search_while(tf.reduce_any, step, beam, start, by_row or [])
+        _, found, first_state.next = search_while(
+            tf.reduce_any, step, beam, start, by_row or []
+        )
     else:
         found = search_dropping_rows(step, first_state, beam, by_row)
     return beam.finished(found)

@@ -391,6 +391,7 @@ class State:
     ) -> None:
         self.previous = previous or {}
         self.next: dict[str, tf.Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
         self.running = running  # true for the rows that have not ended
 
@@ -470,7 +471,10 @@ def run_loop(
     dtypes: dict[str, tf.DType],
     reverse: bool = False,
 ) -> dict[str, tf.Tensor]:
-    """Calls `step(i, state)` for each `i` below `size`, and stacks what it returns."""
+    """Calls `step(i, state)` for each `i` below `size`, and stacks what it returns.
+
+    Afterwards `first_state` has the last values.
+    """
     steps = StackedSteps(size, dtypes)
 
     def goes_on(taken: tf.Tensor, tensors: dict, arrays: dict) -> tf.Tensor:
@@ -483,7 +487,9 @@ def run_loop(
         return taken + 1, advance_state(state), arrays
 
     start = (tf.constant(0), first_state.next, steps.empty)
-    *_, arrays = tf.while_loop(goes_on, body, start, maximum_iterations=steps.count)
+    _, first_state.next, arrays = tf.while_loop(
+        goes_on, body, start, maximum_iterations=steps.count
+    )
     return steps.stack(arrays)
 
 

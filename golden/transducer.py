@@ -296,6 +296,7 @@ class State:
     ) -> None:
         self.previous = previous or {}
         self.next: dict[str, tf.Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
         self.running = running  # true for the rows that have not ended
 
@@ -774,7 +775,7 @@ def longest(lens: tf.Tensor) -> tf.Tensor:
 
 
 class Tensors:
-    """The few operations that searches are written in."""
+    """The few operations that searches and streams are written in."""
 
     @staticmethod
     def shape(x: Tensor) -> list[Size]:
@@ -1047,7 +1048,7 @@ class Beam:
 
     def finished(self, found: Hypotheses) -> Hypotheses:
         """With their final scores, and with nothing after their ends."""
-        steps = {}
+        self.hypotheses, steps = found, {}
         for name, x in found.steps.items():
             positions = Tensors.range(Tensors.shape(x)[2], found.lens)
             is_real = positions < found.lens[..., None]  # [batch, beam, steps]
@@ -1133,7 +1134,7 @@ class FrameBeam(Beam):
 
         "/paths" [batch, beam, ending]: their combined score
         "/best" [batch, beam, ending]: the score of the best one
-        "/frames" [batch, beam, ending, steps]: the first frame of each label on that
+        "/starts" [batch, beam, ending, steps]: the first frame of each label on that
 
     After a row's frames comes one more, whose blank is the end label.
     """
@@ -1141,6 +1142,9 @@ class FrameBeam(Beam):
     hypotheses: Hypotheses
     endings = 1
     rounds = 1  # the steps for each frame
+    # In a stream, frames may have come before these, and more may follow.
+    earlier_frames: Tensor | int = 0
+    is_whole = True
 
     def __init__(
         self,
@@ -1166,18 +1170,20 @@ class FrameBeam(Beam):
         return state.prev("/is_new")
 
     def first_tensors(self, first_state: State) -> dict[str, Tensor]:
-        steps, zeros, scores, _ = self.hypotheses
+        steps, lens, scores, _ = self.hypotheses
+        zeros = 0 * lens
         never = Tensors.as_score(zeros) - math.inf
         paths = Tensors.stack([scores] + [never] * (self.endings - 1), -1)
-        return first_state.next | {
+        own = {
             "/key": Tensors.cast(zeros, "int64"),
             "/parent_key": Tensors.cast(zeros - 1, "int64"),
             "/last": zeros - 1,
             "/paths": paths,
             "/best": paths,
-            "/frames": Tensors.stack([steps["labels"]] * self.endings, 2),
+            "/starts": Tensors.stack([steps["labels"]] * self.endings, 2),
             "/is_new": scores > -math.inf,
         }
+        return own | first_state.next
 
     def choose(
         self, scores: Tensor, state: State, label_score: Tensor | None = None
@@ -1201,8 +1207,10 @@ class FrameBeam(Beam):
             scores=totals,
             running=Tensors.broadcast(has_frames, Tensors.shape(totals)),
         )
-        if "frames" in self.hypotheses.steps:  # in the end, all alignments have a blank
-            self.hypotheses.steps["frames"] = slots["/frames"][:, :, 0]
+        if "frames" in self.hypotheses.steps:
+            is_first = Tensors.equal(Tensors.argmax(slots["/best"], -1), 0)
+            first, last = slots["/starts"][:, :, 0], slots["/starts"][:, :, -1]
+            self.hypotheses.steps["frames"] = Tensors.select(is_first, first, last)
         labels = Tensors.where(is_forced, forced, Tensors.at_least(slots["/last"], 0))
         return labels, state.for_step(slots, state.running)
 
@@ -1229,12 +1237,13 @@ class FrameBeam(Beam):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """What the blank adds [batch, beam], and each label: alone, and if it is emitted.
 
-        Outside a row's frames, only the blank is possible.
+        Outside a row's frames only the blank is possible, and the row `waits`.
         """
         classes = scores.shape[-1]
         shape = [*Tensors.shape(self.hypotheses.lens), classes]
         frame, count = self._frame(self.i), self.take(self.max_steps) - 1
         is_real = (frame < count) & (frame + 0 * count >= 0)  # [batch, 1]
+        self.waits = ~is_real
         own = Tensors.where(
             is_real[..., None], Tensors.broadcast(scores, shape), -math.inf
         )
@@ -1245,7 +1254,7 @@ class FrameBeam(Beam):
             if label_score.shape[-1] < classes:  # it lacks the blank
                 label_score = Tensors.concat([label_score, label_score[..., :1]], -1)
             emitted = Tensors.where(is_real[..., None], own + label_score, -math.inf)
-            for end_label in self.end_labels:
+            for end_label in self.end_labels if self.is_whole else ():
                 is_end = Tensors.equal(count, frame)
                 blank = Tensors.where(is_end, label_score[..., end_label], blank)
         labels = Tensors.range(classes, scores)
@@ -1283,9 +1292,9 @@ class FrameBeam(Beam):
         single = self._arriving(slots["/best"], origins, gains)
         route = Tensors.argmax(single, -1)  # [batch, n, ending]
         frames = Tensors.pick(
-            self._by_ending(slots["/frames"]), Tensors.pick_last(origins, route)
+            self._by_ending(slots["/starts"]), Tensors.pick_last(origins, route)
         )
-        now = 0 * lens + self.frame()
+        now = 0 * lens + self.frame() + self.earlier_frames
         by_ending = [
             self._with_last(
                 frames[:, :, ending], now, lens, route[..., ending] >= silent
@@ -1295,7 +1304,7 @@ class FrameBeam(Beam):
         return {
             "/paths": self.combine(self._arriving(slots["/paths"], origins, gains), -1),
             "/best": Tensors.max(single, -1),
-            "/frames": Tensors.stack(by_ending, 2),
+            "/starts": Tensors.stack(by_ending, 2),
         }
 
     def _by_ending(self, x: Tensor) -> Tensor:
@@ -1592,7 +1601,9 @@ def beam_search(
     """
     if by_row is None or tf.__internal__.get_enclosing_xla_context():
         start = (tf.constant(0), beam.hypotheses, beam.first_tensors(first_state))
-        _, found, _ = search_while(tf.reduce_any, step, beam, start, by_row or [])
+        _, found, first_state.next = search_while(
+            tf.reduce_any, step, beam, start, by_row or []
+        )
     else:
         found = search_dropping_rows(step, first_state, beam, by_row)
     return beam.finished(found)

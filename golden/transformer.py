@@ -685,6 +685,7 @@ class State:
     ) -> None:
         self.previous = previous or {}
         self.next: dict[str, tf.Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
         self.running = running  # true for the rows that have not ended
 
@@ -702,8 +703,9 @@ class State:
     def grow(
         self, name: str, history: tf.Tensor, position: tf.Tensor | None = None
     ) -> None:
-        """For a history with one more frame, at `position`, on its last axis but one."""
+        """For a history on its last axis but one, whose newest frame is at `position`."""
         self[name] = history
+        self.histories.add(self.prefix + name)
 
     def for_step(self, previous: dict[str, tf.Tensor], running: tf.Tensor) -> State:
         state = State(previous, running)
@@ -720,7 +722,7 @@ def longest(lens: tf.Tensor) -> tf.Tensor:
 
 
 class Tensors:
-    """The few operations that searches are written in."""
+    """The few operations that searches and streams are written in."""
 
     @staticmethod
     def shape(x: Tensor) -> list[Size]:
@@ -952,7 +954,7 @@ class Beam:
 
     def finished(self, found: Hypotheses) -> Hypotheses:
         """With their final scores, and with nothing after their ends."""
-        steps = {}
+        self.hypotheses, steps = found, {}
         for name, x in found.steps.items():
             positions = Tensors.range(Tensors.shape(x)[2], found.lens)
             is_real = positions < found.lens[..., None]  # [batch, beam, steps]
@@ -1110,7 +1112,9 @@ def beam_search(
     """
     if by_row is None or tf.__internal__.get_enclosing_xla_context():
         start = (tf.constant(0), beam.hypotheses, beam.first_tensors(first_state))
-        _, found, _ = search_while(tf.reduce_any, step, beam, start, by_row or [])
+        _, found, first_state.next = search_while(
+            tf.reduce_any, step, beam, start, by_row or []
+        )
     else:
         found = search_dropping_rows(step, first_state, beam, by_row)
     return beam.finished(found)
@@ -1605,8 +1609,8 @@ class SelfAttention(Attention):
     def start(self, state: State, shape: list[Size], size: Size = 0) -> None:
         """Makes a history with room for `size` steps."""
         StepCounter.start(state, shape)
-        state["keys"] = tf.zeros([*shape, self.kv_heads, 1, size, self.head_dim])
-        state["values"] = tf.zeros([*shape, self.kv_heads, 1, size, self.value_dim])
+        for name, dim in ("keys", self.head_dim), ("values", self.value_dim):
+            state.grow(name, tf.zeros([*shape, self.kv_heads, 1, size, dim]))
 
     def step(
         self,

@@ -10,6 +10,7 @@ from codegen.ir.reachability import reach
 from codegen.layers.audio import mel_filterbank, stft
 from codegen.layers.dense import linear
 from codegen.layers.losses import cross_entropy, ctc, transducer
+from codegen.layers.search import ctc_prefix_score
 from codegen.layers.sequence import softmax
 from codegen.spec.syntax import Constant, Entry
 
@@ -23,6 +24,8 @@ def suspicions(graph: Graph, used: list[Node]) -> Iterator[Diagnostic]:
         elif node.op in (ctc, transducer):
             yield from _blank_among_labels(node)
             yield from _blank_as_end_label(node, graph)
+        elif node.op is ctc_prefix_score:
+            yield from _other_end_label(node)
         elif node.op is mel_filterbank:
             yield from _misread_spectrum(node)
         if node.op in (CHOICE, cross_entropy, ctc, transducer):
@@ -164,3 +167,13 @@ def _misread_spectrum(node: Node) -> Iterator[Diagnostic]:
                 f"the filters are for an FFT of {size - 1}, but `{spectrum.name}` has {size}",
                 f"write `fft_size: {size}` here",
             )
+
+
+def _other_end_label(node: Node) -> Iterator[Diagnostic]:
+    choice = node.loop.choice if node.loop else None
+    if choice and choice.options["end_label"] not in (None, node.options["end_label"]):
+        yield _warning(
+            node.position,
+            f"`{choice.name}` has another `end_label`, which CTC scores as any label",
+            "give both the same",
+        )

@@ -6,8 +6,9 @@ from pathlib import Path
 from codegen.commands.command import STANDARD_STREAM, Command, CommandError, Status
 from codegen.commands.loading import add_only_argument, add_spec_arguments, load_spec
 from codegen.commands.output import refuse_overwriting
+from codegen.commands.render_options import add_stream_argument
 from codegen.commands.weight_files import add_weights_arguments, warn, weight_files
-from codegen.export.formats import FORMATS, exported_parts
+from codegen.export.formats import FORMATS, exported_parts, is_file
 from codegen.running.frameworks import require
 
 
@@ -21,6 +22,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
         default="onnx",
         help="onnx is a file, and the others are folders (default: %(default)s)",
     )
+    add_stream_argument(parser, "write the step and the finish, into a folder")
     parser.add_argument(
         "-o", "--output", metavar="PATH", required=True, help="what to write"
     )
@@ -28,7 +30,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 def _run(arguments: Namespace) -> Status:
     try:
-        exported_parts(arguments.format, arguments.only)
+        exported_parts(arguments.format, arguments.only, arguments.stream)
     except ValueError as error:
         raise CommandError(str(error)) from error
     if arguments.output == STANDARD_STREAM:
@@ -37,10 +39,12 @@ def _run(arguments: Namespace) -> Status:
     require("numpy", "`export`")
     from codegen.export.writing import export
 
-    output = arguments.output if arguments.format == "onnx" else Path(arguments.output)
+    output = arguments.output
+    if not is_file(arguments.format, arguments.stream):
+        output = Path(output)
     refuse_overwriting(output, spec=arguments.spec)
     files = weight_files(arguments, output)
-    export(network, files, Path(output), arguments.format, warn)
+    export(network, files, Path(output), arguments.format, warn, arguments.stream)
     return Status.FINE
 
 

@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from codegen.commands.command import CommandError
 from codegen.commands.loading import add_only_argument, load_spec
-from codegen.targets import TARGETS
+from codegen.targets import TARGETS, check_target
 
 _DEFAULT_TARGET = "tensorflow"
 
@@ -27,12 +28,25 @@ def add_render_options(parser: ArgumentParser) -> None:
         action="store_true",
         help="use the forms that compile under XLA; results and hash stay the same",
     )
+    add_stream_argument(parser, "add `initial_state`, `step` and `finish`")
+
+
+def add_stream_argument(parser: ArgumentParser, effect: str) -> None:
+    text = f"take this dynamic dim chunk by chunk: {effect}"
+    parser.add_argument("--stream", metavar="DIM", help=text)
 
 
 def render_spec(spec: str, arguments: Namespace) -> str:
+    try:
+        check_target(arguments.target, arguments.stream)
+    except ValueError as error:
+        raise CommandError(str(error)) from error
     network = load_spec(spec, arguments.overrides, arguments.only)
     return network.render(
-        arguments.target, optimize=arguments.optimize, xla=arguments.xla
+        arguments.target,
+        optimize=arguments.optimize,
+        xla=arguments.xla,
+        stream=arguments.stream,
     )
 
 
@@ -49,4 +63,6 @@ def render_flags(arguments: Namespace) -> list[str]:
         flags.append("--no-optimize")
     if arguments.xla:
         flags.append("--xla")
+    if arguments.stream is not None:
+        flags += ["--stream", arguments.stream]
     return flags

@@ -7,12 +7,14 @@ from codegen.commands.command import Command, Status
 from codegen.commands.counts import add_depth_argument
 from codegen.commands.loading import add_only_argument, add_spec_arguments, load_spec
 from codegen.commands.output import write_stdout
+from codegen.commands.render_options import add_stream_argument
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
     add_spec_arguments(parser)
     add_only_argument(parser)
     add_depth_argument(parser)
+    add_stream_argument(parser, "show how far each layer looks, and the state")
     parser.add_argument("--json", action="store_true", help="print a JSON object")
 
 
@@ -20,7 +22,7 @@ def _run(arguments: Namespace) -> Status:
     from codegen.views.summary import Summary
 
     network = load_spec(arguments.spec, arguments.overrides, arguments.only)
-    summary = Summary(network._graph, arguments.depth)
+    summary = Summary(network._graph, arguments.depth, arguments.stream)
     if arguments.json:
         write_stdout(json.dumps(summary.as_json(), indent=2) + "\n")
     else:

@@ -42,7 +42,11 @@ class MethodText:
 
     @property
     def is_public(self) -> bool:
-        return self.name in METHOD_NAMES
+        return self.name in (*METHOD_NAMES, "initial_state", "finish")
+
+    @property
+    def never_trains(self) -> bool:
+        return self.name in ("search", "initial_state", "step", "finish")
 
 
 @dataclass
@@ -79,13 +83,17 @@ class ModuleBuilder:
         for method in methods:
             grouping.add_method(method)
         own = grouping.functions[graph.root]
-        for function in share(own, dialect.main_method):
+        plain = [function for function in own if not function.is_for_stream]
+        for function in share(plain, dialect.main_method):
             function.name = function.label = _unlike(function.label, own)
             own.append(function)
         self.graph, self.dialect, self.taken = graph, dialect, taken
         self.functions = grouping.functions
         self.sizes = Sizes(graph, taken)
-        self.attributes = dialect.attributes | set(METHOD_NAMES)
+        self.attributes = dialect.attributes | {
+            *METHOD_NAMES,
+            *(f.label for f in own if f.is_for_stream),
+        }
         parts: list[Part] = [*self.functions, *members]
         self.constructors = Constructors(
             self.sizes, parts, self.attributes, dialect.module_tree

@@ -9,10 +9,11 @@ from codegen.diagnostics import printable
 from codegen.ir.nodes import Graph
 
 
-def spec_flags(graph: Graph) -> list[str]:
-    """Each `--set` and `--only`, as a shell takes it, and safe in a comment."""
+def spec_flags(graph: Graph, stream: str | None = None) -> list[str]:
+    """Each `--set`, `--only` and `--stream`, as a shell takes it, and safe in a comment."""
     flags = [("--set", f"{n}={v}") for n, v in sorted(graph.spec.overrides.items())]
     flags += [("--only", part) for part in graph.parts]
+    flags += [("--stream", stream)] if stream else []
     return [printable(shlex.join(flag)) for flag in flags]
 
 

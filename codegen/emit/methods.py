@@ -63,7 +63,8 @@ class Method:
             for place, parameter in enumerate(function.parameters):
                 if parameter.default is not None:
                     parameters[place] += f" = {parameter.default.text()}"
-            parameters = ["*", *parameters] if parameters else []
+            if parameters[function.positional :]:
+                parameters.insert(function.positional, "*")
         returns = function.returns or _result_type(function.results)
         returns = self._dialect.annotation(returns)
         return f"({', '.join(['self', *parameters])}) -> {returns.text()}"

@@ -17,8 +17,10 @@ from codegen.ir.weights import weight_changes
 from codegen.lowering.context import ModelContext
 from codegen.lowering.dialect import Dialect
 from codegen.lowering.entry_points import entry_point, summary
+from codegen.lowering.stream_methods import stream_methods
 from codegen.planning.plan import plan
 from codegen.planning.ranks import lower_ranks
+from codegen.planning.streaming.plan import plan_stream
 from codegen.pycode.library import Library, mentions
 from codegen.pycode.names import AMBIGUOUS, BUILTINS, Globals, normalized
 from codegen.pycode.templating import template
@@ -59,6 +61,7 @@ def render_module(
     dialect: Dialect,
     optimize: bool,
     xla: bool,
+    stream: str | None = None,
     addition: Addition | None = None,
 ) -> str:
     if problems := list(_unfit_input_names(graph)):
@@ -71,6 +74,11 @@ def render_module(
     for program in programs.values():
         lower_ranks(program, dialect.most_axes)
     methods = [entry_point(graph, dialect, model, *item) for item in programs.items()]
+    if stream is not None:
+        streaming = plan_stream(graph, canonical.values, stream)
+        for program in streaming.programs.values():
+            lower_ranks(program, dialect.most_axes)
+        methods += stream_methods(graph, dialect, model, streaming)
     for member in model.members.values():
         member.value = dialect.spell(member.value)
 
@@ -105,7 +113,7 @@ def render_module(
     libraries = {"numpy", *dialect.aliases}  # which the frame imports by itself
     return template((*folders, dialect.name)[0], "module.py.jinja").render(
         spec_name=spec_name(graph),
-        flags=spec_flags(graph),
+        flags=spec_flags(graph, stream),
         description=graph.spec.description,
         imports=[name for name in selection.imports if name not in libraries],
         names=selection.names,

@@ -51,6 +51,7 @@ def find_variants(methods: Iterable[Method], attributes: Names) -> list[Variant]
         variant.by_instance.setdefault(scope, []).append(method)
     _name(variants.values(), attributes)
     order = {name: place for place, name in enumerate(METHOD_NAMES)}
+    order |= {"initial_state": order["start"], "finish": order["after_loop"]}
     return sorted(variants.values(), key=lambda v: order.get(v.name, len(order)))
 
 

@@ -23,7 +23,7 @@ from codegen.running.errors import RunError
 
 def write_call(graph: Graph, weights: Arrays, path: Path, note: str) -> None:
     """`note` becomes the file's doc string."""
-    _check_names(graph)
+    check_names(graph)
     try:
         _write_and_try(graph, weights, path, note)
     except RunError:
@@ -50,7 +50,7 @@ def as_tensors(arrays: Arrays) -> onnx_graphs.Named:
 
 def _write_and_try(graph: Graph, weights: Arrays, path: Path, note: str) -> None:
     _, plain = plain_model(graph, weights)
-    cases = trials(graph, lambda batch: _as_arrays(plain(**batch)))
+    cases = trials(graph, lambda batch: as_arrays(plain(**batch)))
     example, results = cases[0]
     types = {name: node.type for name, node in graph.inputs.items()}
     for name, node in called_outputs(graph).items():
@@ -76,11 +76,11 @@ def _write_and_try(graph: Graph, weights: Arrays, path: Path, note: str) -> None
             compare(found, expected, batch)
 
 
-def _as_arrays(tensors: onnx_graphs.Named) -> Arrays:
+def as_arrays(tensors: onnx_graphs.Named) -> Arrays:
     return {name: x.numpy() for name, x in tensors.items()}
 
 
-def _check_names(graph: Graph) -> None:
+def check_names(graph: Graph) -> None:
     taken = shapes_of({name: node.type for name, node in graph.inputs.items()})
     problems = [
         Diagnostic(

@@ -36,16 +36,16 @@ _FOR_TRACING = replace(DIALECT, may_run_both_sides=lambda *_: True)
 
 
 def plain_model(
-    graph: Graph, weights: Arrays, optimize: bool = True
+    graph: Graph, weights: Arrays, optimize: bool = True, stream: str | None = None
 ) -> tuple[Any, Any]:
     """The generated module as users get it, and its model."""
-    return _loaded(graph, weights, DIALECT, optimize)
+    return _loaded(graph, weights, DIALECT, optimize, stream)
 
 
 def traceable_model(
-    graph: Graph, weights: Arrays, optimize: bool = True
+    graph: Graph, weights: Arrays, optimize: bool = True, stream: str | None = None
 ) -> tuple[Any, Any]:
-    module, model = _loaded(graph, weights, _FOR_TRACING, optimize)
+    module, model = _loaded(graph, weights, _FOR_TRACING, optimize, stream)
     vars(module).update(
         F=SimpleNamespace(**vars(F) | {"scaled_dot_product_attention": _attention}),
         Loop=_Loop,
@@ -62,9 +62,11 @@ def traceable_model(
 
 
 def _loaded(
-    graph: Graph, weights: Arrays, dialect: Dialect, optimize: bool
+    graph: Graph, weights: Arrays, dialect: Dialect, optimize: bool, stream: str | None
 ) -> tuple[Any, Any]:
-    source = render_module(graph, canonical_form(graph), dialect, optimize, xla=False)
+    source = render_module(
+        graph, canonical_form(graph), dialect, optimize, False, stream
+    )
     module = import_source(source, graph)
     model = module.Model().eval().requires_grad_(False)
     for path, weight in model._weights.items():
@@ -192,6 +194,7 @@ class _Loop:
         ]
         last, stacked = self._loop.end([self._lens, *states], list(results.values()))
         self._lens, self._stacked = last[0], {}
+        self._first.next = dict(zip(state.previous, last[1:], strict=True))
         for name, x in zip(results, stacked, strict=True):
             steps = x.flip(0) if self._reverse else x
             self._stacked[name] = fit_axis(steps.transpose(0, 1), self._size)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from codegen.diagnostics import quoted_list
-from codegen.export.formats import KINDS_OF_PARTS
+from codegen.export.formats import KINDS_OF_PARTS, is_file
 from codegen.files import replace_files, replace_folder
 from codegen.ir.interface import called_outputs
 from codegen.ir.nodes import Graph
@@ -22,17 +22,22 @@ from codegen.running.frameworks import require
 from codegen.running.model import running_user_code
 from codegen.weights.formats import File, Warn, WeightFiles
 
-_RASR_FILES = ("encoder", "scorer", "state_initializer", "state_updater")
+_GRAPHS = ("encoder", "scorer", "state_initializer", "state_updater", "step", "finish")
 # A folder with nothing else in it is an earlier export, and may be replaced.
 _OWN_FILES = {
-    *(f"{name}.onnx{end}" for name in _RASR_FILES for end in ("", ".data")),
+    *(f"{name}.onnx{end}" for name in _GRAPHS for end in ("", ".data")),
     *("fingerprint.pb", "saved_model.pb"),
     *("variables.data-00000-of-00001", "variables.index"),
 }
 
 
 def export(
-    network: Network, files: list[File], path: Path, format: str, warn: Warn
+    network: Network,
+    files: list[File],
+    path: Path,
+    format: str,
+    warn: Warn,
+    stream: str | None = None,
 ) -> None:
     """`network` has been cut to `exported_parts`."""
     graph = network._graph
@@ -41,7 +46,7 @@ def export(
     packages = ("torch", "onnxscript", "onnxruntime")
     for package in ("tensorflow",) if format == "savedmodel" else packages:
         require(package, f"the format {format}")
-    _check_destination(path, is_folder=format != "onnx")
+    _check_destination(path, is_folder=not is_file(format, stream))
     if not files and parameters(reach(network._graph.roots)):
         raise RunError("the model has weights: name their file with --weights")
     target = "tensorflow" if format == "savedmodel" else "torch"
@@ -55,7 +60,7 @@ def export(
         running_user_code(graph),
     ):
         draft = Path(folder, place.name)
-        _write(network, weights, draft, format)
+        _write(network, weights, draft, format, stream)
         if draft.is_dir():
             replace_folder(place, draft)
         else:  # the graph comes last, after any file with its weights
@@ -88,12 +93,19 @@ def _check_destination(path: Path, is_folder: bool) -> None:
             raise RunError(f"cannot replace {path}: {file} is no part of an export")
 
 
-def _write(network: Network, weights: Arrays, draft: Path, format: str) -> None:
+def _write(
+    network: Network, weights: Arrays, draft: Path, format: str, stream: str | None
+) -> None:
     note, searches = f"model hash {network.hash}", network._graph.searches
     if format == "savedmodel":
         from codegen.export.saved_model import write_saved_model
 
-        write_saved_model(network, weights, draft)
+        write_saved_model(network, weights, draft, stream)
+    elif stream is not None:
+        from codegen.export.onnx_stream import write_stream
+
+        draft.mkdir()
+        write_stream(network._graph, weights, draft, note, stream)
     elif format == "onnx":
         from codegen.export.onnx_call import write_call
 

@@ -15,8 +15,10 @@ from codegen.building import build_graph
 from codegen.diagnostics import SpecError
 from codegen.dims.pending import Pending
 from codegen.ir.hashing import canonical_form
+from codegen.ir.nodes import Graph
 from codegen.jobs.sweep import Sweep
 from codegen.parts import Parts, borrowed_part, cut
+from codegen.planning.streaming.axis import StreamedAxis
 from codegen.spec import parse_spec, read_spec
 from codegen.spec.flattening import (
     Tree,
@@ -60,14 +62,16 @@ def snapshot(
     target: str,
     xla: bool = False,
     parts: Parts = (),
+    stream: str | None = None,
 ) -> Snapshot:
     """Reads, checks and hashes a spec. A value that a job will compute is a `Pending`."""
-    check_target(target)
+    check_target(target, stream)
     spec = _read(source)
     overridden = with_overrides(spec, params)
     try:
         with borrowed_part(_OWN.sweep.build_graph(overridden), parts) as graph:
             model = canonical_form(graph).digest
+            stream = stream if stream is None else _place_of(graph, stream)
     except SpecError:
         known = {name: value for name, value in params.items() if not is_pending(value)}
         if len(known) == len(params):
@@ -75,7 +79,9 @@ def snapshot(
         # With its own values in the open places, the spec shows its real mistakes.
         cut(build_graph(with_overrides(spec, known)), parts)
         model = _text_digest(_without_descriptions(flatten(spec)), params, parts)
-    return Snapshot(_job_hash(model, target, xla, parts), json.dumps(flatten(spec)))
+    return Snapshot(
+        _job_hash(model, target, xla, parts, stream), json.dumps(flatten(spec))
+    )
 
 
 def hash_of_produced(
@@ -84,10 +90,19 @@ def hash_of_produced(
     target: str,
     xla: bool = False,
     parts: Parts = (),
+    stream: str | None = None,
 ) -> str:
     """The hash of a job whose spec another job has yet to write."""
-    check_target(target)
-    return _job_hash(_text_digest(spec.text, params, parts), target, xla, parts)
+    check_target(target, stream)
+    model = _text_digest(spec.text, params, parts)
+    return _job_hash(model, target, xla, parts, stream)
+
+
+def _place_of(graph: Graph, dim: str) -> str:
+    """The model hash does not know the names of dims."""
+    axis = StreamedAxis(graph, dim)
+    name = axis.inputs[0]
+    return f"{name}:{graph.inputs[name].type.dims.index(axis.dim)}"
 
 
 def export_hash(
@@ -127,7 +142,9 @@ def _plain(value: Any) -> object:
     raise TypeError(f"a spec cannot hold a `{found}`; pass a delayed value in `params`")
 
 
-def _job_hash(model: str, target: str, xla: bool, parts: Parts) -> str:
+def _job_hash(
+    model: str, target: str, xla: bool, parts: Parts, stream: str | None
+) -> str:
     if not isinstance(xla, bool):
         raise TypeError(f"`xla` must be True or False, not {xla!r}")
     text = f"{model} {target}"
@@ -135,6 +152,8 @@ def _job_hash(model: str, target: str, xla: bool, parts: Parts) -> str:
         text += " xla"
     if parts:  # it may have the whole model's hash, but it loads weights otherwise
         text += " only"
+    if stream is not None:
+        text += f" stream {stream}"
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

@@ -9,6 +9,7 @@ from codegen.diagnostics import Mistake
 from codegen.dims import UNKNOWN, Dim, TensorType
 from codegen.layers.kinds import INTEGER, Kind, Slot
 from codegen.layers.rule import Rule
+from codegen.layers.traits import Options
 
 # A variable's name, a tensor's `Slot`, a number, or a class's name followed by its operands.
 Term = str | int | tuple[Any, ...]
@@ -65,6 +66,15 @@ class Mask(Kind):
 
 
 MASK = Mask()
+CAUSAL = ("less_equal", "key", "query")
+
+
+def full_mask(options: Options) -> Term | None:
+    """The `mask` of a self-attention, together with its `causal`."""
+    mask: Term | None = options["mask"]
+    if not options["causal"]:
+        return mask
+    return CAUSAL if mask is None else ("logical_and", CAUSAL, mask)
 
 
 def slots_in(term: Term | None, reader: str = "") -> Iterator[tuple[Slot, str]]:

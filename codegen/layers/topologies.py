@@ -62,6 +62,13 @@ def settle_topology(rule: Rule, scores: TensorType, has_end: bool) -> Dim:
         )
     is_blank_last = settle_blank(rule, classes) == size - 1
     _check_label_score(rule, classes, is_blank_last)
+    if stated is not None and stated.size == size - 1 and not is_blank_last:
+        raise Mistake(
+            f"labels keep their class indices, so those of `{stated.describe()}` need "
+            "the blank after them",
+            hint=f"leave `blank` out, or give the labels all {size} classes",
+            option="blank",
+        )
     if stated is not None:
         return stated if is_blank_last and stated.size == size - 1 else classes
     is_a_label = options["blank"] in (options["end_label"] or ())

@@ -104,9 +104,9 @@ def _limit(op: Op, loop: Region, batch: Dim, prefix_lens: list[Expression]) -> V
 
 
 def _may_shrink(op: Op, batch: Dim) -> bool:
-    """Not under XLA, nor where a branch or an outer loop has a say in which rows count."""
+    """Not under XLA or in a stream, nor where a branch or an outer loop has a say in which rows count."""
     is_free = op.frame is op.context.root and op.frame.counted(batch) is None
-    return is_free and not op.model.fixed_shapes
+    return is_free and not (op.model.fixed_shapes or op.context.program.is_stream)
 
 
 def _room(op: Op, loop: Region, prefix: Sequence[Dim]) -> Expression | None:

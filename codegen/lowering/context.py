@@ -63,6 +63,7 @@ class MethodContext:
         self.training = model.mode or Variable(
             fixed="training", annotation=Name("bool"), default=tree(False)
         )
+        self.stream = Variable(fixed="stream", annotation=Name("Stream"))
         self.root = Frame(sizes={BEAM.path: self.beam_size}, most_axes=model.most_axes)
         self.inner_frames: dict[Region, InnerFrame] = {}
         # Those of building blocks, which are prefixes, and those of single tensors.

@@ -102,7 +102,10 @@ class Cursor:
         return self.lens(dim) if dim.is_dynamic else Value(self.size(dim), (), "int32")
 
     def lens_or_none(self, dim: Dim) -> Expression:
-        return self.lens(dim).code if dim.is_dynamic else NONE
+        return self.lens(dim).code if self._has_padding(dim) else NONE
+
+    def _has_padding(self, dim: Dim) -> bool:
+        return dim.is_dynamic and dim not in self.frame.unpadded
 
     def all_lens(self, dim: Dim, batch: Dim) -> Expression:
         """The lengths of a dynamic dim, or a static one's size for each row."""
@@ -157,7 +160,7 @@ class Cursor:
     ) -> Value:
         """The value with `fill` in the padding of these dims, or of all."""
         for dim in value.dims if dims is None else dims:
-            if not dim.is_dynamic:
+            if not self._has_padding(dim):
                 continue
             lens, axis = self.lens(dim), value.axis_keyword(dim)
             function = "zero_padding" if fill == 0 else "fill_padding"

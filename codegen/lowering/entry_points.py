@@ -17,7 +17,8 @@ from codegen.lowering.statements import Function, Return
 from codegen.lowering.values import Value
 from codegen.lowering.walk import lower_nodes
 from codegen.planning.program import Program
-from codegen.pycode.build import attribute, call, subscript, tree
+from codegen.planning.searches import SEARCH
+from codegen.pycode.build import attribute, call, method, subscript, tree
 from codegen.pycode.tree import Expression, Name
 
 
@@ -26,13 +27,16 @@ def entry_point(
 ) -> Function:
     context = MethodContext(model, program)
     cursor = Cursor(context.root, graph.root, ())
-    parameters = read_inputs(graph, program.nodes, cursor)
+    parameters = read_inputs(graph, program.nodes, cursor, program.chunk)
     if isinstance(context.training, Variable):
-        if program.is_search:
+        if program.is_search or program.is_stream:
             cursor.assign(False, context.training)
         else:
             parameters.append(context.training)
-    if program.is_search:
+    if program.is_stream:
+        parameters.insert(0, context.stream)
+        _begin_chunk(context, cursor)
+    elif program.is_search:
         size = context.beam_size
         cursor.assign(call("check_beam_size", size), size).is_effect = True
         parameters.append(size)
@@ -48,6 +52,15 @@ def entry_point(
     result_type = Name("Loss") if name == "losses" else TENSOR
     returns = subscript(Name("dict"), Name("str"), result_type)
     return Function(graph.root, name, context.root.statements, parameters, [], returns)
+
+
+def _begin_chunk(context: MethodContext, cursor: Cursor) -> None:
+    stream, program = context.stream, context.program
+    stream.state_of = cursor.scope
+    if program.chunk is not None:
+        cursor.assign(method(stream, "begin", cursor.lens(program.chunk)))
+    if program.is_search:
+        cursor.assign(attribute(stream, "beam_size"), context.beam_size)
 
 
 def summary(graph: Graph, program: Program | None) -> str:
@@ -76,7 +89,7 @@ def _outputs(program: Program, cursor: Cursor) -> dict[str, Expression]:
     results: dict[str, Expression] = {}
     for name, node in program.results.items():
         value = cursor.value(node).as_tensor()
-        searched = node.leaves if program.is_search else None
+        searched = node.leaves if node.op is SEARCH else None
         rows = cursor.frame.rows_of(searched.batch if searched else node.type.batch)
         if searched:
             found = _hypotheses(name, value, recorded_types(program, searched), cursor)

@@ -25,6 +25,7 @@ class Frame:
         values: Those of nodes and of their helpers, and the lengths of dims.
         sizes: The padded sizes of dims, by path.
         batches: For the batch of each `if` without `default`, its rows.
+        unpadded: The dynamic dims on which all rows are full.
         state: The state of the innermost loop.
         active: Which rows count: those that have not ended in any loop around, and
             that belong to each branch around.
@@ -35,6 +36,7 @@ class Frame:
     values: dict[Hashable, Value] = field(default_factory=dict)
     sizes: dict[str, Expression] = field(default_factory=dict)
     batches: dict[Dim, Variable] = field(default_factory=dict)
+    unpadded: set[Dim] = field(default_factory=set)
     state: Variable | None = None
     active: Value | None = None
     most_axes: int

@@ -15,8 +15,13 @@ from codegen.pycode.build import NONE, call, infix, method, prefix
 from codegen.pycode.tree import Expression
 
 
-def read_inputs(graph: Graph, nodes: list[Node], cursor: Cursor) -> list[Variable]:
-    """Writes the first statements of a method, and gives its parameters."""
+def read_inputs(
+    graph: Graph, nodes: list[Node], cursor: Cursor, chunk: Dim | None = None
+) -> list[Variable]:
+    """Writes the first statements of a method, and gives its parameters.
+
+    `chunk` is the dim of which a stream takes some frames.
+    """
     used = used_inputs(graph, nodes)
     types = {name: node.type for name, node in sorted(graph.inputs.items())}
     lens_of = {name: lens_names(name, x) for name, x in types.items()}
@@ -35,7 +40,9 @@ def read_inputs(graph: Graph, nodes: list[Node], cursor: Cursor) -> list[Variabl
         code = _checked_lens(dim, {name: given[name] for name in names}, check)
         lens = Value(code, (BATCH,), "int32")
         cursor.set_lens(dim, cursor.define((dim.path, "lens"), lens, shown=False))
-    values = {name: _cleaned(name, types[name], checked[name], cursor) for name in used}
+    values = {
+        name: _cleaned(name, types[name], checked[name], cursor, chunk) for name in used
+    }
     for node in nodes:
         if node.op is INPUT:
             cursor.frame.values[node] = values[node.layer[0]]
@@ -70,7 +77,9 @@ def _checked_lens(
     return method(check, "lengths", name, lens, dim.path)
 
 
-def _cleaned(name: str, x: TensorType, checked: Value, cursor: Cursor) -> Value:
+def _cleaned(
+    name: str, x: TensorType, checked: Value, cursor: Cursor, chunk: Dim | None
+) -> Value:
     """The input in the common layout, without what its padding held."""
 
     def assigned(value: Value, shown: bool) -> Value:
@@ -79,6 +88,8 @@ def _cleaned(name: str, x: TensorType, checked: Value, cursor: Cursor) -> Value:
         return value.then(variable)
 
     value = cursor.masked(checked.transposed(x.layout))
+    if chunk in x.dims:
+        value = value.then(call("never_empty", value))
     if value != checked:
         value = assigned(value, shown=True)
     if x.sparse:

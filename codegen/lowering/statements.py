@@ -197,7 +197,9 @@ class Function:
 
     Attributes:
         label: The name that it would like to have, and `name` the one that it gets.
-        returns: The type of its result. Only a public method of the model has that.
+        returns: The type of its result. Only a method of the model has that.
+        positional: How many of that one's parameters come before its keywords.
+        is_for_stream: Whether it is one of those that `--stream` adds to the model.
     """
 
     scope: Scope
@@ -208,6 +210,8 @@ class Function:
     returns: Expression | None = None
     name: str = ""
     doc: str = ""
+    positional: int = 0
+    is_for_stream: bool = False
 
 
 def walk(statements: Iterable[Statement]) -> Iterator[Statement]:

@@ -40,8 +40,8 @@ def _optimize_loop(
     once = _hoist(loop, inside, enabled or frame_axis(loop) is not None)
     inside = [node for node in inside if loop.holds(node)]
     at_once: dict[Node, str] = {}
-    is_searched = program.is_search and loop.choice is not None
-    if enabled and not is_searched and not _must_keep_its_place(program, loop):
+    is_stepwise = program.is_searched(loop) or program.is_stream
+    if enabled and not is_stepwise and not _must_keep_its_place(program, loop):
         exits = [n for n in program.nodes if n.op is STACK and n.leaves is loop]
         at_once = schedule(loop, inside, {node.inputs[0] for node in exits})
         vectorize(loop, inside, at_once, exits)

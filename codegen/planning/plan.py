@@ -26,7 +26,7 @@ def plan(graph: Graph, values: Values, optimized: bool = True) -> dict[str, Prog
     if graph.searches:
         programs["search"] = search_program(graph, values)
     for program in programs.values():
-        _keep_states_by_row(program)
+        keep_states_by_row(program)
         optimize(program, optimized)
         for loop in searched_loops(program):
             if optimized:
@@ -38,7 +38,7 @@ def plan(graph: Graph, values: Values, optimized: bool = True) -> dict[str, Prog
     return programs
 
 
-def _keep_states_by_row(program: Program) -> None:
+def keep_states_by_row(program: Program) -> None:
     """A `cond` with a state in it becomes a row-wise branch that gets all rows or none."""
     stateful: set[Node] = set()
     for node in program.nodes:

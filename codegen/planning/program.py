@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from codegen.dims import Dim
 from codegen.ir.canonical_order import Values, length_sources, ordered_effects
-from codegen.ir.nodes import BEST, CHOICE, LENGTH, Node, Region, Scope
+from codegen.ir.nodes import BEST, CHOICE, LENGTH, Node, Path, Region, Scope
 from codegen.ir.reachability import inputs_in, places_in, reach, regions_together
 from codegen.ordering import post_order
 from codegen.planning.sameness import inputs_as_copy, make_copy, stand_ins
@@ -34,6 +34,10 @@ class Program:
         prompts: For the serial of each layer with a state that reads a prefix at once:
             what it takes at all of those steps, if it takes anything, and their dim.
         prompted: The loops that those layers are in.
+        resumed: The loops of a stream that go on from the last chunk, each with the most
+            steps that it looks back.
+        chunk: In a stream, the dim of the input's new frames, if it takes any.
+        stream_keys: Under which path each node of a stream keeps its state.
         unread: Nodes that are computed whether or not anything reads them.
     """
 
@@ -41,6 +45,7 @@ class Program:
     results: dict[str, Node]
     regions: list[Region]
     is_search: bool = False
+    is_stream: bool = False
     phases: dict[Node, Phase] = field(default_factory=dict)
     left: dict[Node, list[Dim]] = field(default_factory=dict)
     notes: dict[Node, list[tuple[Scope, str]]] = field(default_factory=dict)
@@ -48,7 +53,13 @@ class Program:
     idle: list[Node] = field(default_factory=list)
     prompts: dict[int, tuple[Node | None, Dim]] = field(default_factory=dict)
     prompted: set[Region] = field(default_factory=set)
+    resumed: dict[Region, int | None] = field(default_factory=dict)
+    chunk: Dim | None = None
+    stream_keys: dict[Node, Path] = field(default_factory=dict)
     unread: set[Node] = field(default_factory=set)
+
+    def is_searched(self, loop: Region) -> bool:
+        return self.is_search and loop.choice is not None
 
     def reorder(self) -> None:
         """Takes in new nodes and drops unused ones. The others keep their order."""

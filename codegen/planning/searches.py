@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from codegen.dims import TensorType
 from codegen.ir.canonical_order import Values
 from codegen.ir.nodes import Graph, Node, Region, internal
@@ -10,17 +12,23 @@ from codegen.planning.lifting import helper_node
 from codegen.planning.program import Program, extract
 
 SEARCH = internal("search", "The hypotheses that beam search finds in a loop.")
-RECORD = internal("record", "Notes its input beside each new label, as `name`.")
+RECORD = replace(
+    internal("record", "Notes its input beside each new label, as `name`."),
+    mixes_rows=True,  # so it stays in its loop
+)
 
 
-def search_program(graph: Graph, values: Values | None = None) -> Program:
+def search_program(
+    graph: Graph, values: Values | None = None, outputs: dict[str, Node] | None = None
+) -> Program:
+    """It also gives `outputs`, which may need no `choice`."""
     results = {name: _search_result(loop) for name, loop in graph.searches.items()}
-    return extract(results, values, is_search=True)
+    return extract(results | (outputs or {}), values, is_search=True)
 
 
 def searched_loops(program: Program) -> list[Region]:
-    nodes = program.results.values() if program.is_search else ()
-    return [node.leaves for node in nodes if node.leaves]
+    nodes = program.results.values()
+    return [node.leaves for node in nodes if node.op is SEARCH and node.leaves]
 
 
 def search_needs(graph: Graph) -> list[Node]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from codegen.dims import TensorType
 from codegen.ir.interface import called_outputs, lens_names
 from codegen.ir.nodes import Graph
 from codegen.running.arrays import Arrays
@@ -34,6 +35,8 @@ def describe_search(graph: Graph, results: Arrays) -> str:
         for key, own in along.items():
             dims = dict.fromkeys(("batch", "beam", "steps", *map(str, own)))
             lines.append(_heading(f"{name}_{key}", results[f"{name}_{key}"], dims))
+            for lens in lens_names(f"{name}_{key}", TensorType(tuple(own))).values():
+                lines.append(f"  {lens}: {results[lens].tolist()}\n")
     return "".join(lines)
 
 

@@ -18,19 +18,32 @@ _RENDERERS = {
 TARGETS = tuple(_RENDERERS)
 # Those whose output `xla` changes.
 XLA_TARGETS = ("tensorflow",)
+STREAM_TARGETS = ("tensorflow", "torch")
 
 
-def check_target(target: str) -> None:
+def check_target(target: str, stream: str | None = None) -> None:
     if target not in TARGETS:
         raise ValueError(
             f"unknown target {target!r}; the targets are {', '.join(TARGETS)}"
         )
+    if stream is not None and not isinstance(stream, str):
+        raise TypeError(f'`stream` must name a dim, as "time" does, not be {stream!r}')
+    if stream is not None and target not in STREAM_TARGETS:
+        raise ValueError(
+            f"the target {target} cannot stream; {' and '.join(STREAM_TARGETS)} can"
+        )
 
 
 def render(
-    graph: Graph, canonical: CanonicalForm, target: str, **settings: bool
+    graph: Graph,
+    canonical: CanonicalForm,
+    target: str,
+    stream: str | None = None,
+    **settings: object,
 ) -> str:
-    check_target(target)
+    check_target(target, stream)
+    if stream is not None:
+        settings["stream"] = stream
     locate_templates()
     source: str = pkgutil.resolve_name(_RENDERERS[target])(graph, canonical, **settings)
     return source

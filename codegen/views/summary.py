@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -21,6 +21,7 @@ from codegen.views.notation import (
     type_text,
     without_indices,
 )
+from codegen.views.streaming import Span, StreamFacts, widest
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Row:
 
     Attributes:
         weights: The number in all its instances. A shared weight counts at its owner.
+        span: How far it looks along a stream; of like instances, the furthest.
         instances: How many like instances it stands for. `children` are the first's.
     """
 
@@ -38,6 +40,7 @@ class Row:
     type: TensorType | None
     weights: int
     notes: tuple[str, ...]
+    span: Span | None
     instances: int = 1
     children: list[Row] = field(default_factory=list)
 
@@ -52,7 +55,10 @@ class Row:
 class Summary:
     """`depth` is the number of levels to show; None shows all."""
 
-    def __init__(self, graph: Graph, depth: int | None = None) -> None:
+    def __init__(
+        self, graph: Graph, depth: int | None = None, stream: str | None = None
+    ) -> None:
+        self._stream = None if stream is None else StreamFacts(graph, stream)
         self._tree = LayerTree(graph)
         self._counts = _weights_by_layer(self._tree)
         self._depth = depth or math.inf
@@ -71,20 +77,27 @@ class Summary:
             for section in SECTIONS
         }
         description = self._tree.graph.spec.description
-        return {"description": description, "weights": self.totals, **sections}
+        stream = {"stream": self._stream.as_json()} if self._stream else {}
+        return {
+            "description": description,
+            "weights": self.totals,
+            **stream,
+            **sections,
+        }
 
     def as_text(self) -> str:
-        table = [("layer", "class", "dims", "weights", "")]
+        spans = ("ahead", "history") if self._stream else ()
+        table = [("layer", "class", "dims", "weights", *spans, "")]
         for section, rows in groupby(self.rows, lambda row: row.layer.section):
-            table.append((section, "", "", "", ""))
+            table.append((section, *[""] * (len(table[0]) - 1)))
             table += self._cells(list(rows), "", 1)
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = [
             "  ".join(
                 [
                     *map(str.ljust, cells[:3], widths),
-                    cells[3].rjust(widths[3]),
-                    cells[4],
+                    *map(str.rjust, cells[3:-1], widths[3:]),
+                    cells[-1],
                 ]
             ).rstrip()
             for cells in table
@@ -92,6 +105,7 @@ class Summary:
         kinds = [f"{n:,} {k}" for k, n in self.totals.items() if n and k != "total"]
         total = f"{self.totals['total']:,} weights"
         lines += ["", f"{total}: {', '.join(kinds)}" if kinds else total]
+        lines += self._stream.lines() if self._stream else []
         description = one_line(self._tree.graph.spec.description)
         return "\n".join([description, ""] * bool(description) + lines) + "\n"
 
@@ -103,7 +117,10 @@ class Summary:
             class_name = children[0].class_name
         elif isinstance(layer.member, Node):
             class_name = class_text(without_activation(layer.member))
-        row = Row(layer, layer.path[-1], class_name, x, weights, self._notes(layer))
+        span = widest([self._span(layer), *(child.span for child in children)])
+        row = Row(
+            layer, layer.path[-1], class_name, x, weights, self._notes(layer), span
+        )
         if layer.kind != "repeat":
             return replace(row, children=children)
         runs = [
@@ -111,6 +128,13 @@ class Summary:
         ]
         inside = runs[0].children if len(runs) == 1 else runs
         return replace(row, instances=len(children), children=inside)
+
+    def _span(self, layer: Layer) -> Span | None:
+        """A loop's or a branch's is that of its results."""
+        spans, member = self._stream.spans if self._stream else {}, layer.member
+        return spans.get(
+            member.layer if isinstance(member, Node) else member.result_path
+        )
 
     def _notes(self, layer: Layer) -> tuple[str, ...]:
         member, notes = layer.member, []
@@ -128,9 +152,10 @@ class Summary:
 
     def _cells(
         self, rows: list[Row], indent: str, depth: int
-    ) -> Iterator[tuple[str, str, str, str, str]]:
+    ) -> Iterator[tuple[str, ...]]:
         for row in rows:
             branch, below = ("└ ", "  ") if row is rows[-1] else ("├ ", "│ ")
+            spans = row.span.texts() if row.span else ("", "")
             yield (
                 indent + branch + row.name,
                 f"{row.instances} × " * (row.instances > 1) + row.class_name,
@@ -140,6 +165,7 @@ class Summary:
                     else ""
                 ),
                 f"{row.weights:,}" if row.weights else "",
+                *(spans if self._stream else ()),
                 ", ".join(row.notes),
             )
             if depth < self._depth:
@@ -158,6 +184,7 @@ class Summary:
             "dtype": x and x.dtype,
             "instances": row.instances,
             "weights": row.weights,
+            **(row.span.as_json() if row.span else {}),
             "notes": list(row.notes),
             "layers": [self._record(child, depth + 1) for child in children],
         }
@@ -167,7 +194,15 @@ def _folded(run: list[Row]) -> Row:
     first, last = run[0], run[-1]
     name = first.name if first is last else f"{first.name}..{last.name}"
     weights = first.weights * len(run)
-    return replace(first, name=name, weights=weights, instances=len(run))
+    return replace(
+        _with_widest_spans(run), name=name, weights=weights, instances=len(run)
+    )
+
+
+def _with_widest_spans(run: Sequence[Row]) -> Row:
+    columns = zip(*(row.children for row in run), strict=True)
+    children = list(map(_with_widest_spans, columns))
+    return replace(run[0], span=widest(row.span for row in run), children=children)
 
 
 def _weights_by_layer(tree: LayerTree) -> Counter[Layer]:

@@ -508,6 +508,7 @@ class State:
         self.previous: dict[str, Tensor] = {}
         self.next: dict[str, Tensor] = {}
         self.constants: dict[str, Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
 
     def __truediv__(self, name: str | int) -> "State":
@@ -928,7 +929,7 @@ def check_beam_size(size: int) -> int:
 
 
 class Tensors:
-    """The few operations that searches are written in."""
+    """The few operations that searches and streams are written in."""
 
     @staticmethod
     def shape(x: Tensor) -> list[int]:
@@ -945,6 +946,10 @@ class Tensors:
     @staticmethod
     def cast(x: Tensor, dtype: str) -> Tensor:
         return x.to(getattr(torch, dtype))
+
+    @staticmethod
+    def tensor(x: typing.Any) -> Tensor:
+        return torch.as_tensor(x)
 
     @staticmethod
     def as_score(x: Tensor) -> Tensor:
@@ -1137,7 +1142,7 @@ class Beam:
 
     def finished(self, found: Hypotheses) -> Hypotheses:
         """With their final scores, and with nothing after their ends."""
-        steps = {}
+        self.hypotheses, steps = found, {}
         for name, x in found.steps.items():
             positions = Tensors.range(Tensors.shape(x)[2], found.lens)
             is_real = positions < found.lens[..., None]  # [batch, beam, steps]
@@ -1242,6 +1247,7 @@ class BeamSearch:
 
     def results(self) -> Hypotheses:
         self._collect()
+        self.first_state.next = self.tensors
         return self.beam.finished(self.found)
 
     def _collect(self) -> None:
@@ -1323,12 +1329,15 @@ def select_rows(cond: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
 
 
 class Loop:
-    """Gives `i, state` for each `i` below `size`, and stacks what the steps hand in."""
+    """Gives `i, state` for each `i` below `size`, and stacks what the steps hand in.
+
+    Afterwards `first_state` has the last values.
+    """
 
     def __init__(
         self, first_state: State, lens: Tensor, size: int, reverse: bool = False
     ) -> None:
-        self.state = first_state
+        self.state = self.first_state = first_state
         self.lens = lens
         self.size = size
         self.reverse = reverse
@@ -1348,6 +1357,7 @@ class Loop:
                 name: select_rows(self.state.running, self.state.next.get(name, x), x)
                 for name, x in tensors.items()
             }
+        self.first_state.next = tensors
 
     def end_step(self, results: dict[str, Tensor]) -> None:
         self.steps.append(results)

@@ -526,6 +526,7 @@ class State:
         self.previous: dict[str, Tensor] = {}
         self.next: dict[str, Tensor] = {}
         self.constants: dict[str, Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
 
     def __truediv__(self, name: str | int) -> "State":
@@ -559,12 +560,15 @@ def select_rows(cond: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
 
 
 class Loop:
-    """Gives `i, state` for each `i` below `size`, and stacks what the steps hand in."""
+    """Gives `i, state` for each `i` below `size`, and stacks what the steps hand in.
+
+    Afterwards `first_state` has the last values.
+    """
 
     def __init__(
         self, first_state: State, lens: Tensor, size: int, reverse: bool = False
     ) -> None:
-        self.state = first_state
+        self.state = self.first_state = first_state
         self.lens = lens
         self.size = size
         self.reverse = reverse
@@ -584,6 +588,7 @@ class Loop:
                 name: select_rows(self.state.running, self.state.next.get(name, x), x)
                 for name, x in tensors.items()
             }
+        self.first_state.next = tensors
 
     def end_step(self, results: dict[str, Tensor]) -> None:
         self.steps.append(results)

@@ -414,6 +414,7 @@ class State:
         self.previous: dict[str, Tensor] = {}
         self.next: dict[str, Tensor] = {}
         self.constants: dict[str, Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
 
     def __truediv__(self, name: str | int) -> "State":
@@ -943,7 +944,7 @@ def unstack_steps(x: Tensor, size: int, axis: int = 1) -> tuple[Tensor, ...]:
 
 
 class Tensors:
-    """The few operations that searches are written in."""
+    """The few operations that searches and streams are written in."""
 
     @staticmethod
     def shape(x: Tensor) -> list[int]:
@@ -960,6 +961,10 @@ class Tensors:
     @staticmethod
     def cast(x: Tensor, dtype: str) -> Tensor:
         return x.to(getattr(torch, dtype))
+
+    @staticmethod
+    def tensor(x: typing.Any) -> Tensor:
+        return torch.as_tensor(x)
 
     @staticmethod
     def as_score(x: Tensor) -> Tensor:
@@ -1188,7 +1193,7 @@ class Beam:
 
     def finished(self, found: Hypotheses) -> Hypotheses:
         """With their final scores, and with nothing after their ends."""
-        steps = {}
+        self.hypotheses, steps = found, {}
         for name, x in found.steps.items():
             positions = Tensors.range(Tensors.shape(x)[2], found.lens)
             is_real = positions < found.lens[..., None]  # [batch, beam, steps]
@@ -1293,6 +1298,7 @@ class BeamSearch:
 
     def results(self) -> Hypotheses:
         self._collect()
+        self.first_state.next = self.tensors
         return self.beam.finished(self.found)
 
     def _collect(self) -> None:
@@ -1339,7 +1345,7 @@ class FrameBeam(Beam):
 
         "/paths" [batch, beam, ending]: their combined score
         "/best" [batch, beam, ending]: the score of the best one
-        "/frames" [batch, beam, ending, steps]: the first frame of each label on that
+        "/starts" [batch, beam, ending, steps]: the first frame of each label on that
 
     After a row's frames comes one more, whose blank is the end label.
     """
@@ -1347,6 +1353,9 @@ class FrameBeam(Beam):
     hypotheses: Hypotheses
     endings = 1
     rounds = 1  # the steps for each frame
+    # In a stream, frames may have come before these, and more may follow.
+    earlier_frames: Tensor | int = 0
+    is_whole = True
 
     def __init__(
         self,
@@ -1372,18 +1381,20 @@ class FrameBeam(Beam):
         return state.prev("/is_new")
 
     def first_tensors(self, first_state: State) -> dict[str, Tensor]:
-        steps, zeros, scores, _ = self.hypotheses
+        steps, lens, scores, _ = self.hypotheses
+        zeros = 0 * lens
         never = Tensors.as_score(zeros) - math.inf
         paths = Tensors.stack([scores] + [never] * (self.endings - 1), -1)
-        return first_state.next | {
+        own = {
             "/key": Tensors.cast(zeros, "int64"),
             "/parent_key": Tensors.cast(zeros - 1, "int64"),
             "/last": zeros - 1,
             "/paths": paths,
             "/best": paths,
-            "/frames": Tensors.stack([steps["labels"]] * self.endings, 2),
+            "/starts": Tensors.stack([steps["labels"]] * self.endings, 2),
             "/is_new": scores > -math.inf,
         }
+        return own | first_state.next
 
     def choose(
         self, scores: Tensor, state: State, label_score: Tensor | None = None
@@ -1407,8 +1418,10 @@ class FrameBeam(Beam):
             scores=totals,
             running=Tensors.broadcast(has_frames, Tensors.shape(totals)),
         )
-        if "frames" in self.hypotheses.steps:  # in the end, all alignments have a blank
-            self.hypotheses.steps["frames"] = slots["/frames"][:, :, 0]
+        if "frames" in self.hypotheses.steps:
+            is_first = Tensors.equal(Tensors.argmax(slots["/best"], -1), 0)
+            first, last = slots["/starts"][:, :, 0], slots["/starts"][:, :, -1]
+            self.hypotheses.steps["frames"] = Tensors.select(is_first, first, last)
         labels = Tensors.where(is_forced, forced, Tensors.at_least(slots["/last"], 0))
         return labels, state.for_step(slots, state.running)
 
@@ -1435,12 +1448,13 @@ class FrameBeam(Beam):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """What the blank adds [batch, beam], and each label: alone, and if it is emitted.
 
-        Outside a row's frames, only the blank is possible.
+        Outside a row's frames only the blank is possible, and the row `waits`.
         """
         classes = scores.shape[-1]
         shape = [*Tensors.shape(self.hypotheses.lens), classes]
         frame, count = self._frame(self.i), self.take(self.max_steps) - 1
         is_real = (frame < count) & (frame + 0 * count >= 0)  # [batch, 1]
+        self.waits = ~is_real
         own = Tensors.where(
             is_real[..., None], Tensors.broadcast(scores, shape), -math.inf
         )
@@ -1451,7 +1465,7 @@ class FrameBeam(Beam):
             if label_score.shape[-1] < classes:  # it lacks the blank
                 label_score = Tensors.concat([label_score, label_score[..., :1]], -1)
             emitted = Tensors.where(is_real[..., None], own + label_score, -math.inf)
-            for end_label in self.end_labels:
+            for end_label in self.end_labels if self.is_whole else ():
                 is_end = Tensors.equal(count, frame)
                 blank = Tensors.where(is_end, label_score[..., end_label], blank)
         labels = Tensors.range(classes, scores)
@@ -1489,9 +1503,9 @@ class FrameBeam(Beam):
         single = self._arriving(slots["/best"], origins, gains)
         route = Tensors.argmax(single, -1)  # [batch, n, ending]
         frames = Tensors.pick(
-            self._by_ending(slots["/frames"]), Tensors.pick_last(origins, route)
+            self._by_ending(slots["/starts"]), Tensors.pick_last(origins, route)
         )
-        now = 0 * lens + self.frame()
+        now = 0 * lens + self.frame() + self.earlier_frames
         by_ending = [
             self._with_last(
                 frames[:, :, ending], now, lens, route[..., ending] >= silent
@@ -1501,7 +1515,7 @@ class FrameBeam(Beam):
         return {
             "/paths": self.combine(self._arriving(slots["/paths"], origins, gains), -1),
             "/best": Tensors.max(single, -1),
-            "/frames": Tensors.stack(by_ending, 2),
+            "/starts": Tensors.stack(by_ending, 2),
         }
 
     def _by_ending(self, x: Tensor) -> Tensor:

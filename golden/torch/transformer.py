@@ -801,6 +801,7 @@ class State:
         self.previous: dict[str, Tensor] = {}
         self.next: dict[str, Tensor] = {}
         self.constants: dict[str, Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
 
     def __truediv__(self, name: str | int) -> "State":
@@ -815,8 +816,9 @@ class State:
         self.next[self.prefix + name] = value
 
     def grow(self, name: str, history: Tensor, position: Tensor | None = None) -> None:
-        """For a history with one more frame, at `position`, on its last axis but one."""
+        """For a history on its last axis but one, whose newest frame is at `position`."""
         self[name] = history
+        self.histories.add(self.prefix + name)
 
     def for_step(self, previous: dict[str, Tensor], running: Tensor) -> "State":
         state = copy.copy(self)
@@ -827,7 +829,7 @@ class State:
 
 
 class Tensors:
-    """The few operations that searches are written in."""
+    """The few operations that searches and streams are written in."""
 
     @staticmethod
     def shape(x: Tensor) -> list[int]:
@@ -844,6 +846,18 @@ class Tensors:
     @staticmethod
     def cast(x: Tensor, dtype: str) -> Tensor:
         return x.to(getattr(torch, dtype))
+
+    @staticmethod
+    def tensor(x: typing.Any) -> Tensor:
+        return torch.as_tensor(x)
+
+    @staticmethod
+    def like(x: Tensor, other: Tensor) -> Tensor:
+        return x.to(other)
+
+    @staticmethod
+    def with_wide_counts(x: Tensor) -> Tensor:
+        return x.long() if x.dtype == torch.int32 else x
 
     @staticmethod
     def as_score(x: Tensor) -> Tensor:
@@ -1036,7 +1050,7 @@ class Beam:
 
     def finished(self, found: Hypotheses) -> Hypotheses:
         """With their final scores, and with nothing after their ends."""
-        steps = {}
+        self.hypotheses, steps = found, {}
         for name, x in found.steps.items():
             positions = Tensors.range(Tensors.shape(x)[2], found.lens)
             is_real = positions < found.lens[..., None]  # [batch, beam, steps]
@@ -1141,6 +1155,7 @@ class BeamSearch:
 
     def results(self) -> Hypotheses:
         self._collect()
+        self.first_state.next = self.tensors
         return self.beam.finished(self.found)
 
     def _collect(self) -> None:
@@ -1547,6 +1562,71 @@ class KeysAndValues(typing.NamedTuple):
     values: Tensor  # [..., kv_heads, time, head]
 
 
+class Stream:
+    """One step of a stream: it reads the last state with `prev`, and writes the `next`.
+
+    `stream / "name"` is the part of one layer. Each tensor starts with the batch axis, and is
+    zero at first. Without a last state, a step only finds the shapes of the first.
+    """
+
+    def __init__(
+        self,
+        state: typing.Mapping[str, Tensor] | None = None,
+        *,
+        is_last: bool = False,
+        beam_size: Tensor | int | None = None,
+    ) -> None:
+        self.previous = None
+        if state is not None:
+            if not isinstance(state, typing.Mapping) or "frames" not in state:
+                raise ValueError("the state must be from `initial_state` or `step`")
+            self.previous = {name: Tensors.tensor(x) for name, x in state.items()}
+            (self.batch_size,) = Tensors.shape(self.previous["frames"])
+            if "beam" in state:
+                _, beam_size = Tensors.shape(self.previous["beam"])
+        self.next: dict[str, Tensor] = {}
+        self.prefix = ""
+        self.is_last = is_last
+        self.beam_size = beam_size
+        self.has_beam = beam_size is not None
+
+    def __truediv__(self, name: str | int) -> "Stream":
+        part = copy.copy(self)
+        part.prefix += f"{name}."
+        return part
+
+    def prev(self, name: str, like: Tensor, shape: list | None = None) -> Tensor:
+        """In the dtype of `like`. At first it has that one's shape, or `shape`."""
+        if self.previous is None:
+            return Tensors.zeros(shape or Tensors.shape(like), like)
+        if self._key(name) not in self.previous:
+            raise ValueError(f"the state lacks {self._key(name)}")
+        return Tensors.like(self.previous[self._key(name)], like)
+
+    def __setitem__(self, name: str, value: Tensor) -> None:
+        self.next[self._key(name)] = Tensors.with_wide_counts(value)
+
+    def _key(self, name: str) -> str:
+        return self.prefix + name.replace("/", "beam.")  # as a search marks its own
+
+    def count(self, name: str, lens: Tensor) -> Tensor:
+        """Adds `lens` to a counter, and gives what that was."""
+        more = Tensors.cast(lens, "int64")
+        before = self.prev(name, more)
+        self[name] = before + more
+        return before
+
+    def zeros(self) -> dict[str, Tensor]:
+        return {
+            name: Tensors.zeros(Tensors.shape(x), x) for name, x in self.next.items()
+        }
+
+
+def folded(stream: Stream, dtype: str) -> Tensor:
+    value = stream.next[f"{stream.prefix}value"]
+    return Tensors.cast(value, dtype) if dtype == "int32" else value
+
+
 class Attention(nn.Module):
     """What self-attention and cross-attention share."""
 
@@ -1683,8 +1763,8 @@ class SelfAttention(Attention):
     def start(self, state: State, shape: list[int], size: int = 0) -> None:
         """Makes a history with room for `size` steps."""
         StepCounter.start(state, shape)
-        state["keys"] = state.new.zeros([*shape, self.kv_heads, size, self.head_dim])
-        state["values"] = state.new.zeros([*shape, self.kv_heads, size, self.value_dim])
+        for name, dim in ("keys", self.head_dim), ("values", self.value_dim):
+            state.grow(name, state.new.zeros([*shape, self.kv_heads, size, dim]))
 
     def step(
         self,

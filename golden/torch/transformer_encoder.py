@@ -933,6 +933,130 @@ class KeysAndValues(typing.NamedTuple):
     values: Tensor  # [..., kv_heads, time, head]
 
 
+class Tensors:
+    """The few operations that searches and streams are written in."""
+
+    @staticmethod
+    def shape(x: Tensor) -> list[int]:
+        return list(x.shape)
+
+    @staticmethod
+    def zeros(shape: list[int], like: Tensor) -> Tensor:
+        return like.new_zeros(shape)
+
+    @staticmethod
+    def cast(x: Tensor, dtype: str) -> Tensor:
+        return x.to(getattr(torch, dtype))
+
+    @staticmethod
+    def tensor(x: typing.Any) -> Tensor:
+        return torch.as_tensor(x)
+
+    @staticmethod
+    def like(x: Tensor, other: Tensor) -> Tensor:
+        return x.to(other)
+
+    @staticmethod
+    def with_wide_counts(x: Tensor) -> Tensor:
+        return x.long() if x.dtype == torch.int32 else x
+
+    @staticmethod
+    def reshape(x: Tensor, shape: list[int]) -> Tensor:
+        return x.reshape(shape)
+
+    @staticmethod
+    def stack(parts: list[Tensor], axis: int) -> Tensor:
+        return torch.stack(parts, axis)
+
+    @staticmethod
+    def where(cond: Tensor, then: Tensor | float, otherwise: Tensor | float) -> Tensor:
+        return torch.where(cond, then, otherwise)
+
+    @staticmethod
+    def padded(x: Tensor, sizes: list[int], in_front: bool = False) -> Tensor:
+        """`x` with zeros, so that the axes after its first two have at least `sizes`."""
+        missing = [max(b - a, 0) for a, b in zip(x.shape[2:], sizes, strict=True)]
+        sides = [(n, 0) if in_front else (0, n) for n in reversed(missing)]
+        return F.pad(x, [n for side in sides for n in side]) if any(missing) else x
+
+    @staticmethod
+    def any(x: Tensor, axis: int) -> Tensor:
+        return x.any(axis)
+
+    @staticmethod
+    def sum(x: Tensor, axis: int) -> Tensor:
+        return x.sum(axis, dtype=x.dtype)
+
+    @staticmethod
+    def max(x: Tensor, axis: int) -> Tensor:
+        return x.amax(axis)
+
+
+class Stream:
+    """One step of a stream: it reads the last state with `prev`, and writes the `next`.
+
+    `stream / "name"` is the part of one layer. Each tensor starts with the batch axis, and is
+    zero at first. Without a last state, a step only finds the shapes of the first.
+    """
+
+    def __init__(
+        self,
+        state: typing.Mapping[str, Tensor] | None = None,
+        *,
+        is_last: bool = False,
+        beam_size: Tensor | int | None = None,
+    ) -> None:
+        self.previous = None
+        if state is not None:
+            if not isinstance(state, typing.Mapping) or "frames" not in state:
+                raise ValueError("the state must be from `initial_state` or `step`")
+            self.previous = {name: Tensors.tensor(x) for name, x in state.items()}
+            (self.batch_size,) = Tensors.shape(self.previous["frames"])
+            if "beam" in state:
+                _, beam_size = Tensors.shape(self.previous["beam"])
+        self.next: dict[str, Tensor] = {}
+        self.prefix = ""
+        self.is_last = is_last
+        self.beam_size = beam_size
+        self.has_beam = beam_size is not None
+
+    def __truediv__(self, name: str | int) -> "Stream":
+        part = copy.copy(self)
+        part.prefix += f"{name}."
+        return part
+
+    def prev(self, name: str, like: Tensor, shape: list | None = None) -> Tensor:
+        """In the dtype of `like`. At first it has that one's shape, or `shape`."""
+        if self.previous is None:
+            return Tensors.zeros(shape or Tensors.shape(like), like)
+        if self._key(name) not in self.previous:
+            raise ValueError(f"the state lacks {self._key(name)}")
+        return Tensors.like(self.previous[self._key(name)], like)
+
+    def __setitem__(self, name: str, value: Tensor) -> None:
+        self.next[self._key(name)] = Tensors.with_wide_counts(value)
+
+    def _key(self, name: str) -> str:
+        return self.prefix + name.replace("/", "beam.")  # as a search marks its own
+
+    def count(self, name: str, lens: Tensor) -> Tensor:
+        """Adds `lens` to a counter, and gives what that was."""
+        more = Tensors.cast(lens, "int64")
+        before = self.prev(name, more)
+        self[name] = before + more
+        return before
+
+    def zeros(self) -> dict[str, Tensor]:
+        return {
+            name: Tensors.zeros(Tensors.shape(x), x) for name, x in self.next.items()
+        }
+
+
+def folded(stream: Stream, dtype: str) -> Tensor:
+    value = stream.next[f"{stream.prefix}value"]
+    return Tensors.cast(value, dtype) if dtype == "int32" else value
+
+
 class Attention(nn.Module):
     """What self-attention and cross-attention share."""
 

@@ -13,10 +13,16 @@ from codegen.commands.spec_files import find_specs, generated_path
 from tests.helpers.command_line import netgen, output_of
 from tests.helpers.paths import GOLDEN, ROOT
 
-FOLDERS = {GOLDEN: "tensorflow", GOLDEN / "torch": "torch"}
+STREAMING = GOLDEN / "streaming"
+FOLDERS = {
+    GOLDEN: "tensorflow",
+    GOLDEN / "torch": "torch",
+    STREAMING: "tensorflow",
+    STREAMING / "torch": "torch",
+}
 SPECS = [spec for folder in FOLDERS for spec in find_specs(folder)]
 each_golden = pytest.mark.parametrize(
-    "spec", SPECS, ids=lambda spec: f"{spec.stem}-{FOLDERS[spec.parent]}"
+    "spec", SPECS, ids=lambda spec: str(spec.relative_to(GOLDEN))
 )
 
 
@@ -32,7 +38,11 @@ def test_golden_is_up_to_date(spec: Path) -> None:
     expected = generated_path(spec).read_text(encoding="utf-8")
     target = FOLDERS[spec.parent]
     update = f"netgen check --update --target {target} {spec.parent}"
-    assert codegen.load(spec).render(target) == expected, f"run: {update}"
+    stream = "time" if STREAMING in spec.parents else None
+    update += f" --stream {stream}" if stream else ""
+    assert (
+        codegen.load(spec).render(target, stream=stream) == expected
+    ), f"run: {update}"
 
 
 @each_golden
@@ -51,7 +61,7 @@ def test_goldens_pass_ruff() -> None:
 def test_no_generated_file_has_lost_its_spec() -> None:
     files = {file for folder in FOLDERS for file in folder.glob("*.py")}
     assert files == set(map(generated_path, SPECS))
-    assert len(SPECS) == len(FOLDERS) * len(find_specs(GOLDEN))
+    assert len(SPECS) == 2 * len([*find_specs(GOLDEN), *find_specs(STREAMING)])
 
 
 def test_check_passes() -> None:

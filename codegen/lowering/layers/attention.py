@@ -7,17 +7,17 @@ from functools import partial
 
 from codegen.dims import Dim
 from codegen.dims.dim import static_dim
-from codegen.layers.attention_mask import DIVISIONS, Term, slots_in
+from codegen.layers.attention_mask import CAUSAL, DIVISIONS, Term, full_mask, slots_in
 from codegen.lowering.arithmetic import applied
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import Member, Setting
 from codegen.lowering.sequences import along
 from codegen.lowering.steps import may_grow, once, own_state, start_state
+from codegen.lowering.streams import is_streamed, own_stream
 from codegen.lowering.values import Value
 from codegen.pycode.build import NONE, call, method, tree
 from codegen.pycode.tree import Atom, Expression, Lambda, Name
 
-_CAUSAL = ("less_equal", "key", "query")
 _BLOCKS = {
     "none": "SelfAttention",
     "relative": "RelativeSelfAttention",
@@ -46,12 +46,19 @@ def self_attention(op: Op) -> Code:
     block = _block(op, _BLOCKS[op.options["position"]], **options)
     if op.node.facts.stepwise:
         return _step(op, block)
-    x, axis, mask = op.x, op.options["axis"], op.options["mask"]
-    if op.options["causal"]:
-        mask = _CAUSAL if mask is None else ("logical_and", _CAUSAL, mask)
+    x, axis, mask = op.x, op.options["axis"], full_mask(op.options)
     outer = x.without(axis, x.dims[-1])
     function = _mask_function(op, mask, partial(_for_sequences, op, outer, axis))
     bias = _score_bias(op)
+    if is_streamed(op):
+        history, ahead = op.options["history"], op.options["ahead"]
+        return call(
+            "attend_in_stream",
+            *(block, own_stream(op), x, op.lens(axis), function),
+            history=None if history is None else Setting(history, "history"),
+            ahead=Setting(ahead, "ahead") if ahead else None,
+            score_bias=bias,
+        )
 
     def attend(rows: Expression, lens: Expression) -> Expression:
         return call(block, rows, lens, *_training(op), mask=function, score_bias=bias)
@@ -142,7 +149,7 @@ def _mask_function(
     """`align` makes a tensor fit the positions, which are [..., query, key]."""
     if mask is None:
         return None
-    if mask == _CAUSAL:
+    if mask == CAUSAL:
         return Name("causal_mask")
     tensors: dict[str, Expression] = {}
     for slot, reader in slots_in(mask):

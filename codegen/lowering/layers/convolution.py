@@ -16,9 +16,9 @@ _OF_BOTH = "out_dim size stride padding axis axes bias weight_init bias_init"
 
 @lowers("conv", options=f"{_OF_BOTH} dilation groups")
 def conv(op: Op, name: str = "Conv") -> Code:
-    block = make_block(op, name, padding=padding(op), **kernel_options(op))
+    block = make_block(op, name, padding=_own_padding(op), **kernel_options(op))
     if not op.node.facts.stepwise:
-        return slide(op, lambda rows: call(block, rows))
+        return slide(op, lambda rows: call(block, rows, padding=_other_padding(op)))
     x = step_input(op)
     start_state(op, block, x.dims[:-1])
     return method(block, "step", x, own_state(op))
@@ -26,8 +26,18 @@ def conv(op: Op, name: str = "Conv") -> Code:
 
 @lowers("transposed_conv", options=_OF_BOTH)
 def transposed_conv(op: Op) -> Code:
-    block = make_block(op, "TransposedConv", padding=padding(op))
-    return slide(op, lambda rows: call(block, rows))
+    block = make_block(op, "TransposedConv", padding=_own_padding(op))
+    return slide(op, lambda rows: call(block, rows, padding=_other_padding(op)))
+
+
+def _own_padding(op: Op) -> Expression | None:
+    is_streamed = "whole_padding" in op.options
+    return _each(op, "whole_padding" if is_streamed else "padding", unless=(0, 0))
+
+
+def _other_padding(op: Op) -> Expression | None:
+    """A stream's frames bring their padding with them."""
+    return _each(op, "padding") if "whole_padding" in op.options else None
 
 
 def padding(op: Op) -> Expression | None:

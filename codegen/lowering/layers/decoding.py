@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import Variable
+from codegen.lowering.streams import is_streamed, own_stream
 from codegen.lowering.values import Value
 from codegen.pycode.build import call
 
@@ -15,9 +18,10 @@ def ctc_greedy_decode(op: Op) -> Code:
     labels = op.variable(op.path, op.dims)
     lens = Variable([(*dim.path.split("."), "lens")])
     frames = op.all_lens(time, batch)
-    op.assign(
-        call("ctc_best_path", op.x, frames, blank=op.option("blank")), labels, lens
-    )
+    function = partial(call, "ctc_best_path")
+    if is_streamed(op):
+        function = partial(call, "continued_best_path", own_stream(op))
+    op.assign(function(op.x, frames, blank=op.option("blank")), labels, lens)
     op.set_lens(dim, Value(lens, (batch,), "int32"))
     op.set_size(dim, call("size_of", labels, 1))
     return labels

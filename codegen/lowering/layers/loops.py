@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from codegen.dims import BEAM, Dim
 from codegen.ir.nodes import PREV, STACK, Node, Region
 from codegen.lowering.beams import start_beam, step_limit
 from codegen.lowering.cursor import cursor_for, inside
 from codegen.lowering.frames import LoopFrame, SearchFrame
 from codegen.lowering.op import Code, Op, lowers
-from codegen.lowering.references import COUNT, TENSOR, Variable
+from codegen.lowering.references import COUNT, TENSOR, Setting, Variable
 from codegen.lowering.statements import Loop, Return
 from codegen.lowering.steps import before_loop, prompt_of, state_dims, state_key
+from codegen.lowering.streams import own_stream
 from codegen.lowering.values import Value, dtype_code
 from codegen.pycode.build import attribute, call, method, several, subscript, tree
 from codegen.pycode.tree import Call, Expression, Name
@@ -36,7 +40,7 @@ def open_loop(op: Op) -> None:
 
 def _step_frame(op: Op, loop: Region) -> LoopFrame:
     outer, path = op.frame, loop.scope.path
-    is_searched = op.context.program.is_search and loop.choice is not None
+    is_searched = op.context.program.is_searched(loop)
     has_beam = is_searched or outer.has_beam
     names = [("first_state",), (*path, "first_state")]
     frame = (SearchFrame if is_searched else LoopFrame)(
@@ -103,6 +107,27 @@ def add_loop(frame: LoopFrame, run: Call, result: object, returns: Expression) -
     return cursor.add(loop)
 
 
+@contextmanager
+def resuming(op: Op, frame: LoopFrame, kind: str, given: object) -> Iterator[None]:
+    """Around `add_loop`: in a stream, has the loop go on from the last chunk.
+
+    `given` is the beam of a search, or the lengths of another loop.
+    """
+    loop, resumed = frame.region, op.context.program.resumed
+    if loop not in resumed:
+        yield
+        return
+    cursor = cursor_for(loop, frame.parent)
+    both = own_stream(op, loop.control), frame.first_state
+    history = Setting(resumed[loop], "history") if resumed[loop] else None
+    resume = cursor.assign(call(f"resume_{kind}", *both, given, history=history))
+    resume.after, frame.starts = frame.starts, [resume]
+    yield
+    statement, beam = frame.parent.statements[-1], [given] * (kind == "search")
+    suspend = cursor.assign(call(f"suspend_{kind}", *both, *beam, history=history))
+    suspend.after, statement.is_effect = [statement], True
+
+
 @lowers("stack")
 def stack(op: Op) -> Code:
     loop = op.node.leaves
@@ -163,7 +188,8 @@ def _run_loop(op: Op, frame: LoopFrame, names: dict[Node, str]) -> Variable:
         targets.append(Variable([(*path, "lens")]))
         cursor.set_lens(loop.dim, Value(targets[1], (loop.batch,), "int32"))
     assert frame.state is not None
-    statement = add_loop(frame, run, results, _BY_NAME)
+    with resuming(op, frame, "loop", run.arguments[1]):
+        statement = add_loop(frame, run, results, _BY_NAME)
     statement.binds, statement.targets = [frame.step, frame.state], targets
     statement.stacked = results
     statement.dtypes = tree({key: dtype_code(n.type.dtype) for n, key in names.items()})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.steps import counting, own_state, start_state
+from codegen.lowering.streams import is_streamed, own_stream
 from codegen.lowering.values import Value
 from codegen.pycode.build import call, infix, method
 from codegen.pycode.tree import Expression, Name
@@ -35,6 +36,9 @@ def _positions(op: Op) -> Value:
         dims = tuple(dim for dim in op.dims if dim.kind in ("batch", "beam"))
         start_state(op, Name("StepCounter"), dims, resume=counting)
         code = method(Name("StepCounter"), "step", own_state(op))
+    elif is_streamed(op):
+        dims = op.dims[0], axis
+        code = call("frame_positions", own_stream(op), op.lens(axis), op.size(axis))
     elif axis.is_static:
         dims, code = (axis,), call("range", op.size(axis))
     else:

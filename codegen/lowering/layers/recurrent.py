@@ -6,6 +6,7 @@ from codegen.layers.recurrent import LSTM_EXTENSIONS
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.sequences import along
 from codegen.lowering.steps import own_state, start_state, step_input
+from codegen.lowering.streams import is_streamed, own_stream
 from codegen.pycode.build import call, method
 from codegen.pycode.tree import Expression, Name
 
@@ -53,6 +54,9 @@ def _recurrent(op: Op, name: str, **options: Expression) -> Code:
     if op.node.facts.stepwise:
         start_state(op, block, x.dims[:-1], training=training)
         return method(block, "step", x, own_state(op), training=training)
+    if is_streamed(op):
+        given = block, own_stream(op), call("new_state"), x, op.lens(axis)
+        return call("recur_in_stream", *given)
     reverse = op.options["direction"] == -1 or None
 
     def run(rows: Expression, lens: Expression) -> Expression:

@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 from codegen.lowering.frames import SearchFrame
-from codegen.lowering.layers.loops import STATE, add_loop, state_variable, write_states
+from codegen.lowering.layers.loops import (
+    STATE,
+    add_loop,
+    resuming,
+    state_variable,
+    write_states,
+)
 from codegen.lowering.layers.unstacking import unstack
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import TENSOR, Variable
@@ -137,8 +143,13 @@ def search(op: Op) -> Code:
     assert isinstance(frame, SearchFrame)
     write_states(op, loop)
     hypotheses = Variable([loop.scope.path], Name("Hypotheses"))
-    run = call("beam_search", frame.first_state, frame.new_beam)
-    statement = add_loop(frame, run, frame.state, STATE)
+    beam = frame.new_beam
+    if loop in op.context.program.resumed:
+        beam = Variable([(*loop.scope.path, "beam")], frame.beam.annotation)
+        op.assign(frame.new_beam, beam)
+    run = call("beam_search", frame.first_state, beam)
+    with resuming(op, frame, "search", beam):
+        statement = add_loop(frame, run, frame.state, STATE)
     statement.binds = [frame.step, frame.given_state, frame.beam]
     statement.targets, statement.shrinks = [hypotheses], frame.shrinks
     return hypotheses

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import Setting
+from codegen.lowering.streams import is_streamed, own_stream
 from codegen.lowering.values import Value, dtype_code
 from codegen.pycode.build import call
 
@@ -21,6 +22,9 @@ def size(op: Op) -> Code:
 @lowers("range", options="dim")
 def positions(op: Op) -> Code:
     dim = op.options["dim"]
+    if is_streamed(op):
+        code = call("frame_positions", own_stream(op), op.lens(dim), op.size(dim))
+        return Value(code, op.dims, "int64").cast("int32")
     return Value(call("range", op.size(dim)), (dim,), "int32")
 
 

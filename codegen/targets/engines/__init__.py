@@ -39,7 +39,9 @@ class Engine:
             write=lambda inputs, names: self._steps(graph, inputs, names),
         )
         dialect = replace(DIALECT, hooks=DIALECT.hooks | _CALLBACKS)
-        return render_module(graph, canonical, dialect, optimize, False, addition)
+        return render_module(
+            graph, canonical, dialect, optimize, False, addition=addition
+        )
 
     def _steps(
         self, graph: Graph, inputs: dict[str, list[str]], names: frozenset[str]

@@ -35,6 +35,10 @@ DIALECT = Dialect(
 
 
 def render(
-    graph: Graph, canonical: CanonicalForm, optimize: bool = True, xla: bool = False
+    graph: Graph,
+    canonical: CanonicalForm,
+    optimize: bool = True,
+    xla: bool = False,
+    stream: str | None = None,
 ) -> str:
-    return render_module(graph, canonical, DIALECT, optimize, xla)
+    return render_module(graph, canonical, DIALECT, optimize, xla, stream)

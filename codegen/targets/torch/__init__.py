@@ -41,7 +41,11 @@ DIALECT = Dialect(
 
 
 def render(
-    graph: Graph, canonical: CanonicalForm, optimize: bool = True, xla: bool = False
+    graph: Graph,
+    canonical: CanonicalForm,
+    optimize: bool = True,
+    xla: bool = False,
+    stream: str | None = None,
 ) -> str:
     """`xla` changes nothing."""
-    return render_module(graph, canonical, DIALECT, optimize, xla=False)
+    return render_module(graph, canonical, DIALECT, optimize, False, stream)

@@ -103,7 +103,7 @@ class Beam:
 
     def finished(self, found: Hypotheses) -> Hypotheses:
         """With their final scores, and with nothing after their ends."""
-        steps = {}
+        self.hypotheses, steps = found, {}
         for name, x in found.steps.items():
             positions = Tensors.range(Tensors.shape(x)[2], found.lens)
             is_real = positions < found.lens[..., None]  # [batch, beam, steps]

@@ -30,10 +30,13 @@ class MonotonicBeam(FrameBeam):
             repeat = Tensors.where(grew, never, Tensors.pick(again[..., 0], sources))
             is_same = Tensors.equal(labels, Tensors.pick(slots["/last"], parents))
             after_label = Tensors.where(is_same, never, gain)
+        # While a row waits, each alignment keeps its ending.
+        repeat = Tensors.where(self.waits, stay, repeat)
+        blank_after_label = Tensors.where(self.waits, never, stay)
         origins = Tensors.stack(
             [2 * sources, 2 * sources + 1, 2 * parents, 2 * parents + 1], -1
         )
-        to_blank = Tensors.stack([stay, stay, never, never], -1)
+        to_blank = Tensors.stack([stay, blank_after_label, never, never], -1)
         to_label = Tensors.stack([never, repeat, gain, after_label], -1)
         gains = Tensors.stack([to_blank, to_label], 2)
 

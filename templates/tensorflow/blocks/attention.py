@@ -171,8 +171,8 @@ class SelfAttention(Attention):
     def start(self, state: State, shape: list[Size], size: Size = 0) -> None:
         """Makes a history with room for `size` steps."""
         StepCounter.start(state, shape)
-        state["keys"] = tf.zeros([*shape, self.kv_heads, 1, size, self.head_dim])
-        state["values"] = tf.zeros([*shape, self.kv_heads, 1, size, self.value_dim])
+        for name, dim in ("keys", self.head_dim), ("values", self.value_dim):
+            state.grow(name, tf.zeros([*shape, self.kv_heads, 1, size, dim]))
 
     def step(
         self,
@@ -213,6 +213,18 @@ class SelfAttention(Attention):
         """x [..., time, in], at `positions` [..., time]"""
         keys, values = self._keys_and_values(x)
         return KeysAndValues(self._placed(keys, positions), values)
+
+    def attend(
+        self,
+        x: tf.Tensor,
+        positions: tf.Tensor,
+        memory: KeysAndValues,
+        visible: tf.Tensor,
+        bias: tf.Tensor | None,
+    ) -> tf.Tensor:
+        """Outside training, for frames that are the last of the `memory`."""
+        query = self._placed(self._queries(x), positions)
+        return self._attend(query, memory, visible, False, True, bias)
 
     def _placed(self, heads: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         """Queries or keys, with what they owe to their positions."""

@@ -48,7 +48,12 @@ class Conv(tf.Module):
         self.weight = init.weight("weight", shape, weight_init)
         self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
 
-    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+    def __call__(
+        self, x: tf.Tensor, padding: list[tuple[int, int]] | None = None
+    ) -> tf.Tensor:
+        """With another `padding` than its own, each axis must have room for a window."""
+        if padding:
+            return self._padded_convolution(x, padding, [])
         # Kernels fail on an axis that is shorter than a window, so each gets spare ones.
         paddings = []
         crops = []
@@ -156,14 +161,16 @@ class TransposedConv(tf.Module):
         self.weight = init.weight("weight", [*size, in_dim, out_dim], weight_init)
         self.bias = init.weight("bias", [out_dim], bias_init) if bias else None
 
-    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+    def __call__(
+        self, x: tf.Tensor, padding: list[tuple[int, int]] | None = None
+    ) -> tf.Tensor:
         # No axis may be empty, so each gets a spare frame.
         x = tf.pad(x, [(0, 0), *[(0, 1)] * len(self.stride), (0, 0)])
         batch, *lengths, _ = tensor_shape(x)
         *size, _, out_dim = self.weight.shape
         upsampled = []
         crops = []
-        for i, (left, right) in enumerate(self.padding):
+        for i, (left, right) in enumerate(padding or self.padding):
             overlap = max(size[i] - self.stride[i], 0)
             upsampled.append(lengths[i] * self.stride[i] + overlap)
             crops.append(slice(left, -right - self.stride[i]))

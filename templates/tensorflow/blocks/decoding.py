@@ -6,12 +6,16 @@ import tensorflow as tf
 
 
 def ctc_best_path(
-    x: tf.Tensor, lens: tf.Tensor, blank: int
+    x: tf.Tensor, lens: tf.Tensor, blank: int, before: tf.Tensor | None = None
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """x [batch, time, classes] -> labels [batch, time], and how many each row has"""
+    """x [batch, time, classes] -> labels [batch, time], and how many each row has
+
+    `before` [batch, 1] is the best class of a frame before these.
+    """
     best = tf.argmax(x, axis=-1, output_type=tf.int32)
     rows, frames = tf.unstack(tf.shape(best))
-    previous = tf.pad(best, [[0, 0], [1, 0]], constant_values=blank)[:, :-1]
+    first = tf.fill([rows, 1], blank) if before is None else before
+    previous = tf.concat([first, best], axis=1)[:, :-1]
     is_new = tf.not_equal(best, blank) & tf.not_equal(best, previous)
     kept = tf.cast(is_new & (tf.range(frames) < lens[:, None]), tf.int32)
     # Each frame adds its label, or zero, to the first free place in its row.

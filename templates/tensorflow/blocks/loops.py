@@ -56,7 +56,10 @@ def run_loop(
     dtypes: dict[str, tf.DType],
     reverse: bool = False,
 ) -> dict[str, tf.Tensor]:
-    """Calls `step(i, state)` for each `i` below `size`, and stacks what it returns."""
+    """Calls `step(i, state)` for each `i` below `size`, and stacks what it returns.
+
+    Afterwards `first_state` has the last values.
+    """
     steps = StackedSteps(size, dtypes)
 
     def goes_on(taken: tf.Tensor, tensors: dict, arrays: dict) -> tf.Tensor:
@@ -69,7 +72,9 @@ def run_loop(
         return taken + 1, advance_state(state), arrays
 
     start = (tf.constant(0), first_state.next, steps.empty)
-    *_, arrays = tf.while_loop(goes_on, body, start, maximum_iterations=steps.count)
+    _, first_state.next, arrays = tf.while_loop(
+        goes_on, body, start, maximum_iterations=steps.count
+    )
     return steps.stack(arrays)
 
 
@@ -110,6 +115,19 @@ def advance_state(state: State) -> dict[str, tf.Tensor]:
         new = select_rows(state.running, state.next.get(name, old), old)
         tensors[name] = tf.ensure_shape(new, old.shape)
     return tensors
+
+
+def run_steps(
+    step: typing.Callable, state: State, x: tf.Tensor, lens: tf.Tensor
+) -> tf.Tensor:
+    """Stacks `step(frame, state)` along axis 1."""
+    size = tensor_shape(x)[1]
+    frames = unstack_steps(x, size)
+
+    def one_step(i: tf.Tensor, now: State) -> dict[str, tf.Tensor]:
+        return {"y": step(frames.read(i), now)}
+
+    return run_loop(one_step, state, lens, size, {"y": x.dtype})["y"]
 
 
 def check_long_enough(

@@ -53,7 +53,9 @@ def beam_search(
     """
     if by_row is None or tf.__internal__.get_enclosing_xla_context():
         start = (tf.constant(0), beam.hypotheses, beam.first_tensors(first_state))
-        _, found, _ = search_while(tf.reduce_any, step, beam, start, by_row or [])
+        _, found, first_state.next = search_while(
+            tf.reduce_any, step, beam, start, by_row or []
+        )
     else:
         found = search_dropping_rows(step, first_state, beam, by_row)
     return beam.finished(found)

@@ -20,6 +20,7 @@ class State:
     ) -> None:
         self.previous = previous or {}
         self.next: dict[str, tf.Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
         self.running = running  # true for the rows that have not ended
 
@@ -37,8 +38,9 @@ class State:
     def grow(
         self, name: str, history: tf.Tensor, position: tf.Tensor | None = None
     ) -> None:
-        """For a history with one more frame, at `position`, on its last axis but one."""
+        """For a history on its last axis but one, whose newest frame is at `position`."""
         self[name] = history
+        self.histories.add(self.prefix + name)
 
     def for_step(self, previous: dict[str, tf.Tensor], running: tf.Tensor) -> State:
         state = State(previous, running)

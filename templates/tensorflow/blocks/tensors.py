@@ -14,7 +14,7 @@ Tensor: typing.TypeAlias = tf.Tensor
 
 
 class Tensors:
-    """The few operations that searches are written in."""
+    """The few operations that searches and streams are written in."""
 
     @staticmethod
     def shape(x: Tensor) -> list[Size]:
@@ -37,6 +37,18 @@ class Tensors:
         return tf.cast(x, dtype)
 
     @staticmethod
+    def tensor(x: typing.Any) -> Tensor:
+        return tf.convert_to_tensor(x)
+
+    @staticmethod
+    def like(x: Tensor, other: Tensor) -> Tensor:
+        return tf.cast(x, other.dtype)
+
+    @staticmethod
+    def with_wide_counts(x: Tensor) -> Tensor:
+        return tf.cast(x, tf.int64) if x.dtype == tf.int32 else x
+
+    @staticmethod
     def as_score(x: Tensor) -> Tensor:
         return tf.cast(x, tf.float32)
 
@@ -55,6 +67,16 @@ class Tensors:
     @staticmethod
     def swap_last_axes(x: Tensor) -> Tensor:
         return tf.linalg.matrix_transpose(x)
+
+    @staticmethod
+    def move_axis(x: Tensor, source: int, destination: int) -> Tensor:
+        order = list(range(x.shape.rank))
+        order.insert(destination % x.shape.rank, order.pop(source))
+        return x if order == sorted(order) else tf.transpose(x, order)
+
+    @staticmethod
+    def flip(x: Tensor, axis: int) -> Tensor:
+        return tf.reverse(x, [axis])
 
     @staticmethod
     def concat(parts: list[Tensor], axis: int) -> Tensor:
@@ -91,6 +113,16 @@ class Tensors:
     @staticmethod
     def at_least(x: Tensor | float, least: Tensor | float) -> Tensor:
         return tf.maximum(x, least)
+
+    @staticmethod
+    def clip(x: Tensor, least: Size, most: Size) -> Tensor:
+        return tf.minimum(tf.maximum(x, least), most)
+
+    @staticmethod
+    def filled(is_kept: Tensor, x: Tensor, value: float) -> Tensor:
+        """`is_kept` has the leading axes of `x`."""
+        filling = tf.constant(bool(value) if x.dtype == tf.bool else value, x.dtype)
+        return Tensors.select(is_kept, x, tf.fill(tensor_shape(x), filling))
 
     @staticmethod
     def take(x: Tensor, rows: Tensor) -> Tensor:

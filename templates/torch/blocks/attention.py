@@ -159,8 +159,8 @@ class SelfAttention(Attention):
     def start(self, state: State, shape: list[int], size: int = 0) -> None:
         """Makes a history with room for `size` steps."""
         StepCounter.start(state, shape)
-        state["keys"] = state.new.zeros([*shape, self.kv_heads, size, self.head_dim])
-        state["values"] = state.new.zeros([*shape, self.kv_heads, size, self.value_dim])
+        for name, dim in ("keys", self.head_dim), ("values", self.value_dim):
+            state.grow(name, state.new.zeros([*shape, self.kv_heads, size, dim]))
 
     def step(
         self,
@@ -202,6 +202,18 @@ class SelfAttention(Attention):
         """x [..., time, in], at `positions` [..., time]"""
         keys, values = self._keys_and_values(x)
         return KeysAndValues(self._placed(keys, positions), values)
+
+    def attend(
+        self,
+        x: Tensor,
+        positions: Tensor,
+        memory: KeysAndValues,
+        visible: Tensor,
+        bias: Tensor | None,
+    ) -> Tensor:
+        """Outside training, for frames that are the last of the `memory`."""
+        query = self._placed(self._queries(x), positions)
+        return self._attend_to_some(query, memory, visible, False, bias)
 
     def _placed(self, heads: Tensor, positions: Tensor) -> Tensor:
         """Queries or keys, with what they owe to their positions."""

@@ -13,12 +13,15 @@ from codegen.templates.torch.blocks.tracing import has_values
 
 
 class Loop:
-    """Gives `i, state` for each `i` below `size`, and stacks what the steps hand in."""
+    """Gives `i, state` for each `i` below `size`, and stacks what the steps hand in.
+
+    Afterwards `first_state` has the last values.
+    """
 
     def __init__(
         self, first_state: State, lens: Tensor, size: int, reverse: bool = False
     ) -> None:
-        self.state = first_state
+        self.state = self.first_state = first_state
         self.lens = lens
         self.size = size
         self.reverse = reverse
@@ -38,6 +41,7 @@ class Loop:
                 name: select_rows(self.state.running, self.state.next.get(name, x), x)
                 for name, x in tensors.items()
             }
+        self.first_state.next = tensors
 
     def end_step(self, results: dict[str, Tensor]) -> None:
         self.steps.append(results)
@@ -70,6 +74,15 @@ class EndingLoop(Loop):
 
     def _is_over(self) -> bool:
         return has_values(self.lens) and not (self.i + 1 < self.lens).any()
+
+
+def run_steps(step: typing.Callable, state: State, x: Tensor, lens: Tensor) -> Tensor:
+    """Stacks `step(frame, state)` along axis 1."""
+    frames = unstack_steps(x, x.shape[1])
+    loop = Loop(state, lens, x.shape[1])
+    for i, now in loop:
+        loop.end_step({"y": step(frames[i], now)})
+    return loop.results()["y"]
 
 
 def check_long_enough(x: Tensor, valid: Tensor, layer: str, dim: str) -> Tensor:

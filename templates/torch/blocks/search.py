@@ -79,6 +79,7 @@ class BeamSearch:
 
     def results(self) -> Hypotheses:
         self._collect()
+        self.first_state.next = self.tensors
         return self.beam.finished(self.found)
 
     def _collect(self) -> None:

@@ -20,6 +20,7 @@ class State:
         self.previous: dict[str, Tensor] = {}
         self.next: dict[str, Tensor] = {}
         self.constants: dict[str, Tensor] = {}
+        self.histories: set[str] = set()
         self.prefix = ""
 
     def __truediv__(self, name: str | int) -> "State":
@@ -34,8 +35,9 @@ class State:
         self.next[self.prefix + name] = value
 
     def grow(self, name: str, history: Tensor, position: Tensor | None = None) -> None:
-        """For a history with one more frame, at `position`, on its last axis but one."""
+        """For a history on its last axis but one, whose newest frame is at `position`."""
         self[name] = history
+        self.histories.add(self.prefix + name)
 
     def keep(self, name: str, value: Tensor) -> None:
         """For a tensor that all rows and all steps share."""

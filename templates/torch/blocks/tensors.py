@@ -11,7 +11,7 @@ from codegen.templates.torch.blocks.state import State
 
 
 class Tensors:
-    """The few operations that searches are written in."""
+    """The few operations that searches and streams are written in."""
 
     @staticmethod
     def shape(x: Tensor) -> list[int]:
@@ -34,6 +34,18 @@ class Tensors:
         return x.to(getattr(torch, dtype))
 
     @staticmethod
+    def tensor(x: typing.Any) -> Tensor:
+        return torch.as_tensor(x)
+
+    @staticmethod
+    def like(x: Tensor, other: Tensor) -> Tensor:
+        return x.to(other)
+
+    @staticmethod
+    def with_wide_counts(x: Tensor) -> Tensor:
+        return x.long() if x.dtype == torch.int32 else x
+
+    @staticmethod
     def as_score(x: Tensor) -> Tensor:
         return widened(x)
 
@@ -52,6 +64,14 @@ class Tensors:
     @staticmethod
     def swap_last_axes(x: Tensor) -> Tensor:
         return x.transpose(-2, -1)
+
+    @staticmethod
+    def move_axis(x: Tensor, source: int, destination: int) -> Tensor:
+        return x.movedim(source, destination)
+
+    @staticmethod
+    def flip(x: Tensor, axis: int) -> Tensor:
+        return x.flip(axis)
 
     @staticmethod
     def concat(parts: list[Tensor], axis: int) -> Tensor:
@@ -78,6 +98,16 @@ class Tensors:
     @staticmethod
     def at_least(x: Tensor | float, least: float) -> typing.Any:
         return x.clamp(min=least) if isinstance(x, Tensor) else max(x, least)
+
+    @staticmethod
+    def clip(x: Tensor, least: int, most: int) -> Tensor:
+        return x.long().clamp(least, most)
+
+    @staticmethod
+    def filled(is_kept: Tensor, x: Tensor, value: float) -> Tensor:
+        """`is_kept` has the leading axes of `x`."""
+        ones = [1] * (x.ndim - is_kept.ndim)
+        return x.masked_fill(~is_kept.reshape([*is_kept.shape, *ones]), value)
 
     @staticmethod
     def take(x: Tensor, rows: Tensor) -> Tensor:

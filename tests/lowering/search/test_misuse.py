@@ -29,7 +29,7 @@ CASES = {
     CTC + "end_label: 4": "has no label 4",
     CTC + "end_label: 3, label_score: lm": "has no entry",
     CTC + "blank: 4": "blank",
-    CTC + "blank: 0": "but the scores are for",
+    CTC + "blank: 0": "need the blank after them",
     CTC + "label_score: x": "an entry for each",
     CTC + "max_labels_per_frame: 2": "needs `topology: transducer`",
     CTC + "merge: mean": "`sum`, `max`",
@@ -94,3 +94,11 @@ def test_misuse_around_the_loop(old, new, words):
 def test_the_net_dict_refuses_what_it_lacks(spec):
     with pytest.raises(codegen.SpecError, match="the RETURNN target has no"):
         load_text(spec).render("returnn")
+
+
+def test_two_end_labels_earn_a_warning():
+    options = (
+        PREFIX % "x, label=prev:output, end_label=1" + ", end_label: 0, max_steps: 3"
+    )
+    messages = [warning.message for warning in load_text(SPEC % options).warnings]
+    assert any("another `end_label`" in message for message in messages)

@@ -24,7 +24,7 @@ network:
   decoder:
     class: rec
     axis: label_time
-    search_outputs: {weights: weights, after: after}
+    search_outputs: {weights: weights, after: after, all: x, one: 1.5}
     network:
       embed: {class: embedding, from: prev:output, out_dim: model}
       context: {class: cross_attention, from: embed, memory: embedded, heads: 2}
@@ -81,13 +81,17 @@ def test_a_second_pass_is_a_search_from_the_best_of_the_first(target, mode):
         found["decoder_weights"][:, 0], forced["weights"], atol=1e-5
     )
     np.testing.assert_array_equal(found["decoder_weights_lens"], LENS)
+    np.testing.assert_array_equal(found["decoder_all"][0, 0, 0], BATCH["x"][0])
+    np.testing.assert_array_equal(found["decoder_one"][:, 0, 0], 1.5)
     steps = np.arange(labels.shape[1])
     after = np.where(steps < lens[:, None], 2 * labels + steps, 0)
     np.testing.assert_array_equal(found["decoder_after"][:, 0], after)
 
 
 def test_outputs_of_search_are_no_part_of_the_call():
-    plain = TWO_PASSES.replace("search_outputs: {weights: weights, after: after}", "")
+    plain = TWO_PASSES.replace(
+        "search_outputs: {weights: weights, after: after, all: x, one: 1.5}", ""
+    )
     for only, is_same in ("outputs", True), ("search", False), (None, False):
         hashes = {load_text(spec, only=only).hash for spec in (plain, TWO_PASSES)}
         assert (len(hashes) == 1) == is_same
@@ -144,3 +148,10 @@ def test_memory_follows_the_steps_taken(target):
     )
     found = random_model(target, spec).search(**PROMPTS, beam_size=64)
     assert 1 < found["decoder"].shape[2] < 20
+
+
+@each_target
+def test_a_search_over_frames_gives_what_no_label_changes(target):
+    spec = TWO_PASSES.replace("  first:\n", "  first:\n    search_outputs: [x]\n")
+    found = random_model(target, spec).search(**BATCH, beam_size=2)
+    np.testing.assert_array_equal(found["first_x"][0, 0, 0], BATCH["x"][0])

@@ -1,0 +1,1 @@
+../conformer.yaml
