@@ -1,8 +1,10 @@
 """One stream through the streaming Conformer, in chunks of 32 frames.
 
 A step is compared with its bare matrix products, and with a step after an hour of audio.
+With `pip install --no-deps sequence-layers`, it is compared with that too.
 """
 
+import importlib.util
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -24,6 +26,7 @@ def products() -> Matrices:
     feed_forward = [(frames, model, 4 * model), (frames, 4 * model, model)]
     block = [*feed_forward, *feed_forward, (frames, model, 2 * model)]
     block += [(frames, model, model)] * 5
+    block += [(keys + frames, model, model)]  # the relative positions
     block += [(heads * frames, model // heads, keys)] * 2  # by content and by distance
     block += [(heads * frames, keys, model // heads)]
     front = [(16 * 40, 9, 32), (frames * 20, 9 * 32, 32), (frames, 640, model)]
@@ -34,7 +37,7 @@ def in_torch(model: Any, pairs: list[Any]) -> tuple[Any, Callable[[], object]]:
     import torch
 
     pairs = [tuple(map(torch.from_numpy, pair)) for pair in pairs]
-    return model.step, lambda: [a @ b for a, b in pairs]
+    return model.eval().step, lambda: [a @ b for a, b in pairs]
 
 
 def in_tensorflow(model: Any, pairs: list[Any]) -> tuple[Any, Callable[[], object]]:
@@ -42,14 +45,7 @@ def in_tensorflow(model: Any, pairs: list[Any]) -> tuple[Any, Callable[[], objec
 
     pairs = [tuple(map(tf.Variable, pair)) for pair in pairs]
 
-    def one_after_another() -> Any:
-        done: list[Any] = []
-        for a, b in pairs:
-            with tf.control_dependencies(done):
-                done = [tf.matmul(a, b)]
-        return done
-
-    return tf.function(model.step), tf.function(one_after_another)
+    return tf.function(model.step), tf.function(lambda: [a @ b for a, b in pairs])
 
 
 def after(frames: int, model: Any, step: Any) -> Callable[[], object]:
@@ -60,6 +56,18 @@ def after(frames: int, model: Any, step: Any) -> Callable[[], object]:
         call = partial(step, state, data=data, data_lens=np.array([size or CHUNK]))
         _, state = call()
     return call
+
+
+def sequence_layers_step() -> Callable[[], object]:
+    """Of that package's own Conformer, as wide and deep and with as long a history."""
+    import sequence_layers.tensorflow as sl
+    import tensorflow as tf
+    from sequence_layers.tensorflow.examples.conformer import ConformerEncoder
+
+    model = sl.Serial([ConformerEncoder(256, 12, max_horizon=71), sl.Dense(501)])
+    chunk = sl.Sequence(tf.random.normal([1, CHUNK, 80]), tf.ones([1, CHUNK]))
+    _, state = model.step(chunk, model.get_initial_state(chunk), training=False)
+    return partial(tf.function(model.step), chunk, state, training=False)
 
 
 def timed(subject: Callable[[], object], baseline: Callable[[], object]) -> Comparison:
@@ -84,6 +92,9 @@ def main() -> None:
         print_goal("time ratio", found.ratio, at_most=3)
         late = timed(after(AN_HOUR, model, step), early)
         print_goal("after an hour, against the start", late.ratio, at_most=1.15)
+    if importlib.util.find_spec("sequence_layers"):
+        found = timed(sequence_layers_step(), early)
+        print(f"sequence-layers takes {found.ratio:.2f} times as long as that step")
 
 
 if __name__ == "__main__":

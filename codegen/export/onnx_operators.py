@@ -6,6 +6,7 @@ import operator
 from typing import Any
 
 import onnx_ir as ir
+import torch
 from onnxscript import opset18 as op
 
 
@@ -14,7 +15,12 @@ def _floor_divide(a: Any, b: Any) -> Any:
     return op.Div(op.Sub(a, op.Mod(a, b)), b)
 
 
-TRANSLATIONS = {operator.floordiv: _floor_divide}
+def _larger(a: Any, b: Any) -> Any:
+    """Of sizes. The exporter may give a plain number another type than the other size."""
+    return op.Max(*(op.Cast(x, to=ir.DataType.INT64) for x in (a, b)))
+
+
+TRANSLATIONS = {operator.floordiv: _floor_divide, torch.sym_max: _larger}
 
 
 def widen_unsupported(model: ir.Model) -> None:

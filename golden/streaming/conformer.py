@@ -909,6 +909,11 @@ class Tensors:
         return tf.gather(x, indices, batch_dims=1)
 
     @staticmethod
+    def runs(x: Tensor, starts: Tensor, size: int) -> Tensor:
+        """x [batch, n, *rest], starts [batch] -> [batch, size, *rest]"""
+        return Tensors.pick(x, starts[:, None] + tf.range(size))
+
+    @staticmethod
     def padded(x: Tensor, sizes: list[Size], in_front: bool = False) -> Tensor:
         """`x` with zeros, so that the axes after its first two have at least `sizes`."""
         shape = tensor_shape(x)[2:]
@@ -974,8 +979,8 @@ class Stream:
         self.has_beam = beam_size is not None
 
     def __truediv__(self, name: str | int) -> "Stream":
-        part = copy.copy(self)
-        part.prefix += f"{name}."
+        part = object.__new__(Stream)  # `copy.copy` takes five times as long
+        vars(part).update(vars(self), prefix=f"{self.prefix}{name}.")
         return part
 
     def begin(self, lens: Tensor) -> None:
@@ -1084,7 +1089,7 @@ def with_earlier(
         return x
     batch, _, *others = Tensors.shape(x)
     frames = Tensors.concat([stream.prev(name, x, [batch, keep, *others]), x], 1)
-    stream[name] = Tensors.pick(frames, lens[:, None] + Tensors.range(keep, lens))
+    stream[name] = Tensors.runs(frames, lens, keep)
     return frames
 
 

@@ -1035,8 +1035,12 @@ class Tensors:
     @staticmethod
     def pick(x: Tensor, indices: Tensor) -> Tensor:
         """x [batch, n, *rest], indices [batch, *own] -> [batch, *own, *rest]"""
-        rows = torch.arange(x.shape[0], device=x.device)
-        return x[rows.reshape([x.shape[0]] + [1] * (indices.ndim - 1)), indices]
+        # Far quicker than indexing two axes.
+        batch, count, *rest = x.shape
+        starts = count * torch.arange(batch, device=x.device)
+        places = starts.reshape([batch] + [1] * (indices.ndim - 1)) + indices
+        picked = x.flatten(0, 1).index_select(0, places.flatten())
+        return picked.reshape([*places.shape, *rest])
 
     @staticmethod
     def padded(x: Tensor, sizes: list[int], in_front: bool = False) -> Tensor:

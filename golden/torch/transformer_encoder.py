@@ -1021,8 +1021,8 @@ class Stream:
         self.has_beam = beam_size is not None
 
     def __truediv__(self, name: str | int) -> "Stream":
-        part = copy.copy(self)
-        part.prefix += f"{name}."
+        part = object.__new__(Stream)  # `copy.copy` takes five times as long
+        vars(part).update(vars(self), prefix=f"{self.prefix}{name}.")
         return part
 
     def prev(self, name: str, like: Tensor, shape: list | None = None) -> Tensor:
@@ -1209,12 +1209,9 @@ class SelfAttention(Attention):
     ) -> Tensor:
         """A real frame may hold inf or NaN, which must reach only the queries that see it."""
         keys, values = memory
-        is_finite = keys.isfinite().all(dim=(-3, -1))  # [..., key]
-        is_finite = is_finite & values.isfinite().all(dim=(-3, -1))
-        is_hidden = ~is_finite[..., None, :, None]
-        memory = KeysAndValues(
-            keys.masked_fill(is_hidden, 0), values.masked_fill(is_hidden, 0)
-        )
+        sums = widened(keys).sum(dim=-1) + widened(values).sum(dim=-1)
+        is_unfit = (0 * sums.sum(dim=-2, keepdim=True)).isnan()  # [..., 1, key]
+        memory = KeysAndValues(keys.nan_to_num(0, 0, 0), values.nan_to_num(0, 0, 0))
         y = self._attend(query, memory, visible, training, bias)
-        sees_one = (visible & ~is_finite[..., None, :]).any(dim=-1, keepdim=True)
+        sees_one = (visible & is_unfit).any(dim=-1, keepdim=True)
         return y.masked_fill(sees_one, math.nan)

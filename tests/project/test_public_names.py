@@ -79,7 +79,7 @@ def test_the_library():
     assert network == {
         "hash": "self",
         "warnings": "self",
-        "render": "self, target='tensorflow', *, optimize=True, xla=False",
+        "render": "self, target='tensorflow', *, optimize=True, xla=False, stream=None",
     }
 
 
@@ -98,7 +98,7 @@ def test_the_job():
     constructor = signatures(source, "RenderNetworkJob")["__init__"]
     assert (
         constructor
-        == "self, spec, params=None, target='tensorflow', *, xla=False, only=None"
+        == "self, spec, params=None, target='tensorflow', *, xla=False, only=None, stream=None"
     )
     constructor = signatures(source, "ExportNetworkJob")["__init__"]
     assert (

@@ -60,3 +60,13 @@ def test_wav2vec2_hears_a_sentence(parts):
     found = decoder.search(**scores, lm_scale=0, label_reward=0, beam_size=4)
     heard = map(decode.Characters().text, decode.best_labels(found))
     assert count_errors([recording.text], heard).wrong <= 2
+
+
+@pytest.mark.slow
+@pytest.mark.reference
+def test_the_streaming_recogniser_hears_the_same_streamed_and_whole(parts):
+    stream = example("stream")
+    model = stream.build(stream.HERE / "streaming.yaml", stream="time").eval()
+    audio = parts.test[0].samples()
+    whole = stream.text_of(model(**stream.padded("audio", [audio])))
+    assert whole and "".join(stream.heard(model, audio)) == whole

@@ -892,7 +892,7 @@ class Tensors:
 
     @staticmethod
     def clip(x: Tensor, least: int, most: int) -> Tensor:
-        return x.clamp(least, most)
+        return x.long().clamp(least, most)
 
     @staticmethod
     def filled(is_kept: Tensor, x: Tensor, value: float) -> Tensor:
@@ -903,8 +903,19 @@ class Tensors:
     @staticmethod
     def pick(x: Tensor, indices: Tensor) -> Tensor:
         """x [batch, n, *rest], indices [batch, *own] -> [batch, *own, *rest]"""
-        rows = torch.arange(x.shape[0], device=x.device)
-        return x[rows.reshape([x.shape[0]] + [1] * (indices.ndim - 1)), indices]
+        # Far quicker than indexing two axes.
+        batch, count, *rest = x.shape
+        starts = count * torch.arange(batch, device=x.device)
+        places = starts.reshape([batch] + [1] * (indices.ndim - 1)) + indices
+        picked = x.flatten(0, 1).index_select(0, places.flatten())
+        return picked.reshape([*places.shape, *rest])
+
+    @staticmethod
+    def runs(x: Tensor, starts: Tensor, size: int) -> Tensor:
+        """x [batch, n, *rest], starts [batch] -> [batch, size, *rest]"""
+        if has_values(x) and x.is_cpu and len(x) == 1:
+            return x.narrow(1, int(starts), size)
+        return Tensors.pick(x, starts[:, None] + Tensors.range(size, x))
 
     @staticmethod
     def padded(x: Tensor, sizes: list[int], in_front: bool = False) -> Tensor:
@@ -965,8 +976,8 @@ class Stream:
         self.has_beam = beam_size is not None
 
     def __truediv__(self, name: str | int) -> "Stream":
-        part = copy.copy(self)
-        part.prefix += f"{name}."
+        part = object.__new__(Stream)  # `copy.copy` takes five times as long
+        vars(part).update(vars(self), prefix=f"{self.prefix}{name}.")
         return part
 
     def begin(self, lens: Tensor) -> None:
@@ -1081,7 +1092,7 @@ def with_earlier(
         return x
     batch, _, *others = Tensors.shape(x)
     frames = Tensors.concat([stream.prev(name, x, [batch, keep, *others]), x], 1)
-    stream[name] = Tensors.pick(frames, lens[:, None] + Tensors.range(keep, lens))
+    stream[name] = Tensors.runs(frames, lens, keep)
     return frames
 
 
@@ -1453,6 +1464,12 @@ def window_extent(layer: nn.Conv1d | nn.Conv2d, axis: int) -> int:
     return (layer.kernel_size[axis] - 1) * layer.dilation[axis] + 1
 
 
+def is_tiny_depthwise(layer: nn.Conv1d | nn.Conv2d, x: Tensor) -> bool:
+    """On a few frames, as in a stream, the kernel takes longest to start."""
+    is_depthwise = layer.groups == layer.in_channels == layer.out_channels
+    return is_depthwise and layer.dilation == (1,) and x.numel() < 2**14
+
+
 def convolve(
     layer: nn.Conv1d | nn.Conv2d,
     x: Tensor,
@@ -1470,6 +1487,10 @@ def convolve(
         spare = max(least, 0) // stride + 1 if may_be_short else 0
         amounts = [left, right + spare * stride, *amounts]
         crops.append(slice(-spare or None))
+    if not any(amounts) and is_tiny_depthwise(layer, x):
+        windows = x.unfold(1, layer.kernel_size[0], layer.stride[0])
+        y = (windows * layer.weight[:, 0]).sum(dim=-1)
+        return y if layer.bias is None else y + layer.bias
     y = layer(F.pad(x.movedim(-1, 1), amounts))
     return y[(..., *crops)].movedim(1, -1)
 
@@ -1811,31 +1832,27 @@ class SelfAttention(Attention):
     ) -> Tensor:
         """A real frame may hold inf or NaN, which must reach only the queries that see it."""
         keys, values = memory
-        is_finite = keys.isfinite().all(dim=(-3, -1))  # [..., key]
-        is_finite = is_finite & values.isfinite().all(dim=(-3, -1))
-        is_hidden = ~is_finite[..., None, :, None]
-        memory = KeysAndValues(
-            keys.masked_fill(is_hidden, 0), values.masked_fill(is_hidden, 0)
-        )
+        sums = widened(keys).sum(dim=-1) + widened(values).sum(dim=-1)
+        is_unfit = (0 * sums.sum(dim=-2, keepdim=True)).isnan()  # [..., 1, key]
+        memory = KeysAndValues(keys.nan_to_num(0, 0, 0), values.nan_to_num(0, 0, 0))
         y = self._attend(query, memory, visible, training, bias)
-        sees_one = (visible & ~is_finite[..., None, :]).any(dim=-1, keepdim=True)
+        sees_one = (visible & is_unfit).any(dim=-1, keepdim=True)
         return y.masked_fill(sees_one, math.nan)
 
 
-def scores_by_key(by_distance: Tensor, visible: Tensor) -> Tensor:
+def scores_by_key(by_distance: Tensor, ahead: int, visible: Tensor) -> Tensor:
     """[..., query, distance] -> [..., query, key], with -inf for what is not `visible`
 
-    The distances from query to key have 0 in their middle, and further ones count as
-    their ends. In a step the query is the last frame, so positions count from the end.
+    The distances from query to key rise to `ahead`, and further ones count as their
+    ends. The queries are the last frames, so positions count from the end.
     """
     *outer, num_queries, num_distances = by_distance.shape
-    reach = num_distances // 2
-    num_keys = visible.shape[-1]
+    last, num_keys = num_distances - 1, visible.shape[-1]
     queries = torch.arange(-num_queries, 0, device=visible.device)
-    keys = torch.arange(-num_keys, 0, device=visible.device)
-    places = (keys - queries[:, None] + reach).clamp(0, 2 * reach)  # [query, key]
+    keys = torch.arange(last - ahead - num_keys, last - ahead, device=visible.device)
+    places = (keys - queries[:, None]).clamp(0, last)  # [query, key]
     scores = by_distance.gather(-1, places.expand([*outer, num_queries, num_keys]))
-    return scores.masked_fill(~visible, -math.inf)
+    return torch.where(visible, scores, -math.inf)
 
 
 class DistanceSelfAttention(SelfAttention):
@@ -1859,8 +1876,11 @@ class DistanceSelfAttention(SelfAttention):
             init.add(self, "content_bias", [self.heads, self.head_dim], zeros_init)
             init.add(self, "position_bias", [self.heads, self.head_dim], zeros_init)
 
-    def _vectors(self, num_keys: int, training: bool) -> Tensor:
-        """-> [heads or 1, distance, head], with the distance 0 in the middle"""
+    def _vectors(self, back: int, ahead: int, training: bool) -> tuple[Tensor, int]:
+        """For keys that are up to so far from a query.
+
+        Gives [heads or 1, distance, head], and the last of those distances.
+        """
         raise NotImplementedError
 
     def _with_positions(
@@ -1871,9 +1891,9 @@ class DistanceSelfAttention(SelfAttention):
         if self.content_bias is not None:
             content_query = query + self.content_bias[:, None]
             position_query = query + self.position_bias[:, None]
-        vectors = self._vectors(visible.shape[-1], training)
+        vectors, ahead = self._vectors(visible.shape[-1], query.shape[-2], training)
         by_distance = position_query * self.scale @ vectors.transpose(-2, -1)
-        return content_query, scores_by_key(by_distance, visible)
+        return content_query, scores_by_key(by_distance, ahead, visible)
 
 
 def position_angles(
@@ -1892,6 +1912,16 @@ def sinusoids(
     angles = position_angles(positions, rates, dtype)
     pairs = torch.stack([angles.sin(), angles.cos()], dim=-1)
     return pairs.flatten(-2)[..., :size].to(dtype)
+
+
+def distance_encodings(
+    back: int, ahead: int, size: int, dtype: torch.dtype, device: torch.device
+) -> Tensor:
+    """An encoding is that of the query's position less the key's."""
+    return sinusoids(torch.arange(back, -ahead - 1, -1, device=device), size, dtype)
+
+
+recent_distance_encodings = functools.lru_cache(maxsize=1)(distance_encodings)
 
 
 class RelativeSelfAttention(DistanceSelfAttention):
@@ -1915,13 +1945,14 @@ class RelativeSelfAttention(DistanceSelfAttention):
             weight_init=weight_init,
         )
 
-    def _vectors(self, num_keys: int, training: bool) -> Tensor:
+    def _vectors(self, back: int, ahead: int, training: bool) -> tuple[Tensor, int]:
         weight = self.position.weight
-        # An encoding is that of the query's position less the key's.
-        distances = torch.arange(num_keys, -num_keys - 1, -1, device=weight.device)
-        encodings = sinusoids(distances, self.position.in_features, weight.dtype)
+        encode = distance_encodings
+        if has_values(weight) and not torch.is_inference_mode_enabled():
+            encode = recent_distance_encodings  # all layers of a call need the same
+        encodings = encode(back, ahead, weight.shape[1], weight.dtype, weight.device)
         encodings = F.dropout(encodings, self.position_dropout, training)
-        return self._split_heads(self.position(encodings), self.head_dim)
+        return self._split_heads(self.position(encodings), self.head_dim), ahead
 
 
 def with_all_earlier(

@@ -1,6 +1,5 @@
 """The state of a stream, and the frames that wait in it."""
 
-import copy
 import typing
 
 from codegen.templates.shared.framework import Tensor, Tensors, fit_axis, longest
@@ -35,8 +34,8 @@ class Stream:
         self.has_beam = beam_size is not None
 
     def __truediv__(self, name: str | int) -> "Stream":
-        part = copy.copy(self)
-        part.prefix += f"{name}."
+        part = object.__new__(Stream)  # `copy.copy` takes five times as long
+        vars(part).update(vars(self), prefix=f"{self.prefix}{name}.")
         return part
 
     def begin(self, lens: Tensor) -> None:
@@ -105,7 +104,7 @@ def with_earlier(
         return x
     batch, _, *others = Tensors.shape(x)
     frames = Tensors.concat([stream.prev(name, x, [batch, keep, *others]), x], 1)
-    stream[name] = Tensors.pick(frames, lens[:, None] + Tensors.range(keep, lens))
+    stream[name] = Tensors.runs(frames, lens, keep)
     return frames
 
 

@@ -134,6 +134,11 @@ class Tensors:
         return tf.gather(x, indices, batch_dims=1)
 
     @staticmethod
+    def runs(x: Tensor, starts: Tensor, size: int) -> Tensor:
+        """x [batch, n, *rest], starts [batch] -> [batch, size, *rest]"""
+        return Tensors.pick(x, starts[:, None] + tf.range(size))
+
+    @staticmethod
     def pick_last(x: Tensor, indices: Tensor) -> Tensor:
         """x [*rows, n], indices [*rows, m] -> [*rows, m]"""
         return tf.gather(x, indices, batch_dims=x.shape.rank - 1)

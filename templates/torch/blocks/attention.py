@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from codegen.templates.torch.blocks.elementwise import widened
 from codegen.templates.torch.blocks.initializers import (
     WeightInit,
     glorot_uniform_init,
@@ -229,14 +230,11 @@ class SelfAttention(Attention):
     ) -> Tensor:
         """A real frame may hold inf or NaN, which must reach only the queries that see it."""
         keys, values = memory
-        is_finite = keys.isfinite().all(dim=(-3, -1))  # [..., key]
-        is_finite = is_finite & values.isfinite().all(dim=(-3, -1))
-        is_hidden = ~is_finite[..., None, :, None]
-        memory = KeysAndValues(
-            keys.masked_fill(is_hidden, 0), values.masked_fill(is_hidden, 0)
-        )
+        sums = widened(keys).sum(dim=-1) + widened(values).sum(dim=-1)
+        is_unfit = (0 * sums.sum(dim=-2, keepdim=True)).isnan()  # [..., 1, key]
+        memory = KeysAndValues(keys.nan_to_num(0, 0, 0), values.nan_to_num(0, 0, 0))
         y = self._attend(query, memory, visible, training, bias)
-        sees_one = (visible & ~is_finite[..., None, :]).any(dim=-1, keepdim=True)
+        sees_one = (visible & is_unfit).any(dim=-1, keepdim=True)
         return y.masked_fill(sees_one, math.nan)
 
 

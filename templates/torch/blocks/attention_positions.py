@@ -1,5 +1,6 @@
 """Self-attention whose scores depend on the distance between query and key."""
 
+import functools
 import math
 import typing
 
@@ -17,22 +18,22 @@ from codegen.templates.torch.blocks.initializers import (
 from codegen.templates.torch.blocks.linear import make_embedding, make_linear
 from codegen.templates.torch.blocks.parameters import Initializer
 from codegen.templates.torch.blocks.positions import position_angles, sinusoids
+from codegen.templates.torch.blocks.tracing import has_values
 
 
-def scores_by_key(by_distance: Tensor, visible: Tensor) -> Tensor:
+def scores_by_key(by_distance: Tensor, ahead: int, visible: Tensor) -> Tensor:
     """[..., query, distance] -> [..., query, key], with -inf for what is not `visible`
 
-    The distances from query to key have 0 in their middle, and further ones count as
-    their ends. In a step the query is the last frame, so positions count from the end.
+    The distances from query to key rise to `ahead`, and further ones count as their
+    ends. The queries are the last frames, so positions count from the end.
     """
     *outer, num_queries, num_distances = by_distance.shape
-    reach = num_distances // 2
-    num_keys = visible.shape[-1]
+    last, num_keys = num_distances - 1, visible.shape[-1]
     queries = torch.arange(-num_queries, 0, device=visible.device)
-    keys = torch.arange(-num_keys, 0, device=visible.device)
-    places = (keys - queries[:, None] + reach).clamp(0, 2 * reach)  # [query, key]
+    keys = torch.arange(last - ahead - num_keys, last - ahead, device=visible.device)
+    places = (keys - queries[:, None]).clamp(0, last)  # [query, key]
     scores = by_distance.gather(-1, places.expand([*outer, num_queries, num_keys]))
-    return scores.masked_fill(~visible, -math.inf)
+    return torch.where(visible, scores, -math.inf)
 
 
 class DistanceSelfAttention(SelfAttention):
@@ -56,8 +57,11 @@ class DistanceSelfAttention(SelfAttention):
             init.add(self, "content_bias", [self.heads, self.head_dim], zeros_init)
             init.add(self, "position_bias", [self.heads, self.head_dim], zeros_init)
 
-    def _vectors(self, num_keys: int, training: bool) -> Tensor:
-        """-> [heads or 1, distance, head], with the distance 0 in the middle"""
+    def _vectors(self, back: int, ahead: int, training: bool) -> tuple[Tensor, int]:
+        """For keys that are up to so far from a query.
+
+        Gives [heads or 1, distance, head], and the last of those distances.
+        """
         raise NotImplementedError
 
     def _with_positions(
@@ -68,9 +72,19 @@ class DistanceSelfAttention(SelfAttention):
         if self.content_bias is not None:
             content_query = query + self.content_bias[:, None]
             position_query = query + self.position_bias[:, None]
-        vectors = self._vectors(visible.shape[-1], training)
+        vectors, ahead = self._vectors(visible.shape[-1], query.shape[-2], training)
         by_distance = position_query * self.scale @ vectors.transpose(-2, -1)
-        return content_query, scores_by_key(by_distance, visible)
+        return content_query, scores_by_key(by_distance, ahead, visible)
+
+
+def distance_encodings(
+    back: int, ahead: int, size: int, dtype: torch.dtype, device: torch.device
+) -> Tensor:
+    """An encoding is that of the query's position less the key's."""
+    return sinusoids(torch.arange(back, -ahead - 1, -1, device=device), size, dtype)
+
+
+recent_distance_encodings = functools.lru_cache(maxsize=1)(distance_encodings)
 
 
 class RelativeSelfAttention(DistanceSelfAttention):
@@ -94,13 +108,14 @@ class RelativeSelfAttention(DistanceSelfAttention):
             weight_init=weight_init,
         )
 
-    def _vectors(self, num_keys: int, training: bool) -> Tensor:
+    def _vectors(self, back: int, ahead: int, training: bool) -> tuple[Tensor, int]:
         weight = self.position.weight
-        # An encoding is that of the query's position less the key's.
-        distances = torch.arange(num_keys, -num_keys - 1, -1, device=weight.device)
-        encodings = sinusoids(distances, self.position.in_features, weight.dtype)
+        encode = distance_encodings
+        if has_values(weight) and not torch.is_inference_mode_enabled():
+            encode = recent_distance_encodings  # all layers of a call need the same
+        encodings = encode(back, ahead, weight.shape[1], weight.dtype, weight.device)
         encodings = F.dropout(encodings, self.position_dropout, training)
-        return self._split_heads(self.position(encodings), self.head_dim)
+        return self._split_heads(self.position(encodings), self.head_dim), ahead
 
 
 class ClippedSelfAttention(DistanceSelfAttention):
@@ -125,9 +140,12 @@ class ClippedSelfAttention(DistanceSelfAttention):
             init / "position", 2 * max_distance + 1, size, weight_init=weight_init
         )
 
-    def _vectors(self, num_keys: int, training: bool) -> Tensor:
+    def _vectors(self, back: int, ahead: int, training: bool) -> tuple[Tensor, int]:
         table = F.dropout(self.position.weight, self.position_dropout, training)
-        return self._split_heads(table, self.head_dim)
+        return (
+            self._split_heads(table, self.head_dim),
+            self.position.num_embeddings // 2,
+        )
 
 
 class LearnedSelfAttention(ClippedSelfAttention):

@@ -61,8 +61,18 @@ def convolve(
         spare = max(least, 0) // stride + 1 if may_be_short else 0
         amounts = [left, right + spare * stride, *amounts]
         crops.append(slice(-spare or None))
+    if not any(amounts) and is_tiny_depthwise(layer, x):
+        windows = x.unfold(1, layer.kernel_size[0], layer.stride[0])
+        y = (windows * layer.weight[:, 0]).sum(dim=-1)
+        return y if layer.bias is None else y + layer.bias
     y = layer(F.pad(x.movedim(-1, 1), amounts))
     return y[(..., *crops)].movedim(1, -1)
+
+
+def is_tiny_depthwise(layer: nn.Conv1d | nn.Conv2d, x: Tensor) -> bool:
+    """On a few frames, as in a stream, the kernel takes longest to start."""
+    is_depthwise = layer.groups == layer.in_channels == layer.out_channels
+    return is_depthwise and layer.dilation == (1,) and x.numel() < 2**14
 
 
 class ConvSteps:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from codegen.templates.torch.blocks.elementwise import widened
 from codegen.templates.torch.blocks.state import State
+from codegen.templates.torch.blocks.tracing import has_values
 
 
 class Tensors:
@@ -116,8 +117,19 @@ class Tensors:
     @staticmethod
     def pick(x: Tensor, indices: Tensor) -> Tensor:
         """x [batch, n, *rest], indices [batch, *own] -> [batch, *own, *rest]"""
-        rows = torch.arange(x.shape[0], device=x.device)
-        return x[rows.reshape([x.shape[0]] + [1] * (indices.ndim - 1)), indices]
+        # Far quicker than indexing two axes.
+        batch, count, *rest = x.shape
+        starts = count * torch.arange(batch, device=x.device)
+        places = starts.reshape([batch] + [1] * (indices.ndim - 1)) + indices
+        picked = x.flatten(0, 1).index_select(0, places.flatten())
+        return picked.reshape([*places.shape, *rest])
+
+    @staticmethod
+    def runs(x: Tensor, starts: Tensor, size: int) -> Tensor:
+        """x [batch, n, *rest], starts [batch] -> [batch, size, *rest]"""
+        if has_values(x) and x.is_cpu and len(x) == 1:
+            return x.narrow(1, int(starts), size)
+        return Tensors.pick(x, starts[:, None] + Tensors.range(size, x))
 
     @staticmethod
     def pick_last(x: Tensor, indices: Tensor) -> Tensor:
