@@ -14,7 +14,7 @@ from tests.helpers.paths import GOLDEN, ROOT
 
 RENDERING = (
     "--only= --target=tensorflow{tensorflow,torch,returnn,returnn-torch,minireturnn} "
-    "--no-optimize --xla"
+    "--no-optimize --xla --stream="
 )
 # Positional arguments in their order; flags with their defaults and their choices.
 COMMANDS = {
@@ -23,14 +23,14 @@ COMMANDS = {
     "check": f"paths+ --update --set= {RENDERING}",
     "dims": "spec --set= --json",
     "diff": "old? new? --set= --only= --format=text{text,markdown} --git-driver=",
-    "summary": "spec --set= --only= --depth= --json",
+    "summary": "spec --set= --only= --depth= --stream= --json",
     "graph": "spec --set= --depth= -o|--output=- --format={dot,mermaid,svg,png}",
     "schema": "--modules-of= -o|--output=-",
     "run": "spec --set= --only= --target=tensorflow{tensorflow,torch} --inputs= --length=20 "
     "--weights= --move= --beam-size= -o|--output=",
     "convert": "spec --set= --only= source destination --merge-lora",
     "export": "spec --set= --only= --weights= --move= "
-    "--format=onnx{onnx,rasr,savedmodel} -o|--output=",
+    "--format=onnx{onnx,rasr,savedmodel} --stream= -o|--output=",
     "import": "source -o=- --output= --checkpoint= --weights= --execute --epoch=",
 }
 
@@ -102,7 +102,7 @@ def test_the_job():
     )
     constructor = signatures(source, "ExportNetworkJob")["__init__"]
     assert (
-        constructor == "self, spec, weights, params=None, *, format='onnx', only=None"
+        constructor == "self, spec, weights, params=None, *, format='onnx', only=None, stream=None"
     )
     for output in (
         'out_model = self.output_path("model.py")',

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from codegen.diagnostics import Mistake
 from codegen.layers.attention_mask import DIVISIONS, Term
@@ -103,7 +103,8 @@ def _bounds(term: Term, query: int, keys: Bounds) -> Bounds:
     if isinstance(term, int):
         return term, term
     name, *operands = term
-    return _OPERATIONS[name](*(_bounds(x, query, keys) for x in operands))
+    found: Bounds = _OPERATIONS[name](*(_bounds(x, query, keys) for x in operands))
+    return found
 
 
 def _at_corners(function: Callable[[int, int], int]) -> Callable[..., Bounds]:
@@ -131,7 +132,7 @@ def _not(a: Bounds) -> Bounds:
     return not a[1], not a[0]
 
 
-_OPERATIONS: dict[str, Callable[..., Bounds]] = {
+_OPERATIONS: dict[str, Any] = {
     "add": lambda *parts: (sum(x[0] for x in parts), sum(x[1] for x in parts)),
     "subtract": lambda a, b: (a[0] - b[1], a[1] - b[0]),
     "multiply": _at_corners(lambda a, b: a * b),
