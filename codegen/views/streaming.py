@@ -16,20 +16,17 @@ from codegen.planning.streaming.plan import SEARCH, plan_stream
 
 
 class Span(NamedTuple):
-    """In input frames, around the place of a frame. `history` may be infinite."""
+    """In input frames, around the place of a frame. Both may be infinite."""
 
-    ahead: int
+    ahead: float
     history: float
 
     def as_json(self) -> dict[str, int | None]:
-        is_bounded = math.isfinite(self.history)
-        return {
-            "look_ahead": self.ahead,
-            "history": int(self.history) if is_bounded else None,
-        }
+        ahead, history = (int(x) if math.isfinite(x) else None for x in self)
+        return {"look_ahead": ahead, "history": history}
 
-    def texts(self) -> tuple[str, str]:
-        return f"{self.ahead:,}", f"{self.history:,}".replace("inf", "all")
+    def texts(self) -> list[str]:
+        return [f"{x:,}" if math.isfinite(x) else "all" for x in self]
 
 
 def widest(spans: Iterable[Span | None]) -> Span | None:
@@ -57,8 +54,11 @@ class StreamFacts:
             for node, pace in walk.paces.items():
                 earliest = walk.earliest[node]
                 history = earliest.furthest_back() if earliest else math.inf
-                if node.is_result and pace.origin == plan.axis.dim:
-                    self.spans[node.layer] = Span(pace.latest.furthest_ahead(), history)
+                span = Span(pace.latest.furthest_ahead(), history)
+                if pace.origin != plan.axis.dim:  # labels may be any distance apart
+                    span = Span(*(math.inf if labels else 0 for labels in span))
+                if node.is_result and (pace.origin == plan.axis.dim or any(span)):
+                    self.spans[node.layer] = span
             values = sum(self._kept(walk.program, node) for node in walk.program.nodes)
             self.values += values * (name != SEARCH)
         self.whole = widest(self.spans.values()) or Span(0, 0)
@@ -69,9 +69,13 @@ class StreamFacts:
 
     def lines(self) -> list[str]:
         ahead, history = self.whole.texts()
+        frames = "frame" if ahead == "1" else "frames"
+        others = (
+            "some counters, and what grows" if self.growing else "and some counters"
+        )
         lines = [
-            f"streamed along {self.dim}: looks {ahead} frames ahead, and {history} back",
-            f"state: {self.values:,} values for each row, and some counters",
+            f"streamed along {self.dim}: looks {ahead} {frames} ahead, and {history} back",
+            f"state: {self.values:,} values for each row, {others}",
         ]
         return lines + [
             f"  {key} grows along axis {n}" for key, n in self.growing.items()

@@ -155,7 +155,7 @@ class Summary:
     ) -> Iterator[tuple[str, ...]]:
         for row in rows:
             branch, below = ("└ ", "  ") if row is rows[-1] else ("├ ", "│ ")
-            spans = row.span.texts() if row.span else ("", "")
+            spans = row.span.texts() if row.span else ["", ""]
             yield (
                 indent + branch + row.name,
                 f"{row.instances} × " * (row.instances > 1) + row.class_name,

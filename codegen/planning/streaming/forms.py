@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from codegen.diagnostics import Mistake
 from codegen.dims import BATCH, Dim, TensorType
+from codegen.dims.formula import Formula, number, substitute
 from codegen.ir.nodes import Node
 from codegen.layers.attention_mask import full_mask, slots_in
 from codegen.layers.audio import framing
@@ -27,9 +28,16 @@ from codegen.planning.streaming.paces import (
     new_node,
     read_by,
     rename,
+    slowest_of,
     with_dim,
 )
-from codegen.planning.streaming.periodic import SAME, Periodic, line, periodic
+from codegen.planning.streaming.periodic import (
+    SAME,
+    Periodic,
+    frames_of,
+    line,
+    periodic,
+)
 
 
 @dataclass
@@ -42,6 +50,7 @@ class Form:
         gives: The pace of its result.
         first: For each frame of that, the first of its input that it depends on. None if
             that has no bound.
+        paces: The first of each streamed dim so far.
     """
 
     node: Node
@@ -50,6 +59,7 @@ class Form:
     reader: Node
     takes: Pace
     gives: Pace
+    paces: Mapping[Formula, Pace]
     first: Periodic | None = SAME
 
     def __post_init__(self) -> None:
@@ -191,6 +201,31 @@ def _slice(form: Form) -> None:
         )
     form.rename(form.slide(1, step, (-start, stop or 0)))
     form.set_options(start=0, stop=None)
+
+
+@form("resize")
+def _resize(form: Form) -> None:
+    """A frame comes when both dims have it, so what is cropped never does."""
+    to, own = form.node.options["to"], form.takes
+    other = form.paces.get(to.formula)
+    if not other or (other.origin, other.latest.rate) != (own.origin, own.latest.rate):
+        raise Mistake(f"`{form.axis}` and `{to}` do not grow at one rate", option="to")
+    frames = frames_of([own.latest, other.latest]).stop
+    lengths = range(max(own.latest(frames), other.latest(frames), 0) * 2 + 2)
+    lacking = max(_length_at(to, n) - _length_at(form.axis, n) for n in lengths)
+    if lacking > 0:
+        raise Mistake(
+            f"`{form.axis}` may be shorter than `{to}`, and a stream only crops",
+            hint=f"first `pad` it with `padding: [0, {lacking}]`",
+        )
+    form.takes = form.gives = slowest_of(form.node, [own, other], to)
+    form.rename()
+
+
+def _length_at(dim: Dim, frames: int) -> int:
+    """For an input of so many frames."""
+    terms = substitute(dim.formula, lambda _: number(frames))
+    return int(sum(value for _, value in terms))
 
 
 @form("stft")

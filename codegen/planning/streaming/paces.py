@@ -13,7 +13,7 @@ from codegen.dims.dim import dynamic_dim
 from codegen.ir.nodes import Node, internal
 from codegen.layers import LayerClass
 from codegen.layers.facts import Facts
-from codegen.planning.streaming.periodic import Periodic, frames_of
+from codegen.planning.streaming.periodic import Periodic, combined, frames_of
 
 WINDOWS = internal("stream_windows", "The frames that the next windows cover.")
 UNPAD = internal("stream_unpad", "A pool's result, as if it had not seen the padding.")
@@ -72,6 +72,15 @@ def new_node(
     node.op, node.inferred = op, result
     node.settled = Facts(()).with_options(**options)
     return node
+
+
+def slowest_of(node: Node, paces: list[Pace], axis: Dim) -> Pace:
+    """The pace of the frames that have come at all these."""
+    dim, dims = new_dim(node, "joined", axis), tuple(pace.dim for pace in paces)
+    maker = new_node(node, SLOWEST, TensorType((BATCH, dim)), "slowest", paces=dims)
+    maker.needs = [pace.maker for pace in paces]
+    latest = combined(max, [pace.latest for pace in paces])
+    return Pace(dim, latest, paces[0].origin, maker)
 
 
 def read_by(node: Node, source: Node, view: TensorType) -> Node:

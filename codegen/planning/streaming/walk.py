@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from codegen.diagnostics import Mistake
-from codegen.dims import BATCH, Dim, TensorType
+from codegen.dims import Dim, TensorType
 from codegen.dims.formula import Formula
 from codegen.ir.frame_search import frame_axis
 from codegen.ir.nodes import INPUT, LENGTH, Node, Path, Region
@@ -18,7 +18,6 @@ from codegen.planning.streaming.forms import FORMS, Form, is_per_frame, refusal
 from codegen.planning.streaming.paces import (
     DELAY,
     KEEPING,
-    SLOWEST,
     WAIT,
     Pace,
     check_storable,
@@ -26,6 +25,7 @@ from codegen.planning.streaming.paces import (
     new_node,
     read_by,
     rename,
+    slowest_of,
     with_dim,
 )
 from codegen.planning.streaming.periodic import SAME, Periodic, combined
@@ -109,8 +109,9 @@ class Walk:
                 self._place(head, self._root, SAME)
         elif steps or any(self._has_frames(node.type) for node in results):
             if ending is not None:
-                message = f"it needs the whole sequence, and each frame of `{head.name}` reads it"
-                raise Refused(ending, Mistake(message))
+                message = f"it needs the whole sequence, and a step along it in `{head.name}` reads it"
+                hint = "`cumsum` gives a sum over the frames so far"
+                raise Refused(ending, Mistake(message, hint=hint))
             pace = self._common_pace(head, streamed, steps or dims[0])
             earliest = self._earliest_of(streamed, pace)
             if region is None:
@@ -156,12 +157,7 @@ class Walk:
         for pace in paces:
             if pace.latest.is_never_below(latest):
                 return pace
-        dim, dims = new_dim(node, "joined", axis), tuple(pace.dim for pace in paces)
-        slowest = new_node(
-            node, SLOWEST, TensorType((BATCH, dim)), "slowest", paces=dims
-        )
-        slowest.needs = [pace.maker for pace in paces]
-        return Pace(dim, latest, paces[0].origin, slowest)
+        return slowest_of(node, paces, axis)
 
     def _earliest_of(self, sources: Sequence[Node], pace: Pace) -> Periodic | None:
         known = [found for x in sources if (found := self.earliest[x])]
@@ -181,7 +177,7 @@ class Walk:
             return self._place(node, pace, earliest)
         if node.class_name not in FORMS:
             raise refusal(node, axis)
-        form = Form(node, axis, self._is_streamed, node, pace, pace)
+        form = Form(node, axis, self._is_streamed, node, pace, pace, self._by_formula)
         FORMS[node.class_name](form)
         self._takes[form.reader] = form.takes
         form.reader.needs = [*form.reader.needs, form.takes.maker]

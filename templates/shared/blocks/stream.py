@@ -12,18 +12,22 @@ class Stream:
     zero at first. Without a last state, a step only finds the shapes of the first.
     """
 
+    NO_STATE: typing.ClassVar[dict] = {}  # not None, which may be a caller's mistake
+
     def __init__(
         self,
-        state: typing.Mapping[str, Tensor] | None = None,
+        state: typing.Mapping[str, Tensor] = NO_STATE,
         *,
         is_last: bool = False,
         beam_size: Tensor | int | None = None,
     ) -> None:
         self.previous = None
-        if state is not None:
+        if state is not self.NO_STATE:
             if not isinstance(state, typing.Mapping) or "frames" not in state:
                 raise ValueError("the state must be from `initial_state` or `step`")
             self.previous = {name: Tensors.tensor(x) for name, x in state.items()}
+            if len(self.previous["frames"].shape) != 1:
+                raise ValueError("the state lacks its batch axis: take x[i : i + 1]")
             (self.batch_size,) = Tensors.shape(self.previous["frames"])
             if "beam" in state:
                 _, beam_size = Tensors.shape(self.previous["beam"])

@@ -37,6 +37,18 @@ PROMPT = [
     "pad(x, padding=[2, 3], value=7)",
     "split_dims(x, axis=time, dims=[-1, 3])",
     "merge_dims(x, axes=[time, f])",
+    "x + resize(window(x, size=3, padding=[0, 4]), to=time)",
+    """
+    class: subnetwork
+    network:
+      down: {class: conv, from: x, out_dim: f, size: 3, stride: 2, padding: same}
+      up: {class: transposed_conv, from: down, out_dim: f, size: 4, stride: 2, padding: same}
+      output: x + resize(up, to=time)""",
+    """
+    class: subnetwork
+    network:
+      chunks: split_dims(x, axis=time, dims=[-1, 3])
+      output: resize(merge_dims(chunks, axes=[time, 3]), to=time)""",
     "cumsum(x, exclusive=true) + cumsum(x)",
     "x + positional_encoding(x) + range(time)",
     "{class: positional_embedding, from: x, max_length: 9, offset: 2}",

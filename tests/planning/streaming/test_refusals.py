@@ -16,6 +16,8 @@ CASES = {
     "x - mean(x, axis=time)": "needs the whole sequence",
     "x / length(x)": "needs the whole sequence",
     "concat(x, x, axis=time)": "may need all",
+    "resize(slice(x, stop=-2), to=time)": r"padding: \[0, 2\]",
+    "resize(slice(x, step=2), to=time)": "do not grow at one rate",
     "slice(x, start=-3)": "only the end",
     "dot(x, copy_dim(x, axis=time))": "pairs each frame",
     "{class: python, from: x, function: 'torch:relu'}": "how far its code looks",

@@ -113,6 +113,8 @@ def test_a_wrong_state_is_named(target):
     state, inputs = model.initial_state(2), as_inputs(random_rows([1, 2]))
     for wrong, words in [
         (model.initial_state(3), "has 2 rows, but the state has 3"),
+        (None, "must be from `initial_state` or `step`"),
+        ({key: x[0] for key, x in state.items()}, "lacks its batch axis"),
         ({"frames": state["frames"]}, "the state lacks output"),
         (model.step(state, **inputs), "must be from `initial_state` or `step`"),
     ]:
@@ -156,3 +158,9 @@ def test_the_golden_conformer(target):
     }
     model = streaming_model(target, spec, params)
     assert_streams(model, random_rows([150, 33]), others={}, name="data", most=40)
+
+
+def test_the_next_label_may_be_any_distance_ahead():
+    layer = "window(ctc_greedy_decode(x), size=2, padding=[0, 1])"
+    facts = StreamFacts(load_text(f"{HEAD}network:\n  output: {layer}")._graph, "time")
+    assert facts.as_json()["look_ahead"] is None
