@@ -71,7 +71,7 @@ bench: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(PIP_INSTALL) $(TORCH)
-	$(INSTALL) --editable ".[tensorflow,torch,export,tutorial,returnn,dev]"
+	$(INSTALL) --editable ".[tensorflow,torch,export,huggingface,tutorial,returnn,dev]" "transformers>=5"
 	touch $@
 
 $(WHISPER_INSTALLED): $(INSTALLED)

@@ -2,13 +2,17 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+# Bytes, or for what is too large for memory, a function that writes them.
+Content = bytes | Callable[[BinaryIO], object]
 
 
-def replace_files(contents: Mapping[Path, bytes]) -> None:
+def replace_files(contents: Mapping[Path, Content]) -> None:
     """Writes all of the files or none. Links and permissions are kept.
 
     Old and new files never stand together. The last is the first to go and the last to
@@ -22,7 +26,7 @@ def replace_files(contents: Mapping[Path, bytes]) -> None:
         for path, data in contents.items():
             with _writing(path):
                 if path.exists() and not path.is_file():
-                    path.write_bytes(data)  # a pipe or a device must stay
+                    _write(path, data)  # a pipe or a device must stay
                 else:
                     drafts[path] = _draft(_real(path), data, folders)
         is_set = len(drafts) > 1  # a single file is replaced in one step
@@ -43,14 +47,22 @@ def replace_folder(path: Path, draft: Path) -> None:
         undo.pop_all()
 
 
-def _draft(path: Path, data: bytes, folders: ExitStack) -> Path:
+def _draft(path: Path, data: Content, folders: ExitStack) -> Path:
     # A temporary folder, because a temporary file would ignore the umask.
     folder = TemporaryDirectory(dir=path.parent, prefix=".netgen-")
     draft = Path(folders.enter_context(folder), "new")
-    draft.write_bytes(data)
+    _write(draft, data)
     with suppress(FileNotFoundError):
         shutil.copymode(path, draft)
     return draft
+
+
+def _write(path: Path, data: Content) -> None:
+    with path.open("wb") as file:
+        if isinstance(data, bytes):
+            file.write(data)
+        else:
+            data(file)
 
 
 def _move(path: Path, source: Path, destination: Path, undo: ExitStack) -> None:

@@ -992,6 +992,7 @@ class Attention(tf.Module):
         dropout: typing.Any = None,
         bias: bool = True,
         key_bias: bool | None = None,
+        output_bias: bool | None = None,
         weight_init: WeightInit = glorot_uniform_init,
         bias_init: WeightInit = zeros_init,
     ) -> None:
@@ -1015,12 +1016,13 @@ class Attention(tf.Module):
 
         memory_dim = memory_dim or in_dim
         key_bias = bias if key_bias is None else key_bias
+        output_bias = bias if output_bias is None else output_bias
         self.query = linear("query", in_dim, heads * head_dim, bias)
         self.key = linear("key", memory_dim, self.kv_heads * head_dim, key_bias)
         self.value = linear("value", memory_dim, self.kv_heads * self.value_dim, bias)
         self.output = None
         if out_dim is not None:
-            self.output = linear("output", heads * self.value_dim, out_dim, bias)
+            self.output = linear("output", heads * self.value_dim, out_dim, output_bias)
         self.query_norm = (
             make_norm(init / "query_norm", head_dim) if make_norm else None
         )

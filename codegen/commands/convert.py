@@ -6,7 +6,7 @@ from pathlib import Path
 from codegen.commands.command import Command, CommandError, Status
 from codegen.commands.loading import add_only_argument, add_spec_arguments, load_spec
 from codegen.commands.output import refuse_overwriting, write_file
-from codegen.commands.weight_files import warn
+from codegen.commands.weight_files import warn, with_progress
 from codegen.running.frameworks import require
 
 
@@ -28,6 +28,17 @@ def _add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="add each adapter to its weight, for the spec without `lora`",
     )
+    parser.add_argument(
+        "--map",
+        metavar="FILE",
+        help="FROM has someone else's names and layouts, which this map or netgen:NAME "
+        "translates; if FROM is a .npz and TO is not, TO has them",
+    )
+    parser.add_argument(
+        "--backwards",
+        action="store_true",
+        help="with --map: TO has them, whatever FROM is",
+    )
 
 
 def _run(arguments: Namespace) -> Status:
@@ -42,6 +53,10 @@ def _run(arguments: Namespace) -> Status:
     )
 
     source, destination = arguments.source, arguments.destination
+    if arguments.map is not None:
+        return _run_with_map(arguments)
+    if arguments.backwards:
+        raise CommandError("--backwards needs --map")
     old, new = format_of(source), format_by_name(destination)
     if old == new and not arguments.merge_lora:
         raise CommandError(
@@ -68,6 +83,37 @@ def _run(arguments: Namespace) -> Status:
     return Status.FINE
 
 
+def _run_with_map(arguments: Namespace) -> Status:
+    from codegen.weights.adapters import adapters_of, with_merged_adapters
+    from codegen.weights.foreign import as_foreign_bytes, read_tensors
+    from codegen.weights.formats import EVERYTHING, WeightFiles, format_by_name
+    from codegen.weights.map_files import read_map
+    from codegen.weights.mapping import Incoming, outgoing
+
+    source, destination = arguments.source, arguments.destination
+    if (new := format_by_name(destination)) == "tensorflow":
+        raise CommandError("with --map, TO must be a .npz, .pt or .safetensors file")
+    refuse_overwriting(destination, source=source)
+    rules = read_map(arguments.map)
+    network = load_spec(arguments.spec, arguments.overrides, arguments.only)
+    files = WeightFiles(network, warn)
+    adapters = adapters_of(network._graph) if arguments.merge_lora else {}
+    if arguments.backwards or (source.suffix == ".npz" and new != "npz"):
+        weights = with_merged_adapters(adapters, files.read([(source, EVERYTHING)]))
+        write_file(destination, as_foreign_bytes(new, outgoing(rules, weights)))
+        return Status.FINE
+    if (
+        source.is_dir()
+        and destination.resolve().parent == source.resolve()
+        and new != "npz"
+    ):
+        raise CommandError(f"{destination} may be a file of the model in {source}")
+    incoming = Incoming(rules, read_tensors(source), files.shapes(), str(source))
+    weights = with_merged_adapters(adapters, dict(with_progress(incoming)))
+    write_file(destination, files.as_bytes(new, weights))
+    return Status.FINE
+
+
 CONVERT = Command(
     name="convert",
     summary="move weights between .npz, .pt, .safetensors and TensorFlow checkpoints",
@@ -76,6 +122,7 @@ CONVERT = Command(
         "netgen convert model.yaml weights.npz model.safetensors",
         "netgen convert model.yaml weights.npz models/ours.001",
         "netgen convert tuned.yaml tuned.npz merged.npz --merge-lora",
+        "netgen convert model.yaml theirs.pt weights.npz --map names.yaml",
     ),
     add_arguments=_add_arguments,
     run=_run,

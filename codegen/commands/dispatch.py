@@ -13,7 +13,7 @@ from codegen.commands.dims import DIMS
 from codegen.commands.export import EXPORT
 from codegen.commands.graph import GRAPH
 from codegen.commands.hash import HASH
-from codegen.commands.import_returnn import IMPORT
+from codegen.commands.importing import IMPORT
 from codegen.commands.output import report, write_stdout
 from codegen.commands.render import RENDER
 from codegen.commands.run import RUN

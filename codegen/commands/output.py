@@ -11,7 +11,7 @@ from typing import TextIO
 
 from codegen.commands.colour import MESSAGES, Style, coloured
 from codegen.commands.command import SPEC_SUFFIXES, STANDARD_STREAM, CommandError
-from codegen.files import replace_files
+from codegen.files import Content, replace_files
 
 
 def report(message: object) -> None:
@@ -63,14 +63,16 @@ def refuse_overwriting(output: str | Path, **read: str | Path | None) -> None:
         raise CommandError(f"{output} may be a spec or a part of one: give -o another")
 
 
-def write_file(path: Path, text: str | bytes) -> None:
+def write_file(path: Path, text: str | Content) -> None:
     write_files({path: text})
 
 
-def write_files(texts: Mapping[Path, str | bytes]) -> None:
+def write_files(texts: Mapping[Path, str | Content]) -> None:
     """Writes all of the files or none: a failure keeps the old."""
     try:
-        replace_files({path: _encode(text) for path, text in texts.items()})
+        replace_files(
+            {path: _encode(x) if isinstance(x, str) else x for path, x in texts.items()}
+        )
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -1,10 +1,19 @@
 """The arguments that name files with weights."""
 
+from __future__ import annotations
+
+import time
 from argparse import Action, ArgumentError, ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from codegen.commands.output import refuse_overwriting, report
+
+if TYPE_CHECKING:
+    from codegen.weights.mapping import Incoming
+
+_SECONDS_OF_SILENCE = 2
 
 
 class _Move(Action):
@@ -47,3 +56,13 @@ def weight_files(
 
 def warn(message: str) -> None:
     report(f"netgen: warning: {message}")
+
+
+def with_progress(weights: Incoming) -> Iterator[tuple[str, Any]]:
+    """Says how far it has come, every few seconds."""
+    last = time.monotonic()
+    for count, weight in enumerate(weights, 1):
+        yield weight
+        if time.monotonic() - last > _SECONDS_OF_SILENCE:
+            report(f"netgen: {count} of {len(weights)} weights are converted")
+            last = time.monotonic()

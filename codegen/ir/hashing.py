@@ -40,6 +40,7 @@ _KINDS = {
     (True, True): "frozen",
     (False, True): "frozen",
 }
+_BIASES = ("bias", "key_bias", "output_bias")
 
 
 @dataclass(frozen=True)
@@ -225,7 +226,7 @@ class _Writer:
             f"{name}={self._option(node, name, options[name])}"
             for name in sorted(changed)
             # `bias: false` leaves `bias_init` no weight to initialise, but for a key's.
-            if name != "bias_init" or options["bias"] or options.get("key_bias")
+            if name != "bias_init" or any(map(options.get, _BIASES))
         ]
 
     def _option(self, node: Node, name: str, value: Any) -> str:

@@ -61,6 +61,9 @@ _SHARED_OPTIONS = {
     "dropout": Option(RATE, "The rate of dropout on the attention weights.", 0.0),
     "bias": Option(BOOLEAN, "Whether the projections have a `bias`.", True),
     "key_bias": Option(BOOLEAN, "Whether `key` has one. Default: as `bias`.", None),
+    "output_bias": Option(
+        BOOLEAN, "Whether `output` has one. Default: as `bias`.", None
+    ),
     "output_projection": Option(
         BOOLEAN,
         "Whether there is an `output`. Without it, the result is the heads side by "
@@ -204,8 +207,11 @@ def _projections(rule: Rule, feature: Dim, memory_feature: Dim) -> Dim:
     out = _out_dim(rule, feature, context_size)
     if options["scale"] == head_dim.static_size**-0.5:
         options["scale"] = None
-    if options["key_bias"] == options["bias"]:
-        options["key_bias"] = None
+    for name in "key_bias", "output_bias":
+        if options[name] == options["bias"]:
+            options[name] = None
+    if options["output_bias"] is not None and not options["output_projection"]:
+        raise Mistake("`output_bias` needs `output_projection`", option="output_bias")
     maps = {
         "query": (feature, size),
         "key": (memory_feature, key_size),
@@ -214,8 +220,8 @@ def _projections(rule: Rule, feature: Dim, memory_feature: Dim) -> Dim:
     }
     for name, (source, target) in maps.items():
         rule.weight(f"{name}.weight", source, target)
-        is_exception = name == "key" and options["key_bias"] is not None
-        if options["key_bias" if is_exception else "bias"]:
+        own = options.get(f"{name}_bias")
+        if options["bias"] if own is None else own:
             rule.weight(f"{name}.bias", target)
     _head_norms(rule, head_dim)
     return out

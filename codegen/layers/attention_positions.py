@@ -5,7 +5,7 @@ from __future__ import annotations
 from codegen.diagnostics import Mistake
 from codegen.dims import UNKNOWN, Dim, as_dim
 from codegen.layers.declaration import Option
-from codegen.layers.kinds import BOOLEAN, POSITIVE, RATE, TENSOR, Keyword
+from codegen.layers.kinds import BOOLEAN, POSITIVE, RATE, TENSOR, Keyword, ListOf
 from codegen.layers.positions import BASE
 from codegen.layers.rule import Rule
 
@@ -29,6 +29,11 @@ POSITION_OPTIONS = {
     "rotary_dim": Option(
         POSITIVE, "How many of a head's first elements turn. Default: all.", None
     ),
+    "rotary_factors": Option(
+        ListOf(BASE),
+        "For a longer context: by how much each pair turns more slowly.",
+        None,
+    ),
     "rotary_layout": Option(
         Keyword("halves", "interleaved"), "Which elements form a pair.", "halves"
     ),
@@ -48,6 +53,7 @@ _POSITIONS_OF_OPTION = {
     "position_dropout": ("relative", "clipped", "learned"),
     "rotary_base": ("rotary",),
     "rotary_dim": ("rotary",),
+    "rotary_factors": ("rotary",),
     "rotary_layout": ("rotary",),
     "table": ("buckets",),
     "max_bucket_distance": ("buckets",),
@@ -90,6 +96,14 @@ def _settle_rotary(rule: Rule, head_size: int) -> None:
         )
     if size == head_size:
         rule.options["rotary_dim"] = None
+    pairs, factors = (size or head_size) // 2, rule.options["rotary_factors"] or (1,)
+    if len(factors) not in (1, pairs):
+        message = f"`rotary_factors` needs one value, or one for each of {pairs} pairs"
+        raise Mistake(message, option="rotary_factors")
+    is_plain = set(factors) == {1}
+    rule.options["rotary_factors"] = (
+        None if is_plain else factors * (pairs // len(factors))
+    )
 
 
 def _check_table(rule: Rule, heads: Dim) -> None:

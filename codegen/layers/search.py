@@ -30,7 +30,11 @@ from codegen.layers.topologies import (
     "choice",
     {
         "target": Option(TENSOR, "The labels to follow, except in search.", None),
-        "end_label": Option(ListOf(NATURAL), "The label that ends a hypothesis.", None),
+        "end_label": Option(
+            ListOf(NATURAL, may_be_empty=True),
+            "The label that ends a hypothesis. With `[]`, only `max_steps` does.",
+            None,
+        ),
         "max_steps": Option(TENSOR, "With `end_label`: the most labels, by row.", None),
         "prefix": Option(TENSOR, "Labels that search takes first, unscored.", None),
         "length_normalization": Option(
@@ -56,7 +60,7 @@ def choice(rule: Rule) -> TensorType:
     has_end = loop.is_computed and loop.path.endswith(".steps")
     over_frames = rule.options["topology"] is not None
     if over_frames:
-        _settle_end_labels(rule, vocab)
+        rule.options["end_label"] = _settle_end_labels(rule, vocab) or None
         vocab = settle_topology(rule, scores, has_end)
     else:
         refuse_frame_options(rule, scores, vocab)
@@ -85,11 +89,13 @@ def _check_ending(rule: Rule, vocab: Dim, has_end: bool) -> None:
     if not has_end and (end_labels is None) != (limit is None):
         message = (
             "`end_label` needs `max_steps`"
-            if end_labels
+            if limit is None
             else "`max_steps` needs `end_label`"
         )
-        raise Mistake(message, option="end_label" if end_labels else "max_steps")
+        raise Mistake(message, option="end_label" if limit is None else "max_steps")
     _settle_end_labels(rule, vocab)
+    if has_end and end_labels == ():
+        rule.options["end_label"] = None
 
 
 def _settle_end_labels(rule: Rule, vocab: Dim) -> tuple[int, ...]:

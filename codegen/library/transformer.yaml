@@ -1,4 +1,4 @@
-description: Transformer layers (Vaswani et al. 2017), with the norm before each part.
+description: Transformer layers (Vaswani et al. 2017), most with the norm before each part.
 
 modules:
   transformer_feed_forward:
@@ -6,11 +6,12 @@ modules:
       A norm and two linear layers, without the residual.
       It equals `ConformerPositionwiseFeedForwardV1` of i6_models.
     inputs: [x]
-    params: {ff_dim: 4 * dim_of(x), activation: relu, dropout: 0.1}
+    params:
+      {ff_dim: 4 * dim_of(x), activation: relu, dropout: 0.1, ff_dropout: dropout, epsilon: 1e-5}
     network:
-      norm: {class: layer_norm, from: x}
+      norm: {class: layer_norm, from: x, epsilon: epsilon}
       up: {class: linear, from: norm, out_dim: ff_dim}
-      hidden: dropout(activation(up), rate=dropout)
+      hidden: dropout(activation(up), rate=ff_dropout)
       down: {class: linear, from: hidden, out_dim: dim_of(x)}
       output: dropout(down, rate=dropout)
 
@@ -25,14 +26,20 @@ modules:
       causal: false
       dropout: 0.1
       att_dropout: dropout
+      ff_dropout: dropout
+      key_bias: true
+      att_scale: null
+      epsilon: 1e-5
     network:
-      att_norm: {class: layer_norm, from: x}
+      att_norm: {class: layer_norm, from: x, epsilon: epsilon}
       att:
         class: self_attention
         from: att_norm
         heads: heads
         position: position
         causal: causal
+        key_bias: key_bias
+        scale: att_scale
         dropout: att_dropout
       after_att: x + dropout(att, rate=dropout)
       ff:
@@ -41,6 +48,8 @@ modules:
         ff_dim: ff_dim
         activation: activation
         dropout: dropout
+        ff_dropout: ff_dropout
+        epsilon: epsilon
       output: after_att + ff
 
   transformer_decoder_layer:
@@ -55,22 +64,30 @@ modules:
       position: none
       dropout: 0.1
       att_dropout: dropout
+      ff_dropout: dropout
+      key_bias: true
+      att_scale: null
+      epsilon: 1e-5
     network:
-      att_norm: {class: layer_norm, from: x}
+      att_norm: {class: layer_norm, from: x, epsilon: epsilon}
       att:
         class: self_attention
         from: att_norm
         heads: heads
         position: position
         causal: true
+        key_bias: key_bias
+        scale: att_scale
         dropout: att_dropout
       after_att: x + dropout(att, rate=dropout)
-      cross_norm: {class: layer_norm, from: after_att}
+      cross_norm: {class: layer_norm, from: after_att, epsilon: epsilon}
       cross:
         class: cross_attention
         from: cross_norm
         memory: memory
         heads: heads
+        key_bias: key_bias
+        scale: att_scale
         dropout: att_dropout
       after_cross: after_att + dropout(cross, rate=dropout)
       ff:
@@ -79,4 +96,29 @@ modules:
         ff_dim: ff_dim
         activation: activation
         dropout: dropout
+        ff_dropout: ff_dropout
+        epsilon: epsilon
       output: after_cross + ff
+
+  transformer_post_norm_layer:
+    description: An encoder layer with the norm after each part, as in the paper and in BERT.
+    inputs: [x]
+    params:
+      heads: 8
+      ff_dim: 4 * dim_of(x)
+      activation: relu
+      dropout: 0.1
+      att_dropout: dropout
+      ff_dropout: dropout
+      epsilon: 1e-5
+    network:
+      att: {class: self_attention, from: x, heads: heads, dropout: att_dropout}
+      att_norm: {class: layer_norm, from: "x + dropout(att, rate=dropout)", epsilon: epsilon}
+      ff:
+        class: subnetwork
+        network:
+          up: {class: linear, from: att_norm, out_dim: ff_dim}
+          down: {class: linear, from: "dropout(activation(up), rate=ff_dropout)", out_dim: dim_of(x)}
+          norm: {class: layer_norm, from: "att_norm + dropout(down, rate=dropout)", epsilon: epsilon}
+          output: norm
+      output: ff

@@ -62,7 +62,9 @@ def add_beam(program: Program, loop: Region) -> None:
 def ignore_axis(loop: Region, inside: list[Node]) -> None:
     """With `end_label` or `topology`, search takes as many steps as it needs."""
     assert loop.choice is not None
-    ends_itself = loop.choice.options["end_label"] or loop.choice.options["topology"]
+    ends_itself = any(
+        loop.choice.options[x] is not None for x in ("end_label", "topology")
+    )
     if not ends_itself or loop.end is not None:
         return
     axis = loop.dim

@@ -2,8 +2,9 @@
 
 import io
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,13 +40,16 @@ def _read_member(path: Path, archive: zipfile.ZipFile, member: str) -> NDArray[A
 
 
 def as_npz(arrays: Arrays) -> bytes:
-    # Not `numpy.savez`, which would take an output called `file` for its own argument.
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, x in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                np.lib.format.write_array(file, x, allow_pickle=False)
+    write_arrays(arrays.items(), data := io.BytesIO())
     return data.getvalue()
+
+
+def write_arrays(arrays: Iterable[tuple[str, NDArray[Any]]], file: BinaryIO) -> None:
+    # Not `numpy.savez`, which would take an output called `file` for its own argument.
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, x in arrays:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, x, allow_pickle=False)
 
 
 def too_large_for_float32(arrays: Arrays) -> list[str]:

@@ -12,7 +12,12 @@ _PACKAGES = {
     "tensorflow": ("TensorFlow", "'tensorflow>=2.20'"),
     "torch": ("PyTorch", "'torch>=2.13' numpy"),
     "numpy": ("NumPy", "numpy"),
-    "safetensors": ("safetensors", "safetensors"),
+    "safetensors": ("safetensors", "safetensors ml_dtypes numpy"),
+    "ml_dtypes": ("ml_dtypes", "ml_dtypes"),
+    "huggingface_hub": (
+        "huggingface_hub",
+        "huggingface_hub safetensors ml_dtypes numpy",
+    ),
     "onnxscript": ("ONNX Script", "onnxscript onnxruntime"),
     "onnxruntime": ("ONNX Runtime", "onnxscript onnxruntime"),
 }

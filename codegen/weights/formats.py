@@ -85,7 +85,7 @@ class WeightFiles:
         if format_of(first) == "tensorflow" and moves == EVERYTHING and not others:
             return self._read_checkpoint(first, optional)
         lacking = set(optional).difference(*map(self._paths, files if optional else ()))
-        shapes = {p: shape for p, shape in self._shapes().items() if p not in lacking}
+        shapes = {p: shape for p, shape in self.shapes().items() if p not in lacking}
         try:
             arrays: Arrays = gathering.gather_weights(
                 files, self._open, shapes, allow_others=bool(self._graph.parts)
@@ -96,7 +96,7 @@ class WeightFiles:
             self._warn_of_strangers(files)
         return arrays
 
-    def _shapes(self) -> dict[str, tuple[int, ...]]:
+    def shapes(self) -> dict[str, tuple[int, ...]]:
         weights = {p: x for p, (x, _) in parameters(reach(self._graph.roots)).items()}
         if UNKNOWN_WEIGHTS in weights.values():
             require(self._target, "a `python_module`")

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
-from models import HERE, best_labels, build, mean_loss
+from models import HERE, best_labels, build, mean_loss, published
 from recordings import Recording, normalized, padded, read_parts
 from scoring import Errors, count_errors
 from tqdm import tqdm
-from wav2vec2 import PUBLISHED, load_wav2vec2
 
+PUBLISHED = "facebook/wav2vec2-base-960h"
 BEAM_SIZE = 8
 EPOCHS = 60
 LM_SCALES = (0.25, 0.5, 1.0, 1.5)
@@ -80,7 +80,7 @@ def main() -> None:
     torch.manual_seed(0)
     train, tune, test = read_parts()
     print(f"{len(train)} texts to train, {len(tune)} to tune, {len(test)} to test")
-    characters, acoustic = Characters(), load_wav2vec2()
+    characters, acoustic = Characters(), published(PUBLISHED)
     tune_scores, test_scores = (acoustic_scores(acoustic, x) for x in (tune, test))
     decoder = build(HERE / "ctc_lm.yaml")
     train_language_model(decoder, characters, train, tune)

@@ -1,65 +1,36 @@
-"""Transcribes a WAV file with whisper.yaml and OpenAI's weights. See docs/whisper.md."""
+"""Transcribes a WAV file with OpenAI's Whisper-tiny. See docs/importing.md."""
 
 import argparse
-import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 from scipy.io import wavfile
 from scipy.signal import resample_poly
 from transformers import WhisperFeatureExtractor, WhisperTokenizer
 
-import codegen
-
-SPEC = Path(__file__).with_name("whisper.yaml")
 PUBLISHED = "openai/whisper-tiny"
 SAMPLE_RATE, MAX_SECONDS = 16000, 30
 
-# From the published names to the spec's paths: patterns, applied in this order.
-RENAMES = {
-    r"^model\.": "",
-    "embed_tokens": "embed",
-    "embed_positions": "positions",
-    "self_attn_layer_norm": "norm",
-    "encoder_attn_layer_norm": "cross_norm",
-    "final_layer_norm": "ff.norm",
-    "layer_norm": "norm",
-    r"norm\.weight": "norm.scale",
-    "encoder_attn": "cross_attn",
-    "q_proj": "query",
-    "k_proj": "key",
-    "v_proj": "value",
-    "out_proj": "output",
-    "fc1": "ff.hidden",
-    "fc2": "ff.project",
-}
-
 Floats = NDArray[np.float32]
-
-
-def convert_weights(path: Path) -> None:
-    arrays: dict[str, Any] = {}
-    published = load_file(hf_hub_download(PUBLISHED, "model.safetensors"))
-    for name, array in published.items():
-        for pattern, replacement in RENAMES.items():
-            name = re.sub(pattern, replacement, name)
-        # PyTorch has [out, in] and [out, in, size], and netgen the reverse of each.
-        is_table = name.endswith(("embed.weight", "positions.weight"))
-        arrays[name] = array if is_table else array.T
-    np.savez(path, **arrays)
 
 
 def load_model(folder: Path) -> Any:
     """Leaves whisper.py and weights.npz in `folder`: all that the model needs."""
     folder.mkdir(parents=True, exist_ok=True)
-    source, weights = folder / "whisper.py", folder / "weights.npz"
-    source.write_text(codegen.load(SPEC).render(), encoding="utf-8")
-    convert_weights(weights)
+    spec, source, weights = (
+        folder / name for name in ("whisper.yaml", "whisper.py", "weights.npz")
+    )
+    netgen = [sys.executable, "-m", "codegen"]
+    subprocess.run(
+        [*netgen, "import", f"hf:{PUBLISHED}", "-o", spec, "--weights", weights],
+        check=True,
+    )
+    subprocess.run([*netgen, "render", spec, "-o", source], check=True)
     model = runpy.run_path(str(source))["Model"]()
     model.load_weights(str(weights))
     return model
@@ -80,25 +51,25 @@ def read_audio(path: Path) -> Floats:
 
 
 def features_of(audio: Floats) -> Floats:
-    """[1, 3000, mel]: Whisper is trained on audio that is padded to 30 seconds."""
+    """[1, mel, 3000]: Whisper is trained on audio that is padded to 30 seconds."""
     extractor = WhisperFeatureExtractor.from_pretrained(PUBLISHED)
     features = extractor(audio, sampling_rate=SAMPLE_RATE)["input_features"]
-    return np.asarray(features, np.float32).transpose(0, 2, 1)
+    return np.asarray(features, np.float32)
 
 
 def prompt_for(tokenizer: Any, language: str) -> list[int]:
     """Raises ValueError for a language that Whisper does not know."""
     tokenizer.set_prefix_tokens(language, "transcribe", predict_timestamps=False)
-    return list(tokenizer.prefix_tokens[1:])  # the first is the spec's `initial`
+    return list(tokenizer.prefix_tokens)
 
 
 def search(model: Any, features: Floats, prompt: list[int], beam: int) -> list[int]:
     """The best hypothesis, with its end token."""
     found = model.search(
-        features=features,
-        features_lens=[features.shape[1]],
-        prompt=[prompt],
-        prompt_lens=[len(prompt)],
+        input_features=features,
+        input_features_lens=[features.shape[2]],
+        decoder_input_ids=[prompt],
+        decoder_input_ids_lens=[len(prompt)],
         beam_size=beam,
     )
     return list(found["decoder"][0, 0, : found["decoder_lens"][0, 0]].numpy())

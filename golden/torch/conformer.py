@@ -1113,18 +1113,22 @@ class Stream:
     zero at first. Without a last state, a step only finds the shapes of the first.
     """
 
+    NO_STATE: typing.ClassVar[dict] = {}  # not None, which may be a caller's mistake
+
     def __init__(
         self,
-        state: typing.Mapping[str, Tensor] | None = None,
+        state: typing.Mapping[str, Tensor] = NO_STATE,
         *,
         is_last: bool = False,
         beam_size: Tensor | int | None = None,
     ) -> None:
         self.previous = None
-        if state is not None:
+        if state is not self.NO_STATE:
             if not isinstance(state, typing.Mapping) or "frames" not in state:
                 raise ValueError("the state must be from `initial_state` or `step`")
             self.previous = {name: Tensors.tensor(x) for name, x in state.items()}
+            if len(self.previous["frames"].shape) != 1:
+                raise ValueError("the state lacks its batch axis: take x[i : i + 1]")
             (self.batch_size,) = Tensors.shape(self.previous["frames"])
             if "beam" in state:
                 _, beam_size = Tensors.shape(self.previous["beam"])
@@ -1190,6 +1194,7 @@ class Attention(nn.Module):
         dropout: float = 0.0,
         bias: bool = True,
         key_bias: bool | None = None,
+        output_bias: bool | None = None,
         weight_init: WeightInit = glorot_uniform_init,
         bias_init: WeightInit = zeros_init,
     ) -> None:
@@ -1213,12 +1218,13 @@ class Attention(nn.Module):
 
         memory_dim = memory_dim or in_dim
         key_bias = bias if key_bias is None else key_bias
+        output_bias = bias if output_bias is None else output_bias
         self.query = linear("query", in_dim, heads * head_dim, bias)
         self.key = linear("key", memory_dim, self.kv_heads * head_dim, key_bias)
         self.value = linear("value", memory_dim, self.kv_heads * self.value_dim, bias)
         self.output = nn.Identity()
         if out_dim is not None:
-            self.output = linear("output", heads * self.value_dim, out_dim, bias)
+            self.output = linear("output", heads * self.value_dim, out_dim, output_bias)
         self.query_norm = (
             make_norm(init / "query_norm", head_dim) if make_norm else None
         )

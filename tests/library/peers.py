@@ -1,10 +1,11 @@
 """Gives a spec the weights of a PyTorch module that someone else wrote."""
 
-import re
+import textwrap
 
 import numpy as np
 import torch
 
+from codegen.commands.main import main
 from tests.helpers.models import build
 
 
@@ -16,29 +17,24 @@ def randomized(module):
     return module.eval().requires_grad_(False)
 
 
-def renamed(state, renames):
-    """A new name with `|`, such as `query|key`, cuts a tensor into those parts."""
-    found = {}
-    for key, x in state.items():
-        for old, new in renames.items():
-            key = re.sub(old, new, key)
-        fused = re.search(r"\w+(\|\w+)+", key)
-        names = fused[0].split("|") if fused else []
-        for name, part in zip(names, x.chunk(len(names)) if names else (), strict=True):
-            found[key.replace(fused[0], name)] = part
-        if not fused and "num_batches" not in key:
-            found[key] = x
-    return found
+def mapped(spec, state, weight_map, folder, prefix=""):
+    """The weights file that a shipped map makes of their `state_dict`, and takes back."""
+    file, theirs, ours = (folder / x for x in ("spec.yaml", "theirs.pt", "ours.npz"))
+    file.write_text(textwrap.dedent(spec))
+    torch.save({prefix + key: x for key, x in state.items()}, theirs)
+    for pair in (theirs, ours), (ours, theirs), (theirs, ours):
+        command = ["convert", file, *pair, "--map", f"netgen:{weight_map}"]
+        assert main(list(map(str, command))) == 0
+    return ours
 
 
-def assert_both_targets_give(expected, spec, state, folder, **sequences):
+def assert_both_targets_give(expected, spec, weights, **sequences):
     """`sequences` are single ones: i6_models lets padding leak through convolutions."""
     model = build(spec, target="torch").Model().eval().requires_grad_(False)
-    model.load_state_dict(state)
-    model.save_weights(folder / "weights.npz")
     other = build(spec).Model()
-    other.load_weights(folder / "weights.npz")
     inputs = {name: x.numpy() for name, x in sequences.items()}
     inputs |= {f"{name}_lens": np.int32([x.shape[1]]) for name, x in sequences.items()}
     for each in model, other:
+        if weights:
+            each.load_weights(weights)
         np.testing.assert_allclose(each(**inputs)["output"], expected, 1e-4, 1e-4)

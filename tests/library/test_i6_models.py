@@ -1,16 +1,15 @@
-"""The library's modules equal those of i6_models."""
+"""The library's modules equal those of i6_models, whose weights the shipped maps move."""
 
 import pytest
 import torch
 import torch.nn.functional as F
 
-from tests.library.peers import assert_both_targets_give, randomized, renamed
+from tests.library.peers import assert_both_targets_give, mapped, randomized
 
 pytestmark = [pytest.mark.slow, pytest.mark.reference]
 X = torch.randn([1, 13, 8], generator=torch.Generator().manual_seed(0))
 REAL = torch.ones([1, 13], dtype=torch.bool)
 NO_DROPOUT = {"dropout": 0.0, "dropout_broadcast_axes": None}
-FEED_FORWARD = {"linear_ff": "up", "linear_out": "down", r"\.layer_norm\.": ".norm."}
 
 
 @pytest.fixture(autouse=True)
@@ -18,16 +17,16 @@ def needs_i6_models():
     pytest.importorskip("i6_models")
 
 
-def spec_of(include, layer, inputs="x: {shape: [batch, time, 8]}"):
+def spec_of(include, layer, inputs="x: {shape: [batch, time, 8]}", name="encoder"):
     return f"""
     include: netgen:{include}
     dims: {{time: dynamic, other: dynamic}}
     inputs: {{{inputs}}}
-    network: {{output: {{{layer}}}}}
+    network: {{{name}: {{{layer}}}, output: {name}}}
     """
 
 
-def test_log_mel(tmp_path):
+def test_log_mel():
     from i6_models.primitives import feature_extraction as theirs
 
     samples = torch.randn([1, 4000])
@@ -41,7 +40,7 @@ def test_log_mel(tmp_path):
         spec = spec_of(
             "log_mel", f"class: {name}, from: x", "x: {shape: [batch, time]}"
         )
-        assert_both_targets_give(expected, spec, {}, tmp_path, x=samples)
+        assert_both_targets_give(expected, spec, None, x=samples)
 
 
 def test_vgg(tmp_path):
@@ -65,9 +64,11 @@ def test_vgg(tmp_path):
         6,
     )
     peer = theirs.VGG4LayerActFrontendV1(config).requires_grad_(False)
-    state = renamed(peer.state_dict(), {"^": "output.", "linear": "projection"})
-    spec = spec_of("vgg", "class: vgg_subsampling, from: x, out_dim: 6, pool1: 2")
-    assert_both_targets_give(peer(X, REAL)[0], spec, state, tmp_path, x=X)
+    spec = spec_of(
+        "vgg", "class: vgg_subsampling, from: x, out_dim: 6, pool1: 2", name="frontend"
+    )
+    weights = mapped(spec, peer.state_dict(), "i6_conformer_v1", tmp_path, "frontend.")
+    assert_both_targets_give(peer(X, REAL)[0], spec, weights, x=X)
 
 
 @pytest.mark.parametrize("position", ["relative", "learned"])
@@ -88,28 +89,33 @@ def test_conformer(position, tmp_path):
         ),
     )
     peer = randomized(theirs.ConformerRelPosBlockV1(config))
-    renames = {
-        r"2\.norm": "2.depthwise_norm",
-        **FEED_FORWARD,
-        "module_list.1.layernorm": "att_norm",
-        **{f"module_list.{i}": x for i, x in enumerate(["ff1", "att", "conv", "ff2"])},
-        "qkv_proj": "query|key|value",
-        "out_proj": "output",
-        "linear_pos": "position",
-        "rel_pos_embeddings": "position.weight",
-        "pos_bias_u": "content_bias",
-        "pos_bias_v": "position_bias",
-        "pointwise_conv1": "up",
-        "pointwise_conv2": "down",
-        "depthwise_conv": "depthwise",
-        "final_layer_norm": "final_norm",
-        "^": "output.",
-    }
     spec = spec_of(
-        "conformer", f"class: conformer_block, from: x, heads: 2, position: {position}"
+        "conformer",
+        f"class: conformer_block, from: x, repeat: 1, heads: 2, position: {position}",
     )
-    state = renamed(peer.state_dict(), renames)
-    assert_both_targets_give(peer(X, REAL), spec, state, tmp_path, x=X)
+    name = f"i6_conformer_{'learned' if is_learned else 'rel'}_pos"
+    weights = mapped(spec, peer.state_dict(), name, tmp_path, "module_list.0.")
+    assert_both_targets_give(peer(X, REAL), spec, weights, x=X)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_conformer_without_positions(version, tmp_path):
+    from i6_models.assemblies import conformer as theirs
+    from i6_models.parts import conformer as parts
+
+    config = getattr(theirs, f"ConformerBlockV{version}Config")(
+        parts.ConformerPositionwiseFeedForwardV1Config(8, 32, 0.0),
+        parts.ConformerMHSAV1Config(8, 2, 0.0, 0.0),
+        parts.ConformerConvolutionV1Config(8, 31, 0.0, F.silu, torch.nn.BatchNorm1d(8)),
+    )
+    peer = randomized(getattr(theirs, f"ConformerBlockV{version}")(config))
+    spec = spec_of(
+        "conformer",
+        "class: conformer_block, from: x, repeat: 1, heads: 2, position: none",
+    )
+    name = f"i6_conformer_v{version}"
+    weights = mapped(spec, peer.state_dict(), name, tmp_path, "module_list.0.")
+    assert_both_targets_give(peer(X, REAL), spec, weights, x=X)
 
 
 def test_ebranchformer(tmp_path):
@@ -122,27 +128,14 @@ def test_ebranchformer(tmp_path):
         theirs.MergerV1Config(8, 31, 0.0),
     )
     peer = randomized(theirs.EbranchformerBlockV1(config))
-    renames = {
-        "merger.depthwise_conv": "merge_conv",
-        "merger.linear_ff": "merge",
-        **FEED_FORWARD,
-        "ff_": "ff",
-        "mhsa.layernorm": "att_norm",
-        "mhsa.mhsa": "att",
-        "in_proj_": "query|key|value.",
-        "out_proj": "output",
-        "cgmlp": "gating",
-        "layer_norm_input": "norm",
-        "layer_norm_csgu": "gate_norm",
-        "depthwise_conv": "gate",
-        "final_layer_norm": "final_norm",
-        "^": "output.",
-    }
     spec = spec_of(
-        "ebranchformer", "class: ebranchformer_block, from: x, heads: 2, position: none"
+        "ebranchformer",
+        "class: ebranchformer_block, from: x, repeat: 1, heads: 2, position: none",
     )
-    state = renamed(peer.state_dict(), renames)
-    assert_both_targets_give(peer(X, REAL), spec, state, tmp_path, x=X)
+    weights = mapped(
+        spec, peer.state_dict(), "i6_ebranchformer", tmp_path, "module_list.0."
+    )
+    assert_both_targets_give(peer(X, REAL), spec, weights, x=X)
 
 
 def test_transformer_decoder_layer(tmp_path):
@@ -160,27 +153,17 @@ def test_transformer_decoder_layer(tmp_path):
         memory, torch.tensor([5]), peer.get_initial_state()
     )
     expected, _ = peer(X, torch.tensor([13]), first)
-    renames = {
-        "module_list.0.norm": "att_norm",
-        "module_list.1.norm": "cross_norm",
-        **FEED_FORWARD,
-        **{
-            f"module_list.{x}": y
-            for x, y in {"0": "att", "1": "cross", "2.module": "ff"}.items()
-        },
-        "qkv": "query|key|value",
-        r"\.kv": ".key|value",
-        r"\.q\.": ".query.",
-        "out_proj": "output",
-        "^": "output.",
-    }
     spec = spec_of(
         "transformer",
-        "class: transformer_decoder_layer, from: [x, memory], heads: 2",
+        "class: subnetwork, network: {output: layers, layers: "
+        "{class: transformer_decoder_layer, from: [x, memory], repeat: 1, heads: 2}}",
         "x: {shape: [batch, time, 8]}, memory: {shape: [batch, other, 6]}",
+        name="decoder",
     )
-    state = renamed(peer.state_dict(), renames)
-    assert_both_targets_give(expected, spec, state, tmp_path, x=X, memory=memory)
+    weights = mapped(
+        spec, peer.state_dict(), "i6_transformer_decoder", tmp_path, "module_list.0."
+    )
+    assert_both_targets_give(expected, spec, weights, x=X, memory=memory)
 
 
 def test_lstm_lm(tmp_path):
@@ -190,27 +173,14 @@ def test_lstm_lm(tmp_path):
     peer = randomized(
         theirs.LstmEncoderV1(theirs.LstmEncoderV1Config(5, 3, 0.0, block, 0.0))
     )
-    renames = {
-        r"lstm_block.lstm_stack.(\w+)_l(\d)": r"layers.\2.lstm.\1",
-        "weight_ih": "weight",
-        "weight_hh": "recurrent_weight",
-        "bias_ih": "bias",
-        "embedding": "embed",
-        "^": "output.",
-    }
-    state = renamed(peer.state_dict(), renames)
-    for key in [key for key in state if key.endswith("_hh")]:
-        state[key.removesuffix("_hh")] = state[key.removesuffix("_hh")] + state.pop(key)
-    state |= {
-        "output.logits.weight": torch.eye(4),
-        "output.logits.bias": torch.zeros(4),
-    }
     spec = spec_of(
         "language_models",
         "class: lstm_lm, from: x, vocab: 4, embed_dim: 3, hidden_dim: 4",
         "x: {shape: [batch, time], sparse: 5}",
     )
+    spec = spec.replace("output: encoder", "output: encoder.layers")
+    weights = mapped(spec, peer.state_dict(), "i6_lstm", tmp_path)
     labels = torch.tensor([[1, 4, 0, 2]])
     assert_both_targets_give(
-        peer(labels, torch.tensor([4]))[0], spec, state, tmp_path, x=labels
+        peer(labels, torch.tensor([4]))[0], spec, weights, x=labels
     )

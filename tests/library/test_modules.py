@@ -30,7 +30,11 @@ inputs:
   memory: {shape: [batch, other, 12]}
   labels: {shape: [batch, time], sparse: 7}
 """
-SOURCES = {"encoded": "x", "predicted": "memory"}
+SOURCES = {
+    "encoded": "x",
+    "predicted": "memory",
+    "table": "sin(expand(range(8), dim=HEADS))",
+}
 SETTINGS = yaml.safe_load("""
     {activation: gelu, att_dropout: 0.25, axes: [dim_of(x), time], causal: true, center: true,
      channels1: 3, channels2: 4, channels3: 5, channels4: 6, conv_norm: layer_norm,
@@ -41,7 +45,9 @@ SETTINGS = yaml.safe_load("""
      mel: 20, merge_kernel_size: 7, min_frequency: 10, model_dim: 24, norm_class: layer_norm,
      num_layers: 3, out_dim: 13, padding: causal, pool1: [3, 1], pool2: [1, 2],
      position: clipped, position_dropout: 0.2, qk_norm: rms_norm, rotary_base: 50,
-     sample_rate: 8000, stride: 80, vocab: 9, window_size: 256}
+     sample_rate: 8000, stride: 80, vocab: 9, window_size: 256, ff_dropout: 0.15,
+     key_bias: false, att_scale: 0.7, rotary_factors: 2, att_bias: true, output_bias: false,
+     ff_bias: true, feed_forward: t5_gated_feed_forward, max_bucket_distance: 20}
 """)
 
 
@@ -54,6 +60,7 @@ def spec_of(name, is_changed=False, beside=""):
         if is_changed or setting == "vocab":
             layer[setting] = SETTINGS[setting]
     network = yaml.safe_dump({"network": {"output": layer}})
+    network = network.replace("HEADS", str(layer.get("heads", 8)))
     return f"include: {file}\n{beside}{HEAD}{network}"
 
 

@@ -1,4 +1,4 @@
-"""T5, the Llama layer and Whisper's features equal those of `transformers`."""
+"""The T5 example and Whisper's features equal those of `transformers`."""
 
 import runpy
 
@@ -8,7 +8,6 @@ import torch
 
 from tests.helpers.models import build, each_target
 from tests.helpers.paths import ROOT
-from tests.library.peers import assert_both_targets_give, randomized, renamed
 
 pytestmark = [pytest.mark.slow, pytest.mark.reference]
 SENTENCES = [
@@ -53,39 +52,6 @@ def test_t5_small(transformers, target):
     np.testing.assert_allclose(logits[is_real], expected.logits[is_real], atol=1e-3)
     loss = model.losses(**source, **targets)["ce"]
     assert float(loss.total / loss.count) == pytest.approx(expected.loss.item(), 1e-4)
-
-
-def test_llama_layer(transformers, tmp_path):
-    config = transformers.LlamaConfig(
-        hidden_size=16,
-        intermediate_size=24,
-        num_hidden_layers=1,
-        num_attention_heads=4,
-        num_key_value_heads=2,
-        vocab_size=3,
-        rms_norm_eps=1e-5,
-    )
-    peer = randomized(transformers.LlamaModel(config))
-    peer.norm, x = torch.nn.Identity(), torch.randn([1, 7, 16])
-    renames = {
-        "input_layernorm": "att_norm",
-        "post_attention_layernorm": "ff_norm",
-        **{
-            f"self_attn.{n[0]}_proj": f"att.{n}"
-            for n in ("query", "key", "value", "output")
-        },
-        r"mlp.(\w+)_proj": r"\1",
-        "^": "output.",
-    }
-    spec = """
-    include: netgen:llama
-    dims: {time: dynamic}
-    inputs: {x: {shape: [batch, time, 16]}}
-    network: {output: {class: llama_layer, from: x, heads: 4, kv_heads: 2, ff_dim: 24}}
-    """
-    state = renamed(peer.layers[0].state_dict(), renames)
-    expected = peer(inputs_embeds=x).last_hidden_state
-    assert_both_targets_give(expected, spec, state, tmp_path, x=x)
 
 
 @each_target

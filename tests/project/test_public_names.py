@@ -28,7 +28,7 @@ COMMANDS = {
     "schema": "--modules-of= -o|--output=-",
     "run": "spec --set= --only= --target=tensorflow{tensorflow,torch} --inputs= --length=20 "
     "--weights= --move= --beam-size= -o|--output=",
-    "convert": "spec --set= --only= source destination --merge-lora",
+    "convert": "spec --set= --only= source destination --merge-lora --map= --backwards",
     "export": "spec --set= --only= --weights= --move= "
     "--format=onnx{onnx,rasr,savedmodel} --stream= -o|--output=",
     "import": "source -o=- --output= --checkpoint= --weights= --execute --epoch=",
@@ -102,7 +102,8 @@ def test_the_job():
     )
     constructor = signatures(source, "ExportNetworkJob")["__init__"]
     assert (
-        constructor == "self, spec, weights, params=None, *, format='onnx', only=None, stream=None"
+        constructor
+        == "self, spec, weights, params=None, *, format='onnx', only=None, stream=None"
     )
     for output in (
         'out_model = self.output_path("model.py")',

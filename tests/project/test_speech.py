@@ -55,7 +55,7 @@ def test_no_two_parts_share_a_text(parts):
 def test_wav2vec2_hears_a_sentence(parts):
     decode = example("decode")
     (recording,) = [x for part in parts for x in part if x.name == "agent-pass"]
-    scores = decode.acoustic_scores(decode.load_wav2vec2(), [recording])
+    scores = decode.acoustic_scores(decode.published(decode.PUBLISHED), [recording])
     decoder = decode.build(decode.HERE / "ctc_lm.yaml")
     found = decoder.search(**scores, lm_scale=0, label_reward=0, beam_size=4)
     heard = map(decode.Characters().text, decode.best_labels(found))

@@ -1,4 +1,4 @@
-"""examples/whisper against `transformers`. `make test-whisper` runs the slow tests."""
+"""examples/whisper against `transformers`. `make test-whisper` runs these."""
 
 import importlib
 import shutil
@@ -7,16 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 
-import codegen
-from tests.helpers.paths import ROOT
-
+pytestmark = pytest.mark.slow
 SENTENCE = "The weather is very nice today, and we are going to the park."
-
-
-def test_the_spec_renders_without_warnings():
-    network = codegen.load(ROOT / "examples" / "whisper" / "whisper.yaml")
-    assert not network.warnings
-    assert "def search(" in network.render()
 
 
 @pytest.fixture(scope="module")
@@ -39,63 +31,34 @@ def features(example, wav):
 
 
 @pytest.fixture(scope="module")
-def model(example, tmp_path_factory):
-    return example.load_model(tmp_path_factory.mktemp("whisper"))
-
-
-@pytest.fixture(scope="module")
 def tokenizer(example):
     return example.WhisperTokenizer.from_pretrained(example.PUBLISHED)
 
 
 @pytest.fixture(scope="module")
 def reference(example, features):
-    """The greedy tokens of `transformers`, prompt included, and its logits for them."""
+    """The greedy tokens of `transformers`."""
     import torch
     from transformers import WhisperForConditionalGeneration
 
     theirs = WhisperForConditionalGeneration.from_pretrained(example.PUBLISHED)
-    inputs = torch.tensor(features).transpose(1, 2)
+    inputs = torch.tensor(features)
     with torch.no_grad():
         tokens = theirs.generate(
             inputs, language="en", task="transcribe", return_dict_in_generate=True
         ).sequences
-        logits = theirs(inputs, decoder_input_ids=tokens[:, :-1]).logits
-    return tokens[0, 1:].tolist(), logits.numpy()
+    return tokens[0].tolist()
 
 
-@pytest.mark.slow
-def test_the_logits_are_those_of_transformers(model, features, reference):
-    tokens, expected = reference
-    logits = model(
-        features=features,
-        features_lens=[features.shape[1]],
-        tokens=[tokens],
-        tokens_lens=[len(tokens)],
-    )["logits"]
-    print(f"largest difference: {np.abs(logits - expected).max():.1e}")
-    np.testing.assert_allclose(logits, expected, rtol=0, atol=1e-3)
-
-
-@pytest.mark.slow
-def test_greedy_search_finds_the_tokens_of_transformers(
-    example, model, features, tokenizer, reference
-):
-    prompt = example.prompt_for(tokenizer, "en")
-    assert prompt + example.search(model, features, prompt, 1) == reference[0]
-
-
-@pytest.mark.slow
 def test_the_command_prints_the_transcript_of_transformers(
     example, wav, tokenizer, reference, tmp_path, capsys
 ):
     example.main([str(wav), "--folder", str(tmp_path)])
     printed = capsys.readouterr().out.strip()
-    assert printed == tokenizer.decode(reference[0], skip_special_tokens=True).strip()
+    assert printed == tokenizer.decode(reference, skip_special_tokens=True).strip()
     assert "going to the park" in printed  # so small a model may mishear the rest
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "dtype, half",
     [("uint8", 192), ("int16", 2**14), ("int32", 2**30), ("float32", 0.5)],
@@ -107,7 +70,6 @@ def test_any_wav_becomes_mono_at_16_khz(example, dtype, half, tmp_path):
     np.testing.assert_allclose(audio[100:-100], 0.5, atol=1e-2)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "seconds, options, message",
     [

@@ -27,8 +27,8 @@ _BLOCKS = {
     "buckets": "SelfAttention",
 }
 _OF_BOTH = """axis heads kv_heads head_dim value_dim scale qk_norm qk_norm_epsilon
-    out_dim dropout bias key_bias output_projection weight_init bias_init"""
-_OF_POSITIONS = "max_distance position_biases position_dropout rotary_base rotary_dim"
+    out_dim dropout bias key_bias output_bias output_projection weight_init bias_init"""
+_OF_POSITIONS = "max_distance position_biases position_dropout rotary_base rotary_dim rotary_factors"
 # They stand for axes of size 1 in the tensors of a mask.
 _KEYS = static_dim("keys", 1)
 _QUERY = static_dim("query", 1)
@@ -133,7 +133,9 @@ def _block(op: Op, name: str, **options: Expression | None) -> Member:
         op.option("out_dim") if op.options["output_projection"] else NONE,
         heads=op.option("heads"),
         head_dim=op.option("head_dim"),
-        **op.changed("kv_heads", "value_dim", "scale", "bias", "key_bias"),
+        **op.changed(
+            "kv_heads", "value_dim", "scale", "bias", "key_bias", "output_bias"
+        ),
         **options,
         **op.changed("weight_init", "bias_init"),
     )

@@ -166,6 +166,7 @@ class RotarySelfAttention(SelfAttention):
         *,
         rotary_base: float = 10000.0,
         rotary_dim: int | None = None,
+        rotary_factors: typing.Sequence[float] = (),
         interleaved: bool = False,
         **options: typing.Any,  # those of `Attention`
     ) -> None:
@@ -173,7 +174,10 @@ class RotarySelfAttention(SelfAttention):
         self.rotary_dim = rotary_dim or self.head_dim
         self.interleaved = interleaved
         exponents = [-i / self.rotary_dim for i in range(0, self.rotary_dim, 2)]
-        self.rates = tf.constant([rotary_base**exponent for exponent in exponents])
+        rates = [rotary_base**exponent for exponent in exponents]
+        for pair, factor in enumerate(rotary_factors):
+            rates[pair] /= factor
+        self.rates = tf.constant(rates)
 
     def _placed(self, heads: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         angles = tf.cast(positions[..., None], heads.dtype) * self.rates

@@ -180,6 +180,7 @@ class RotarySelfAttention(SelfAttention):
         *,
         rotary_base: float = 10000.0,
         rotary_dim: int | None = None,
+        rotary_factors: typing.Sequence[float] = (),
         interleaved: bool = False,
         **options: typing.Any,  # those of `Attention`
     ) -> None:
@@ -188,6 +189,8 @@ class RotarySelfAttention(SelfAttention):
         self.interleaved = interleaved
         exponents = [-i / self.rotary_dim for i in range(0, self.rotary_dim, 2)]
         self.rates = [rotary_base**exponent for exponent in exponents]
+        for pair, factor in enumerate(rotary_factors):
+            self.rates[pair] /= factor
 
     def _placed(self, heads: Tensor, positions: Tensor) -> Tensor:
         # [..., 1, time, pair]

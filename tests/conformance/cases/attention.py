@@ -315,3 +315,48 @@ ENTRIES = [
         },
     ),
 ]
+
+
+def slowed_rotary(x, w):
+    """One head of two pairs, of which the second turns four times as slowly."""
+
+    def turned(name):
+        a, b = np.split(x @ w[f"y.{name}.weight"] + w[f"y.{name}.bias"], 2, axis=1)
+        angles = np.arange(len(x))[:, None] * [1, 10000**-0.5 / 4]
+        pairs = (a + 1j * b) * np.exp(1j * angles)
+        return np.concatenate([pairs.real, pairs.imag], axis=1)
+
+    weights = np.exp(turned("query") @ turned("key").T / 2)
+    values = x @ w["y.value.weight"] + w["y.value.bias"]
+    return weights / weights.sum(1, keepdims=True) @ values @ w["y.output.weight"]
+
+
+ENTRIES.append(
+    Entry(
+        "attention_of_published_models",
+        classes=["self_attention"],
+        network="""
+            y:
+              {class: self_attention, from: x, heads: 1, head_dim: 4, output_bias: false,
+               position: rotary, rotary_factors: [1, 4]}
+            empty:
+              {class: cross_attention, from: x, memory: 0 * x, heads: 1, bias: false,
+               output_bias: true}
+        """,
+        expected={
+            "y": slowed_rotary,
+            "empty": lambda x, w: 0
+            * x
+            @ w["empty.query.weight"]
+            @ w["empty.key.weight"]
+            @ w["empty.value.weight"]
+            @ w["empty.output.weight"]
+            + w["empty.output.bias"],
+        },
+        edits={
+            "output_bias": ("output_bias: false", "output_bias: true"),
+            "rotary_factors": ("[1, 4]", "[1, 2]"),
+            "cross_attention.output_bias": ("output_bias: true", "output_bias: false"),
+        },
+    )
+)

@@ -71,6 +71,8 @@ def _may_move_layers(op: Op) -> bool:
 )
 def rec(op: Op) -> None:
     loop, node = _loop(op), op.node
+    if loop.choice and loop.choice.options["end_label"] == ():
+        raise refusal("`choice` with `end_label: []`")
     if loop.along:
         raise refusal("`rec` with `search_outputs`")
     if loop.dim.is_static:

@@ -1,9 +1,10 @@
-"""`netgen import`: a RETURNN network to a spec, and its checkpoint to weights."""
+"""`netgen import`: a RETURNN network or a `transformers` model to a spec and weights."""
 
 from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ from codegen.commands.command import (
     Status,
 )
 from codegen.commands.output import report, write_files, write_stdout
+from codegen.commands.weight_files import with_progress
+from codegen.files import Content
 from codegen.running.frameworks import require
 
 if TYPE_CHECKING:
@@ -23,7 +26,11 @@ if TYPE_CHECKING:
 
 def _add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="a net dict as JSON, or a RETURNN config")
+    add(
+        "source",
+        metavar="SOURCE",
+        help="a transformers model's folder, hf:NAME, a net dict as JSON, or a RETURNN config",
+    )
     add(
         "-o",
         dest="spec",
@@ -56,18 +63,59 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(arguments: Namespace) -> Status:
+    files = [arguments.source, arguments.spec, arguments.weights]
+    real = [os.path.realpath(x) for x in files if x not in (None, STANDARD_STREAM)]
+    if len(set(real)) < len(real):
+        raise CommandError("SOURCE, -o and --weights must be different files")
+    for layer in arguments.outputs:
+        if layer.endswith(SPEC_SUFFIXES):
+            raise CommandError(f"--output names a layer here; write `-o {layer}`")
+    is_model = arguments.source.startswith("hf:") or os.path.isdir(arguments.source)
+    text, weights = (_of_transformers if is_model else _of_returnn)(arguments)
+    texts: dict[Path, str | Content] = (
+        {Path(arguments.weights): weights} if weights else {}
+    )
+    if arguments.spec != STANDARD_STREAM:
+        texts[Path(arguments.spec)] = text
+    write_files(texts)
+    if arguments.spec == STANDARD_STREAM:
+        write_stdout(text)
+    return Status.FINE
+
+
+def _of_transformers(arguments: Namespace) -> tuple[str, Content | None]:
+    if (
+        arguments.checkpoint
+        or arguments.outputs
+        or arguments.execute
+        or arguments.epoch
+    ):
+        raise CommandError(
+            "--checkpoint, --output, --execute and --epoch are for RETURNN"
+        )
+    for path in filter(None, (arguments.spec, arguments.weights)):
+        if Path(path).suffix in (".json", ".safetensors"):
+            raise CommandError(
+                f"{path} may be a file of the model: write a .yaml and a .npz"
+            )
+    require("numpy", "`import`")
+    from codegen.huggingface.importing import import_model
+    from codegen.running.arrays import write_arrays
+
+    model = import_model(arguments.source, bool(arguments.weights))
+    for warning in model.warnings:
+        report(warning)
+    if model.weights is None:
+        return model.text, None
+    return model.text, partial(write_arrays, with_progress(model.weights))
+
+
+def _of_returnn(arguments: Namespace) -> tuple[str, Content | None]:
     from codegen.returnn.importer.reading.sources import is_config
     from codegen.returnn.importer.translation import import_network
 
     if bool(arguments.checkpoint) != bool(arguments.weights):
         raise CommandError("give both --checkpoint and --weights, or neither")
-    for layer in arguments.outputs:
-        if layer.endswith(SPEC_SUFFIXES):
-            raise CommandError(f"--output names a layer here; write `-o {layer}`")
-    files = [arguments.source, arguments.spec, arguments.weights]
-    real = [os.path.realpath(x) for x in files if x not in (None, STANDARD_STREAM)]
-    if len(set(real)) < len(real):
-        raise CommandError("SOURCE, -o and --weights must be different files")
     if arguments.execute and is_config(arguments.source):
         report(f"netgen: running {arguments.source} in a child process")
     imported = import_network(
@@ -78,15 +126,8 @@ def _run(arguments: Namespace) -> Status:
     )
     for warning in imported.warnings:
         report(warning)
-    texts: dict[Path, str | bytes] = {}
-    if arguments.checkpoint:
-        texts[Path(arguments.weights)] = _weights(imported, arguments.checkpoint)
-    if arguments.spec == STANDARD_STREAM:
-        write_stdout(imported.text)
-    else:
-        texts[Path(arguments.spec)] = imported.text
-    write_files(texts)
-    return Status.FINE
+    prefix = arguments.checkpoint
+    return imported.text, _weights(imported, prefix) if prefix else None
 
 
 def _weights(imported: Imported, prefix: str) -> bytes:
@@ -102,8 +143,9 @@ def _weights(imported: Imported, prefix: str) -> bytes:
 
 IMPORT = Command(
     name="import",
-    summary="make a spec of a RETURNN network, and weights of its checkpoint",
+    summary="make a spec and weights of a transformers model or a RETURNN network",
     examples=(
+        "netgen import hf:openai/whisper-tiny -o model.yaml --weights model.npz",
         "netgen import train.config --execute -o model.yaml",
         "netgen import net.json -o model.yaml --output output/output_prob",
         "netgen import net.json -o model.yaml --checkpoint epoch.080 --weights model.npz",

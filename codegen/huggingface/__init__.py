@@ -1,0 +1,1 @@
+"""Makes a spec of a `transformers` model. It reads data, and runs none of its code."""
