@@ -49,18 +49,26 @@ class Network:
         optimize: bool = True,
         xla: bool = False,
         stream: str | None = None,
+        precision: str = "float32",
     ) -> str:
         """The source of a standalone module.
 
         `optimize` moves work out of loops. `xla` picks the forms that compile, and are
         fast, under `jit_compile=True`. Neither changes a result or the hash.
         `stream` names a dim, and adds the methods that take it chunk by chunk.
+        With the `precision` "bfloat16", TensorFlow multiplies in that.
 
         Raises:
             SpecError: If the target cannot express some part of the network.
         """
         return render(
-            self._graph, self._canonical, target, stream, optimize=optimize, xla=xla
+            self._graph,
+            self._canonical,
+            target,
+            stream,
+            precision,
+            optimize=optimize,
+            xla=xla,
         )
 
 

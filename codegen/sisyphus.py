@@ -56,7 +56,8 @@ class _SpecJob(Job):
     def _spec_hash(arguments: dict[str, Any], target: str, parts: Parts) -> str:
         spec, xla = arguments["spec"], arguments.get("xla", False)
         params = _map_delayed(arguments["params"] or {}, _placeholder)
-        settings = target, xla, parts, arguments.get("stream")
+        precision = arguments.get("precision", "float32")
+        settings = target, xla, parts, arguments.get("stream"), precision
         if _is_produced(spec):
             return hash_of_produced(_placeholder(spec), params, *settings)
         source = spec.get_path() if isinstance(spec, tk.Path) else spec
@@ -83,6 +84,7 @@ class RenderNetworkJob(_SpecJob):
         xla: Whether to write the forms that are fast under `jit_compile`.
         only: The part or the parts to keep, such as "losses". The hash is theirs.
         stream: A dim that the model can also take chunk by chunk.
+        precision: What TensorFlow multiplies in: "float32" or "bfloat16".
 
     Attributes:
         out_model: The generated module.
@@ -99,9 +101,11 @@ class RenderNetworkJob(_SpecJob):
         xla: bool = False,
         only: Only = None,
         stream: str | None = None,
+        precision: str = "float32",
     ) -> None:
         self._keep(spec, params, named_parts(only))
         self.target, self.xla, self.stream = target, xla, stream
+        self.precision = precision
         self.out_model = self.output_path("model.py")
         self.out_spec = self.output_path("spec.yaml")
         self.out_hash = self.output_var("hash")
@@ -116,7 +120,9 @@ class RenderNetworkJob(_SpecJob):
 
     def run(self) -> None:
         network = self._network(self.out_spec)
-        source = network.render(self.target, xla=self.xla, stream=self.stream)
+        source = network.render(
+            self.target, xla=self.xla, stream=self.stream, precision=self.precision
+        )
         Path(self.out_model.get_path()).write_text(source, encoding="utf-8")
         self.out_hash.set(network.hash)
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from codegen.commands.command import CommandError
 from codegen.commands.loading import add_only_argument, load_spec
-from codegen.targets import TARGETS, check_target
+from codegen.targets import FULL_PRECISION, PRECISIONS, TARGETS, check_target
 
 _DEFAULT_TARGET = "tensorflow"
 
@@ -28,6 +28,12 @@ def add_render_options(parser: ArgumentParser) -> None:
         action="store_true",
         help="use the forms that compile under XLA; results and hash stay the same",
     )
+    parser.add_argument(
+        "--precision",
+        choices=PRECISIONS,
+        default=FULL_PRECISION,
+        help="what TensorFlow multiplies in; weights, losses and the hash stay the same",
+    )
     add_stream_argument(parser, "add `initial_state`, `step` and `finish`")
 
 
@@ -38,7 +44,7 @@ def add_stream_argument(parser: ArgumentParser, effect: str) -> None:
 
 def render_spec(spec: str, arguments: Namespace) -> str:
     try:
-        check_target(arguments.target, arguments.stream)
+        check_target(arguments.target, arguments.stream, arguments.precision)
     except ValueError as error:
         raise CommandError(str(error)) from error
     network = load_spec(spec, arguments.overrides, arguments.only)
@@ -47,6 +53,7 @@ def render_spec(spec: str, arguments: Namespace) -> str:
         optimize=arguments.optimize,
         xla=arguments.xla,
         stream=arguments.stream,
+        precision=arguments.precision,
     )
 
 
@@ -65,4 +72,6 @@ def render_flags(arguments: Namespace) -> list[str]:
         flags.append("--xla")
     if arguments.stream is not None:
         flags += ["--stream", arguments.stream]
+    if arguments.precision != FULL_PRECISION:
+        flags += ["--precision", arguments.precision]
     return flags

@@ -9,11 +9,14 @@ from codegen.diagnostics import printable
 from codegen.ir.nodes import Graph
 
 
-def spec_flags(graph: Graph, stream: str | None = None) -> list[str]:
-    """Each `--set`, `--only` and `--stream`, as a shell takes it, and safe in a comment."""
+def spec_flags(
+    graph: Graph, stream: str | None = None, precision: str = ""
+) -> list[str]:
+    """Each flag that changes results or methods, as a shell takes it, and safe in a comment."""
     flags = [("--set", f"{n}={v}") for n, v in sorted(graph.spec.overrides.items())]
     flags += [("--only", part) for part in graph.parts]
     flags += [("--stream", stream)] if stream else []
+    flags += [("--precision", precision)] if precision else []
     return [printable(shlex.join(flag)) for flag in flags]
 
 

@@ -48,10 +48,14 @@ class Addition:
 
 @cache
 def library_of(
-    target: str, hooks: frozenset[str] = frozenset(), others: tuple[str, ...] = ()
+    target: str,
+    hooks: frozenset[str] = frozenset(),
+    others: tuple[str, ...] = (),
+    variant: str = "",
 ) -> Library:
-    folders = ("shared", target, *others)
-    return Library([f"codegen.templates.{name}.blocks" for name in folders], hooks)
+    package = "codegen.templates.{}.blocks".format
+    folders = map(package, ("shared", target, *others))
+    return Library(folders, hooks, variant and package(variant))
 
 
 @collector_paused()
@@ -63,6 +67,7 @@ def render_module(
     xla: bool,
     stream: str | None = None,
     addition: Addition | None = None,
+    precision: str = "",
 ) -> str:
     if problems := list(_unfit_input_names(graph)):
         raise SpecError(problems)
@@ -83,7 +88,7 @@ def render_module(
         member.value = dialect.spell(member.value)
 
     folders, added = (addition.folders, addition.names) if addition else ((), ())
-    library = library_of(dialect.name, dialect.hooks, folders)
+    library = library_of(dialect.name, dialect.hooks, folders, precision)
     own_names = _OWN_NAMES | {*dialect.aliases, *library.names, *added}
     if problems := list(
         _unfit_imports(model.imports, own_names - library.modules, dialect)
@@ -113,7 +118,7 @@ def render_module(
     libraries = {"numpy", *dialect.aliases}  # which the frame imports by itself
     return template((*folders, dialect.name)[0], "module.py.jinja").render(
         spec_name=spec_name(graph),
-        flags=spec_flags(graph, stream),
+        flags=spec_flags(graph, stream, precision),
         description=graph.spec.description,
         imports=[name for name in selection.imports if name not in libraries],
         names=selection.names,

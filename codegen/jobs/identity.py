@@ -29,7 +29,7 @@ from codegen.spec.flattening import (
 )
 from codegen.spec.overrides import with_overrides
 from codegen.spec.syntax import Spec
-from codegen.targets import XLA_TARGETS, check_target
+from codegen.targets import FULL_PRECISION, XLA_TARGETS, check_target
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -63,9 +63,10 @@ def snapshot(
     xla: bool = False,
     parts: Parts = (),
     stream: str | None = None,
+    precision: str = FULL_PRECISION,
 ) -> Snapshot:
     """Reads, checks and hashes a spec. A value that a job will compute is a `Pending`."""
-    check_target(target, stream)
+    check_target(target, stream, precision)
     spec = _read(source)
     overridden = with_overrides(spec, params)
     try:
@@ -80,7 +81,8 @@ def snapshot(
         cut(build_graph(with_overrides(spec, known)), parts)
         model = _text_digest(_without_descriptions(flatten(spec)), params, parts)
     return Snapshot(
-        _job_hash(model, target, xla, parts, stream), json.dumps(flatten(spec))
+        _job_hash(model, target, xla, parts, stream, precision),
+        json.dumps(flatten(spec)),
     )
 
 
@@ -91,11 +93,12 @@ def hash_of_produced(
     xla: bool = False,
     parts: Parts = (),
     stream: str | None = None,
+    precision: str = FULL_PRECISION,
 ) -> str:
     """The hash of a job whose spec another job has yet to write."""
-    check_target(target, stream)
+    check_target(target, stream, precision)
     model = _text_digest(spec.text, params, parts)
-    return _job_hash(model, target, xla, parts, stream)
+    return _job_hash(model, target, xla, parts, stream, precision)
 
 
 def _place_of(graph: Graph, dim: str) -> str:
@@ -143,13 +146,15 @@ def _plain(value: Any) -> object:
 
 
 def _job_hash(
-    model: str, target: str, xla: bool, parts: Parts, stream: str | None
+    model: str, target: str, xla: bool, parts: Parts, stream: str | None, precision: str
 ) -> str:
     if not isinstance(xla, bool):
         raise TypeError(f"`xla` must be True or False, not {xla!r}")
     text = f"{model} {target}"
     if xla and target in XLA_TARGETS:
         text += " xla"
+    if precision != FULL_PRECISION:
+        text += f" {precision}"
     if parts:  # it may have the whole model's hash, but it loads weights otherwise
         text += " only"
     if stream is not None:

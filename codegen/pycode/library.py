@@ -70,25 +70,27 @@ class Library:
     """The top-level definitions of all modules in some packages.
 
     `hooks` are the methods that the framework calls, such as `forward`. They are kept
-    though no code names them.
+    though no code names them. The blocks of the package `variant` replace their namesakes.
     """
 
-    def __init__(self, packages: Iterable[str], hooks: Iterable[str] = ()) -> None:
+    def __init__(
+        self, packages: Iterable[str], hooks: Iterable[str] = (), variant: str = ""
+    ) -> None:
         self._hooks = frozenset(hooks)
         self._blocks: dict[str, list[_Piece]] = {}
         self.modules: set[str] = {"copyreg", "functools", "math", "typing"}
-        for package in packages:
+        for package in filter(None, (*packages, variant)):
             (folder,) = import_module(package).__path__
             for file in sorted(Path(folder).glob("*.py")):
-                self._read(file.read_text(encoding="utf-8"))
+                self._read(file.read_text(encoding="utf-8"), package == variant)
 
-    def _read(self, source: str) -> None:
+    def _read(self, source: str, replaces: bool) -> None:
         lines, statements = source.split("\n"), _parsed(source)
         for earlier, statement in pairwise(statements):
             if isinstance(statement, ast.Import):
                 self.modules.update(a.name for a in statement.names if not a.asname)
             elif name := _defined_name(statement):
-                assert name not in self._blocks, f"{name} is defined twice"
+                assert (name in self._blocks) == replaces, f"{name} is defined twice"
                 self._blocks[name] = list(_pieces(statement, lines, earlier.end_lineno))
 
     @property

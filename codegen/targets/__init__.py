@@ -19,9 +19,13 @@ TARGETS = tuple(_RENDERERS)
 # Those whose output `xla` changes.
 XLA_TARGETS = ("tensorflow",)
 STREAM_TARGETS = ("tensorflow", "torch")
+FULL_PRECISION = "float32"
+PRECISIONS = (FULL_PRECISION, "bfloat16")
 
 
-def check_target(target: str, stream: str | None = None) -> None:
+def check_target(
+    target: str, stream: str | None = None, precision: str = FULL_PRECISION
+) -> None:
     if target not in TARGETS:
         raise ValueError(
             f"unknown target {target!r}; the targets are {', '.join(TARGETS)}"
@@ -32,6 +36,14 @@ def check_target(target: str, stream: str | None = None) -> None:
         raise ValueError(
             f"the target {target} cannot stream; {' and '.join(STREAM_TARGETS)} can"
         )
+    if precision not in PRECISIONS:
+        raise ValueError(
+            f"the precision is {' or '.join(PRECISIONS)}, not {precision!r}"
+        )
+    if precision != FULL_PRECISION and target != "tensorflow":
+        raise ValueError(
+            f"the target {target} takes no precision; in PyTorch, use `torch.autocast`"
+        )
 
 
 def render(
@@ -39,9 +51,12 @@ def render(
     canonical: CanonicalForm,
     target: str,
     stream: str | None = None,
+    precision: str = FULL_PRECISION,
     **settings: object,
 ) -> str:
-    check_target(target, stream)
+    check_target(target, stream, precision)
+    if precision != FULL_PRECISION:
+        settings["precision"] = precision
     if stream is not None:
         settings["stream"] = stream
     locate_templates()

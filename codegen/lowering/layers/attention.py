@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from codegen.diagnostics import Mistake
 from codegen.dims import Dim
 from codegen.dims.dim import static_dim
 from codegen.layers.attention_mask import CAUSAL, DIVISIONS, Term, full_mask, slots_in
@@ -15,6 +16,7 @@ from codegen.lowering.sequences import along
 from codegen.lowering.steps import may_grow, once, own_state, start_state
 from codegen.lowering.streams import is_streamed, own_stream
 from codegen.lowering.values import Value
+from codegen.planning.streaming.masks import sight_of
 from codegen.pycode.build import NONE, call, method, tree
 from codegen.pycode.tree import Atom, Expression, Lambda, Name
 
@@ -60,10 +62,32 @@ def self_attention(op: Op) -> Code:
             score_bias=bias,
         )
 
+    reach = _reach(mask)
+    has_table = op.options["position"] in ("clipped", "learned")
+    # All pieces would have to share what these read or draw.
+    is_tied = bias or any(slots_in(mask)) or op.options["position_dropout"]
+    in_pieces = (reach or has_table) and axis.is_dynamic and not is_tied
+
     def attend(rows: Expression, lens: Expression) -> Expression:
+        if in_pieces:
+            arguments = block, rows, lens, *_training(op)
+            return call("attend_in_pieces", *arguments, mask=function, reach=reach)
         return call(block, rows, lens, *_training(op), mask=function, score_bias=bias)
 
     return along(op, x, (axis, x.dims[-1]), attend, (axis, op.dims[-1]))
+
+
+def _reach(mask: Term | None) -> Setting | None:
+    """How far back and ahead a mask shows keys, if that has a bound."""
+    if mask is None or mask == CAUSAL or any(slots_in(mask)):
+        return None
+    try:
+        last, first = sight_of(mask)
+    except Mistake:  # it is too intricate
+        return None
+    if last is None or first is None:
+        return None
+    return Setting((first.furthest_back(), last.furthest_ahead()), "reach")
 
 
 def _step(op: Op, block: Member) -> Code:

@@ -40,5 +40,8 @@ def render(
     optimize: bool = True,
     xla: bool = False,
     stream: str | None = None,
+    precision: str = "",
 ) -> str:
-    return render_module(graph, canonical, DIALECT, optimize, xla, stream)
+    return render_module(
+        graph, canonical, DIALECT, optimize, xla, stream, precision=precision
+    )

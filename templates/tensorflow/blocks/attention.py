@@ -16,6 +16,7 @@ from codegen.templates.tensorflow.blocks.linear import Linear
 from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.positions import StepCounter
+from codegen.templates.tensorflow.blocks.products import product
 from codegen.templates.tensorflow.blocks.state import State
 
 
@@ -104,9 +105,11 @@ class Attention(tf.Module):
         x = tf.einsum("...kgtd->...tkgd", x)
         return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.value_dim])
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor, training: bool) -> tf.Tensor:
+    def _scores(
+        self, query: tf.Tensor, keys: tf.Tensor, training: bool, later: Size = 0
+    ) -> tf.Tensor:
         """-> [..., kv_heads, group, query, key]"""
-        return tf.matmul(query * self.scale, keys, transpose_b=True)
+        return product(query * self.scale, keys, transpose_b=True)
 
     def _attend(
         self,
@@ -116,6 +119,7 @@ class Attention(tf.Module):
         training: bool,
         hides_real_frames: bool = False,
         bias: tf.Tensor | None = None,  # [heads, query, key]
+        later: Size = 0,  # how many keys follow the last query
     ) -> tf.Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         keys, values = memory
@@ -127,7 +131,7 @@ class Attention(tf.Module):
             is_finite = tf.math.is_finite(values)
             keys += tf.where(tf.reduce_all(is_finite, -1, keepdims=True), 0.0, math.nan)
             values = tf.where(is_finite, values, 0.0)
-        scores = self._scores(query, keys, training)
+        scores = self._scores(query, keys, training, later)
         if bias is not None:
             scores += tf.reshape(bias, tensor_shape(scores)[-4:])
         if hides_real_frames:
@@ -141,7 +145,7 @@ class Attention(tf.Module):
         weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
         if self.dropout:
             weights = self.dropout(weights, training)
-        context = weights @ values  # [..., kv_heads, group, query, head]
+        context = product(weights, values)  # [..., kv_heads, group, query, head]
         context = self._join_heads(context * tf.cast(sees_any, context.dtype))
         return self.output(context) if self.output else context
 
@@ -223,10 +227,12 @@ class SelfAttention(Attention):
         memory: KeysAndValues,
         visible: tf.Tensor,
         bias: tf.Tensor | None,
+        training: bool = False,
+        later: Size = 0,
     ) -> tf.Tensor:
-        """Outside training, for frames that are the last of the `memory`."""
+        """For frames that are the last of the `memory`, but for `later` ones."""
         query = self._placed(self._queries(x), positions)
-        return self._attend(query, memory, visible, False, True, bias)
+        return self._attend(query, memory, visible, training, True, bias, later)
 
     def _placed(self, heads: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         """Queries or keys, with what they owe to their positions."""

@@ -14,7 +14,7 @@ from codegen.templates.tensorflow.blocks.initializers import (
     zeros_init,
 )
 from codegen.templates.tensorflow.blocks.linear import Linear
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
 from codegen.templates.tensorflow.blocks.parameters import Initializer
 from codegen.templates.tensorflow.blocks.positions import sinusoids
 
@@ -50,7 +50,9 @@ class DistanceSelfAttention(SelfAttention):
             return vectors
         return self.dropout.at_rate(self.position_dropout)(vectors, training)
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor, training: bool) -> tf.Tensor:
+    def _scores(
+        self, query: tf.Tensor, keys: tf.Tensor, training: bool, later: Size = 0
+    ) -> tf.Tensor:
         *outer, num_queries, _ = tensor_shape(query)
         num_keys = tensor_shape(keys)[-2]
         content_query = query
@@ -60,7 +62,8 @@ class DistanceSelfAttention(SelfAttention):
             content_query += tf.reshape(self.content_bias, by_head)
             position_query += tf.reshape(self.position_bias, by_head)
 
-        vectors = self._vectors(tf.range(-num_keys, num_queries + 1), training)
+        distances = tf.range(-num_keys, num_queries + 1) + later
+        vectors = self._vectors(distances, training)
         # [..., query, distance]
         by_distance = super()._scores(position_query, vectors, training)
 

@@ -13,6 +13,7 @@ from codegen.templates.tensorflow.blocks.initializers import (
 )
 from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
 from codegen.templates.tensorflow.blocks.parameters import Initializer
+from codegen.templates.tensorflow.blocks.products import product
 from codegen.templates.tensorflow.blocks.state import State
 
 
@@ -85,7 +86,7 @@ class Conv(tf.Module):
         return y if self.bias is None else tf.nn.bias_add(y, self.bias)
 
     def _convolve(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.nn.convolution(x, self.weight, list(self.stride))
+        return product(x, self.weight, tf.nn.convolution, strides=list(self.stride))
 
 
 class DepthwiseConv(Conv):

@@ -11,6 +11,7 @@ from codegen.templates.tensorflow.blocks.initializers import (
 )
 from codegen.templates.tensorflow.blocks.padding import tensor_shape
 from codegen.templates.tensorflow.blocks.parameters import Initializer
+from codegen.templates.tensorflow.blocks.products import product
 
 
 class Linear(tf.Module):
@@ -32,7 +33,7 @@ class Linear(tf.Module):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         *outer, in_dim = tensor_shape(x)
-        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        y = product(tf.reshape(x, [-1, in_dim]), self.weight)  # fastest in 2-D
         if self.bias is not None:
             y = tf.nn.bias_add(y, self.bias)
         return tf.reshape(y, [*outer, y.shape[-1]])
@@ -52,7 +53,7 @@ def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
     """x [..., in] @ weight [in, out], for the few rows of one step."""
 
     @tf.custom_gradient
-    def product(rows: tf.Tensor, weight: tf.Tensor) -> tuple:
+    def multiply(rows: tf.Tensor, weight: tf.Tensor) -> tuple:
         def gradient(d_y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             # TensorFlow's own transposes the weight, which takes three times as long.
             d_rows = tf.transpose(tf.matmul(weight, d_y, transpose_b=True))
@@ -62,7 +63,7 @@ def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
         return rows @ weight, gradient
 
     *outer, in_dim = tensor_shape(x)
-    y = product(tf.reshape(x, [-1, in_dim]), tf.convert_to_tensor(weight))
+    y = multiply(tf.reshape(x, [-1, in_dim]), tf.convert_to_tensor(weight))
     return tf.reshape(y, [*outer, y.shape[-1]])
 
 
@@ -104,7 +105,7 @@ class TiedLinear(tf.Module):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         *outer, in_dim = tensor_shape(x)
-        y = tf.matmul(tf.reshape(x, [-1, in_dim]), self.weight, transpose_b=True)
+        y = product(tf.reshape(x, [-1, in_dim]), self.weight, transpose_b=True)
         if self.bias is not None:
             y = tf.nn.bias_add(y, self.bias)
         return tf.reshape(y, [*outer, y.shape[-1]])

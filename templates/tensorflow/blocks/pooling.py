@@ -6,8 +6,8 @@ import math
 
 import tensorflow as tf
 
-from codegen.templates.tensorflow.blocks.padding import slice_axis, tensor_shape
-from codegen.templates.tensorflow.blocks.slicing import count_windows
+from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.slicing import count_windows, sliding_windows
 
 
 def max_pool(
@@ -58,9 +58,8 @@ def pooling_windows(
         shape = tensor_shape(x)
         x, _ = tf.split(x, [count * size, -1], axis)
         windows = tf.reshape(x, [*shape[:axis], count, size, *shape[axis + 1 :]])
-    else:  # with slices, because the gradient of a gather fails on an empty batch
-        places = [slice(i, i + count * stride, stride) for i in range(size)]
-        windows = tf.stack([slice_axis(x, axis, place) for place in places], axis + 1)
+    else:
+        windows = sliding_windows(x, size, stride, axis)
 
     # Where each element of each window stood before the padding was added.
     position = stride * tf.range(count)[:, None] + tf.range(size) - padding[0]

@@ -100,13 +100,14 @@ class Attention(nn.Module):
         visible: Tensor,  # [..., query, key]
         training: bool,
         bias: Tensor | None = None,  # [heads, query, key]
+        later: int = 0,  # how many keys follow the last query
     ) -> Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         *outer, _, num_queries, _ = query.shape
         visible = visible[..., None, :, :]
         sees_any = visible.any(dim=-1, keepdim=True)
         # Some kernels give NaN for a query that sees nothing.
-        query, mask = self._with_positions(query, visible | ~sees_any, training)
+        query, mask = self._with_positions(query, visible | ~sees_any, training, later)
         if bias is not None:
             mask = torch.where(mask, bias, -math.inf)
 
@@ -128,7 +129,7 @@ class Attention(nn.Module):
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
 
     def _with_positions(
-        self, query: Tensor, visible: Tensor, training: bool
+        self, query: Tensor, visible: Tensor, training: bool, later: int
     ) -> tuple[Tensor, Tensor]:
         """The query for the keys, and a mask: as bools, or what it adds to the scores."""
         return query, visible
@@ -213,10 +214,12 @@ class SelfAttention(Attention):
         memory: KeysAndValues,
         visible: Tensor,
         bias: Tensor | None,
+        training: bool = False,
+        later: int = 0,
     ) -> Tensor:
-        """Outside training, for frames that are the last of the `memory`."""
+        """For frames that are the last of the `memory`, but for `later` ones."""
         query = self._placed(self._queries(x), positions)
-        return self._attend_to_some(query, memory, visible, False, bias)
+        return self._attend_to_some(query, memory, visible, training, bias, later)
 
     def _placed(self, heads: Tensor, positions: Tensor) -> Tensor:
         """Queries or keys, with what they owe to their positions."""
@@ -229,13 +232,14 @@ class SelfAttention(Attention):
         visible: Tensor,
         training: bool,
         bias: Tensor | None,
+        later: int = 0,
     ) -> Tensor:
         """A real frame may hold inf or NaN, which must reach only the queries that see it."""
         keys, values = memory
         sums = widened(keys).sum(dim=-1) + widened(values).sum(dim=-1)
         is_unfit = (0 * sums.sum(dim=-2, keepdim=True)).isnan()  # [..., 1, key]
         memory = KeysAndValues(keys.nan_to_num(0, 0, 0), values.nan_to_num(0, 0, 0))
-        y = self._attend(query, memory, visible, training, bias)
+        y = self._attend(query, memory, visible, training, bias, later)
         sees_one = (visible & is_unfit).any(dim=-1, keepdim=True)
         return y.masked_fill(sees_one, math.nan)
 

@@ -65,16 +65,17 @@ class DistanceSelfAttention(SelfAttention):
         raise NotImplementedError
 
     def _with_positions(
-        self, query: Tensor, visible: Tensor, training: bool
+        self, query: Tensor, visible: Tensor, training: bool, later: int
     ) -> tuple[Tensor, Tensor]:
         content_query = query
         position_query = query
         if self.content_bias is not None:
             content_query = query + self.content_bias[:, None]
             position_query = query + self.position_bias[:, None]
-        vectors, ahead = self._vectors(visible.shape[-1], query.shape[-2], training)
+        back, ahead = visible.shape[-1] - later, query.shape[-2] + later
+        vectors, ahead = self._vectors(back, ahead, training)
         by_distance = position_query * self.scale @ vectors.transpose(-2, -1)
-        return content_query, scores_by_key(by_distance, ahead, visible)
+        return content_query, scores_by_key(by_distance, ahead - later, visible)
 
 
 def distance_encodings(

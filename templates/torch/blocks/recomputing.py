@@ -8,13 +8,18 @@ from torch import Tensor, nn
 from codegen.templates.shared.blocks.replacing import TURNS, Attribute, replacing
 
 
-def recompute(function: typing.Callable, *arguments: typing.Any) -> typing.Any:
-    """Calls a module or its method. Gradients run it again, so it keeps no values."""
+def recompute(
+    function: typing.Callable, *arguments: typing.Any, owner: nn.Module | None = None
+) -> typing.Any:
+    """Calls a module, its method, or a function that uses the weights of `owner`.
+
+    Gradients run it again, so it keeps no values.
+    """
     from torch.utils.checkpoint import checkpoint
 
     if not torch.is_grad_enabled():
         return function(*arguments)
-    layer: typing.Any = getattr(function, "__self__", function)
+    layer: typing.Any = owner or getattr(function, "__self__", function)
     if torch.compiler.is_compiling():
         # PyTorch cannot compile a recurrent layer's scan inside a checkpoint.
         if any(hasattr(x, "recurrent_weight") for x in layer.modules()):
