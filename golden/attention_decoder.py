@@ -363,6 +363,16 @@ def tensor_shape(x: tf.Tensor) -> list[Size]:
     return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
+def product(
+    x: tf.Tensor,
+    y: tf.Tensor,
+    kernel: typing.Callable = tf.matmul,
+    **options: typing.Any,
+) -> tf.Tensor:
+    """`--precision` changes only this function."""
+    return kernel(x, y, **options)
+
+
 class Linear(tf.Module):
     """x [..., in] -> x @ weight + bias [..., out]"""
 
@@ -382,7 +392,7 @@ class Linear(tf.Module):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         *outer, in_dim = tensor_shape(x)
-        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        y = product(tf.reshape(x, [-1, in_dim]), self.weight)  # fastest in 2-D
         if self.bias is not None:
             y = tf.nn.bias_add(y, self.bias)
         return tf.reshape(y, [*outer, y.shape[-1]])
@@ -426,7 +436,7 @@ def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
     """x [..., in] @ weight [in, out], for the few rows of one step."""
 
     @tf.custom_gradient
-    def product(rows: tf.Tensor, weight: tf.Tensor) -> tuple:
+    def multiply(rows: tf.Tensor, weight: tf.Tensor) -> tuple:
         def gradient(d_y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             # TensorFlow's own transposes the weight, which takes three times as long.
             d_rows = tf.transpose(tf.matmul(weight, d_y, transpose_b=True))
@@ -436,7 +446,7 @@ def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
         return rows @ weight, gradient
 
     *outer, in_dim = tensor_shape(x)
-    y = product(tf.reshape(x, [-1, in_dim]), tf.convert_to_tensor(weight))
+    y = multiply(tf.reshape(x, [-1, in_dim]), tf.convert_to_tensor(weight))
     return tf.reshape(y, [*outer, y.shape[-1]])
 
 
@@ -1312,6 +1322,39 @@ def count_windows(length: Size, size: int, stride: int) -> Size:
     return tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
 
 
+def pad_axis(
+    x: tf.Tensor, padding: tuple[int, int], value: float = 0, axis: int = 1
+) -> tf.Tensor:
+    """`x` with this many frames of `value` before and after `axis`."""
+    paddings = [padding if i == axis else (0, 0) for i in range(x.shape.rank)]
+    return tf.pad(x, paddings, constant_values=tf.cast(value, x.dtype))
+
+
+def resize_axis(x: tf.Tensor, size: Size, axis: int = 1) -> tf.Tensor:
+    """`x` with `axis` cropped to `size`, or filled up with zeros."""
+    shape = tensor_shape(x)
+    x = pad_axis(x, (0, tf.maximum(size - shape[axis], 0)), axis=axis)
+    shape[axis] = size
+    return tf.slice(x, [0] * len(shape), shape)
+
+
+def sliding_windows(
+    x: tf.Tensor, size: int, stride: int = 1, axis: int = 1
+) -> tf.Tensor:
+    """`x` with `axis` cut into [windows, size]."""
+    shape = tensor_shape(x)
+    before = shape[:axis]
+    after = shape[axis + 1 :]
+    count = count_windows(shape[axis], size, stride)
+    # A window is some neighbouring blocks of `stride` frames. A slice for each of its
+    # frames would need a gradient as large as `x` for each.
+    span = -(-size // stride)
+    x = resize_axis(x, (count + span) * stride, axis)
+    blocks = tf.reshape(x, [*before, count + span, stride, *after])
+    parts = [tf.split(blocks, [i, count, span - i], axis)[1] for i in range(span)]
+    return resize_axis(tf.concat(parts, axis + 1), size, axis + 1)
+
+
 def pooling_windows(
     x: tf.Tensor,
     lens: tf.Tensor | None,
@@ -1329,9 +1372,8 @@ def pooling_windows(
         shape = tensor_shape(x)
         x, _ = tf.split(x, [count * size, -1], axis)
         windows = tf.reshape(x, [*shape[:axis], count, size, *shape[axis + 1 :]])
-    else:  # with slices, because the gradient of a gather fails on an empty batch
-        places = [slice(i, i + count * stride, stride) for i in range(size)]
-        windows = tf.stack([slice_axis(x, axis, place) for place in places], axis + 1)
+    else:
+        windows = sliding_windows(x, size, stride, axis)
 
     # Where each element of each window stood before the padding was added.
     position = stride * tf.range(count)[:, None] + tf.range(size) - padding[0]

@@ -332,6 +332,16 @@ def tensor_shape(x: tf.Tensor) -> list[Size]:
     return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
+def product(
+    x: tf.Tensor,
+    y: tf.Tensor,
+    kernel: typing.Callable = tf.matmul,
+    **options: typing.Any,
+) -> tf.Tensor:
+    """`--precision` changes only this function."""
+    return kernel(x, y, **options)
+
+
 class Linear(tf.Module):
     """x [..., in] -> x @ weight + bias [..., out]"""
 
@@ -351,7 +361,7 @@ class Linear(tf.Module):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         *outer, in_dim = tensor_shape(x)
-        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        y = product(tf.reshape(x, [-1, in_dim]), self.weight)  # fastest in 2-D
         if self.bias is not None:
             y = tf.nn.bias_add(y, self.bias)
         return tf.reshape(y, [*outer, y.shape[-1]])
@@ -925,7 +935,7 @@ class Conv(tf.Module):
         return y if self.bias is None else tf.nn.bias_add(y, self.bias)
 
     def _convolve(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.nn.convolution(x, self.weight, list(self.stride))
+        return product(x, self.weight, tf.nn.convolution, strides=list(self.stride))
 
 
 def ones_init(shape: list[int], seed: tuple[int, int]) -> tf.Tensor:
@@ -1049,9 +1059,11 @@ class Attention(tf.Module):
         x = tf.einsum("...kgtd->...tkgd", x)
         return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.value_dim])
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor, training: bool) -> tf.Tensor:
+    def _scores(
+        self, query: tf.Tensor, keys: tf.Tensor, training: bool, later: Size = 0
+    ) -> tf.Tensor:
         """-> [..., kv_heads, group, query, key]"""
-        return tf.matmul(query * self.scale, keys, transpose_b=True)
+        return product(query * self.scale, keys, transpose_b=True)
 
     def _attend(
         self,
@@ -1061,6 +1073,7 @@ class Attention(tf.Module):
         training: bool,
         hides_real_frames: bool = False,
         bias: tf.Tensor | None = None,  # [heads, query, key]
+        later: Size = 0,  # how many keys follow the last query
     ) -> tf.Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         keys, values = memory
@@ -1072,7 +1085,7 @@ class Attention(tf.Module):
             is_finite = tf.math.is_finite(values)
             keys += tf.where(tf.reduce_all(is_finite, -1, keepdims=True), 0.0, math.nan)
             values = tf.where(is_finite, values, 0.0)
-        scores = self._scores(query, keys, training)
+        scores = self._scores(query, keys, training, later)
         if bias is not None:
             scores += tf.reshape(bias, tensor_shape(scores)[-4:])
         if hides_real_frames:
@@ -1086,7 +1099,7 @@ class Attention(tf.Module):
         weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
         if self.dropout:
             weights = self.dropout(weights, training)
-        context = weights @ values  # [..., kv_heads, group, query, head]
+        context = product(weights, values)  # [..., kv_heads, group, query, head]
         context = self._join_heads(context * tf.cast(sees_any, context.dtype))
         return self.output(context) if self.output else context
 
@@ -1156,7 +1169,9 @@ class DistanceSelfAttention(SelfAttention):
             return vectors
         return self.dropout.at_rate(self.position_dropout)(vectors, training)
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor, training: bool) -> tf.Tensor:
+    def _scores(
+        self, query: tf.Tensor, keys: tf.Tensor, training: bool, later: Size = 0
+    ) -> tf.Tensor:
         *outer, num_queries, _ = tensor_shape(query)
         num_keys = tensor_shape(keys)[-2]
         content_query = query
@@ -1166,7 +1181,8 @@ class DistanceSelfAttention(SelfAttention):
             content_query += tf.reshape(self.content_bias, by_head)
             position_query += tf.reshape(self.position_bias, by_head)
 
-        vectors = self._vectors(tf.range(-num_keys, num_queries + 1), training)
+        distances = tf.range(-num_keys, num_queries + 1) + later
+        vectors = self._vectors(distances, training)
         # [..., query, distance]
         by_distance = super()._scores(position_query, vectors, training)
 

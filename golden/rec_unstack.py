@@ -203,6 +203,16 @@ def tensor_shape(x: tf.Tensor) -> list[Size]:
     return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
+def product(
+    x: tf.Tensor,
+    y: tf.Tensor,
+    kernel: typing.Callable = tf.matmul,
+    **options: typing.Any,
+) -> tf.Tensor:
+    """`--precision` changes only this function."""
+    return kernel(x, y, **options)
+
+
 class Linear(tf.Module):
     """x [..., in] -> x @ weight + bias [..., out]"""
 
@@ -222,7 +232,7 @@ class Linear(tf.Module):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         *outer, in_dim = tensor_shape(x)
-        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        y = product(tf.reshape(x, [-1, in_dim]), self.weight)  # fastest in 2-D
         if self.bias is not None:
             y = tf.nn.bias_add(y, self.bias)
         return tf.reshape(y, [*outer, y.shape[-1]])

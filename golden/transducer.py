@@ -258,6 +258,16 @@ def tensor_shape(x: tf.Tensor) -> list[Size]:
     return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
+def product(
+    x: tf.Tensor,
+    y: tf.Tensor,
+    kernel: typing.Callable = tf.matmul,
+    **options: typing.Any,
+) -> tf.Tensor:
+    """`--precision` changes only this function."""
+    return kernel(x, y, **options)
+
+
 class Linear(tf.Module):
     """x [..., in] -> x @ weight + bias [..., out]"""
 
@@ -277,7 +287,7 @@ class Linear(tf.Module):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         *outer, in_dim = tensor_shape(x)
-        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        y = product(tf.reshape(x, [-1, in_dim]), self.weight)  # fastest in 2-D
         if self.bias is not None:
             y = tf.nn.bias_add(y, self.bias)
         return tf.reshape(y, [*outer, y.shape[-1]])
@@ -321,7 +331,7 @@ def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
     """x [..., in] @ weight [in, out], for the few rows of one step."""
 
     @tf.custom_gradient
-    def product(rows: tf.Tensor, weight: tf.Tensor) -> tuple:
+    def multiply(rows: tf.Tensor, weight: tf.Tensor) -> tuple:
         def gradient(d_y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             # TensorFlow's own transposes the weight, which takes three times as long.
             d_rows = tf.transpose(tf.matmul(weight, d_y, transpose_b=True))
@@ -331,7 +341,7 @@ def row_product(x: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
         return rows @ weight, gradient
 
     *outer, in_dim = tensor_shape(x)
-    y = product(tf.reshape(x, [-1, in_dim]), tf.convert_to_tensor(weight))
+    y = multiply(tf.reshape(x, [-1, in_dim]), tf.convert_to_tensor(weight))
     return tf.reshape(y, [*outer, y.shape[-1]])
 
 

@@ -484,6 +484,16 @@ def tensor_shape(x: tf.Tensor) -> list[Size]:
     return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
+def product(
+    x: tf.Tensor,
+    y: tf.Tensor,
+    kernel: typing.Callable = tf.matmul,
+    **options: typing.Any,
+) -> tf.Tensor:
+    """`--precision` changes only this function."""
+    return kernel(x, y, **options)
+
+
 class Linear(tf.Module):
     """x [..., in] -> x @ weight + bias [..., out]"""
 
@@ -503,7 +513,7 @@ class Linear(tf.Module):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         *outer, in_dim = tensor_shape(x)
-        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        y = product(tf.reshape(x, [-1, in_dim]), self.weight)  # fastest in 2-D
         if self.bias is not None:
             y = tf.nn.bias_add(y, self.bias)
         return tf.reshape(y, [*outer, y.shape[-1]])
@@ -1542,9 +1552,11 @@ class Attention(tf.Module):
         x = tf.einsum("...kgtd->...tkgd", x)
         return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.value_dim])
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor, training: bool) -> tf.Tensor:
+    def _scores(
+        self, query: tf.Tensor, keys: tf.Tensor, training: bool, later: Size = 0
+    ) -> tf.Tensor:
         """-> [..., kv_heads, group, query, key]"""
-        return tf.matmul(query * self.scale, keys, transpose_b=True)
+        return product(query * self.scale, keys, transpose_b=True)
 
     def _attend(
         self,
@@ -1554,6 +1566,7 @@ class Attention(tf.Module):
         training: bool,
         hides_real_frames: bool = False,
         bias: tf.Tensor | None = None,  # [heads, query, key]
+        later: Size = 0,  # how many keys follow the last query
     ) -> tf.Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         keys, values = memory
@@ -1565,7 +1578,7 @@ class Attention(tf.Module):
             is_finite = tf.math.is_finite(values)
             keys += tf.where(tf.reduce_all(is_finite, -1, keepdims=True), 0.0, math.nan)
             values = tf.where(is_finite, values, 0.0)
-        scores = self._scores(query, keys, training)
+        scores = self._scores(query, keys, training, later)
         if bias is not None:
             scores += tf.reshape(bias, tensor_shape(scores)[-4:])
         if hides_real_frames:
@@ -1579,7 +1592,7 @@ class Attention(tf.Module):
         weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
         if self.dropout:
             weights = self.dropout(weights, training)
-        context = weights @ values  # [..., kv_heads, group, query, head]
+        context = product(weights, values)  # [..., kv_heads, group, query, head]
         context = self._join_heads(context * tf.cast(sees_any, context.dtype))
         return self.output(context) if self.output else context
 

@@ -18,6 +18,7 @@ from codegen.lowering.context import ModelContext
 from codegen.lowering.dialect import Dialect
 from codegen.lowering.entry_points import entry_point, summary
 from codegen.lowering.stream_methods import stream_methods
+from codegen.planning.packing import pack_frames
 from codegen.planning.plan import plan
 from codegen.planning.ranks import lower_ranks
 from codegen.planning.streaming.plan import plan_stream
@@ -77,6 +78,8 @@ def render_module(
     )
     programs = plan(graph, canonical.values, optimize)
     for program in programs.values():
+        if optimize and dialect.packs:
+            pack_frames(program)
         lower_ranks(program, dialect.most_axes)
     methods = [entry_point(graph, dialect, model, *item) for item in programs.items()]
     if stream is not None:

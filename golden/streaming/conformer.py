@@ -17,6 +17,7 @@ import re
 import shutil
 import struct
 import tempfile
+import threading
 import typing
 import zipfile
 
@@ -358,11 +359,13 @@ class AttentionModule(tf.Module):
     def __call__(self, x: tf.Tensor, x_lens: tf.Tensor, training: bool) -> tf.Tensor:
         norm = self.norm(x)  # [batch, time, model]
         # [batch, time, model]
-        self_att = self.self_att(
+        self_att = attend_in_pieces(
+            self.self_att,
             norm,
             x_lens,
             mask=lambda query, key: (key // 8 <= query // 8)
             & (key // 8 >= query // 8 - 8),
+            reach=(71, 7),
         )
         return x + self.output_dropout(self_att, training)  # [batch, time, model]
 
@@ -519,6 +522,16 @@ def tensor_shape(x: tf.Tensor) -> list[Size]:
     return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
+def product(
+    x: tf.Tensor,
+    y: tf.Tensor,
+    kernel: typing.Callable = tf.matmul,
+    **options: typing.Any,
+) -> tf.Tensor:
+    """`--precision` changes only this function."""
+    return kernel(x, y, **options)
+
+
 class Linear(tf.Module):
     """x [..., in] -> x @ weight + bias [..., out]"""
 
@@ -538,7 +551,7 @@ class Linear(tf.Module):
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         *outer, in_dim = tensor_shape(x)
-        y = tf.reshape(x, [-1, in_dim]) @ self.weight  # fastest as one 2-D product
+        y = product(tf.reshape(x, [-1, in_dim]), self.weight)  # fastest in 2-D
         if self.bias is not None:
             y = tf.nn.bias_add(y, self.bias)
         return tf.reshape(y, [*outer, y.shape[-1]])
@@ -1464,7 +1477,7 @@ class Conv(tf.Module):
         return y if self.bias is None else tf.nn.bias_add(y, self.bias)
 
     def _convolve(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.nn.convolution(x, self.weight, list(self.stride))
+        return product(x, self.weight, tf.nn.convolution, strides=list(self.stride))
 
 
 class NextWindows:
@@ -1678,9 +1691,11 @@ class Attention(tf.Module):
         x = tf.einsum("...kgtd->...tkgd", x)
         return tf.reshape(x, [*tensor_shape(x)[:-3], self.heads * self.value_dim])
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor, training: bool) -> tf.Tensor:
+    def _scores(
+        self, query: tf.Tensor, keys: tf.Tensor, training: bool, later: Size = 0
+    ) -> tf.Tensor:
         """-> [..., kv_heads, group, query, key]"""
-        return tf.matmul(query * self.scale, keys, transpose_b=True)
+        return product(query * self.scale, keys, transpose_b=True)
 
     def _attend(
         self,
@@ -1690,6 +1705,7 @@ class Attention(tf.Module):
         training: bool,
         hides_real_frames: bool = False,
         bias: tf.Tensor | None = None,  # [heads, query, key]
+        later: Size = 0,  # how many keys follow the last query
     ) -> tf.Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         keys, values = memory
@@ -1701,7 +1717,7 @@ class Attention(tf.Module):
             is_finite = tf.math.is_finite(values)
             keys += tf.where(tf.reduce_all(is_finite, -1, keepdims=True), 0.0, math.nan)
             values = tf.where(is_finite, values, 0.0)
-        scores = self._scores(query, keys, training)
+        scores = self._scores(query, keys, training, later)
         if bias is not None:
             scores += tf.reshape(bias, tensor_shape(scores)[-4:])
         if hides_real_frames:
@@ -1715,7 +1731,7 @@ class Attention(tf.Module):
         weights = tf.reshape(tf.nn.softmax(rows), tf.shape(scores))
         if self.dropout:
             weights = self.dropout(weights, training)
-        context = weights @ values  # [..., kv_heads, group, query, head]
+        context = product(weights, values)  # [..., kv_heads, group, query, head]
         context = self._join_heads(context * tf.cast(sees_any, context.dtype))
         return self.output(context) if self.output else context
 
@@ -1801,10 +1817,12 @@ class SelfAttention(Attention):
         memory: KeysAndValues,
         visible: tf.Tensor,
         bias: tf.Tensor | None,
+        training: bool = False,
+        later: Size = 0,
     ) -> tf.Tensor:
-        """Outside training, for frames that are the last of the `memory`."""
+        """For frames that are the last of the `memory`, but for `later` ones."""
         query = self._placed(self._queries(x), positions)
-        return self._attend(query, memory, visible, False, True, bias)
+        return self._attend(query, memory, visible, training, True, bias, later)
 
     def _placed(self, heads: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         """Queries or keys, with what they owe to their positions."""
@@ -1842,7 +1860,9 @@ class DistanceSelfAttention(SelfAttention):
             return vectors
         return self.dropout.at_rate(self.position_dropout)(vectors, training)
 
-    def _scores(self, query: tf.Tensor, keys: tf.Tensor, training: bool) -> tf.Tensor:
+    def _scores(
+        self, query: tf.Tensor, keys: tf.Tensor, training: bool, later: Size = 0
+    ) -> tf.Tensor:
         *outer, num_queries, _ = tensor_shape(query)
         num_keys = tensor_shape(keys)[-2]
         content_query = query
@@ -1852,7 +1872,8 @@ class DistanceSelfAttention(SelfAttention):
             content_query += tf.reshape(self.content_bias, by_head)
             position_query += tf.reshape(self.position_bias, by_head)
 
-        vectors = self._vectors(tf.range(-num_keys, num_queries + 1), training)
+        distances = tf.range(-num_keys, num_queries + 1) + later
+        vectors = self._vectors(distances, training)
         # [..., query, distance]
         by_distance = super()._scores(position_query, vectors, training)
 
@@ -1899,6 +1920,186 @@ class RelativeSelfAttention(DistanceSelfAttention):
         encodings = sinusoids(-distances, self.position.weight.shape[0])
         vectors = self.position(self._dropped(encodings, training))
         return self._split_heads(vectors, self.head_dim)
+
+
+def pad_axis(
+    x: tf.Tensor, padding: tuple[int, int], value: float = 0, axis: int = 1
+) -> tf.Tensor:
+    """`x` with this many frames of `value` before and after `axis`."""
+    paddings = [padding if i == axis else (0, 0) for i in range(x.shape.rank)]
+    return tf.pad(x, paddings, constant_values=tf.cast(value, x.dtype))
+
+
+def count_windows(length: Size, size: int, stride: int) -> Size:
+    count = (length - size) // stride + 1
+    return tf.maximum(count, 0) if tf.is_tensor(count) else max(count, 0)
+
+
+def resize_axis(x: tf.Tensor, size: Size, axis: int = 1) -> tf.Tensor:
+    """`x` with `axis` cropped to `size`, or filled up with zeros."""
+    shape = tensor_shape(x)
+    x = pad_axis(x, (0, tf.maximum(size - shape[axis], 0)), axis=axis)
+    shape[axis] = size
+    return tf.slice(x, [0] * len(shape), shape)
+
+
+def sliding_windows(
+    x: tf.Tensor, size: int, stride: int = 1, axis: int = 1
+) -> tf.Tensor:
+    """`x` with `axis` cut into [windows, size]."""
+    shape = tensor_shape(x)
+    before = shape[:axis]
+    after = shape[axis + 1 :]
+    count = count_windows(shape[axis], size, stride)
+    # A window is some neighbouring blocks of `stride` frames. A slice for each of its
+    # frames would need a gradient as large as `x` for each.
+    span = -(-size // stride)
+    x = resize_axis(x, (count + span) * stride, axis)
+    blocks = tf.reshape(x, [*before, count + span, stride, *after])
+    parts = [tf.split(blocks, [i, count, span - i], axis)[1] for i in range(span)]
+    return resize_axis(tf.concat(parts, axis + 1), size, axis + 1)
+
+
+class Turns:
+    """A layer has one value for an attribute, so threads that replace it take turns."""
+
+    def lock(self) -> typing.ContextManager:
+        return vars(self).setdefault("_lock", threading.RLock())
+
+    def __getstate__(self) -> dict:
+        return {}  # RETURNN pickles all of a config, and a lock would refuse
+
+
+TURNS = Turns()
+
+
+# A layer, the name of an attribute, and its value.
+Attribute = tuple[object, str, object]
+
+
+@contextlib.contextmanager
+def replacing(attributes: list[Attribute]) -> typing.Iterator[None]:
+    earlier = [layer.__dict__.get(name) for layer, name, _ in attributes]
+    for layer, name, value in attributes:
+        layer.__dict__[name] = value
+    try:
+        yield
+    finally:
+        for (layer, name, _), value in zip(attributes, earlier, strict=True):
+            if value is None:
+                layer.__dict__.pop(name, None)
+            else:
+                layer.__dict__[name] = value
+
+
+def map_recomputing(
+    owner: tf.Module, function: typing.Callable, pieces: tf.Tensor, *shared: tf.Tensor
+) -> tf.Tensor:
+    """`function(i, pieces[:, i], *shared)` for each `i`, which gradients run again."""
+    # The weights become arguments, since the gradient's loop cannot read a variable.
+    weights = [
+        (layer, name, tf.convert_to_tensor(x))
+        for layer in (owner, *owner.submodules)
+        for name, x in vars(layer).items()
+        if isinstance(x, (tf.Tensor, tf.Variable))
+    ]
+
+    def run(i: tf.Tensor, piece: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
+        pairs = zip(weights, others[len(shared) :], strict=True)
+        with TURNS.lock(), replacing([(*place[:2], x) for place, x in pairs]):
+            return function(i, piece, *others[: len(shared)])
+
+    @tf.custom_gradient
+    def run_all(pieces: tf.Tensor, *others: tf.Tensor) -> tuple:
+        count = tf.shape(pieces)[0]
+
+        def gradient(d_y: tf.Tensor) -> list[tf.Tensor]:
+            def step(i: tf.Tensor, d_pieces: tf.TensorArray, sums: list) -> tuple:
+                given = [pieces[i], *others]
+                with tf.GradientTape() as tape:
+                    tape.watch(given)
+                    y = run(i, *given)
+                d_piece, *parts = tape.gradient(y, given, d_y[i], "zero")
+                sums = [total + part for total, part in zip(sums, parts, strict=True)]
+                return i + 1, d_pieces.write(i, d_piece), sums
+
+            start = 0, tf.TensorArray(tf.float32, count), [*map(tf.zeros_like, others)]
+            _, d_pieces, sums = tf.while_loop(
+                lambda i, *_: i < count, step, start, parallel_iterations=1
+            )
+            return [d_pieces.stack(), *sums]
+
+        y = tf.map_fn(
+            lambda i: run(i, pieces[i], *others),
+            tf.range(count),
+            fn_output_signature=tf.float32,
+            parallel_iterations=1,
+        )
+        return y, gradient
+
+    pieces = tf.transpose(pieces, [1, 0, 2, 3])
+    # With copies, since the gradient of a `cond` reads only what its branch has made.
+    y = run_all(pieces, *map(tf.identity, [*shared, *(x for _, _, x in weights)]))
+    return tf.transpose(y, [1, 0, 2, 3])
+
+
+def if_long(
+    x: tf.Tensor,
+    most_frames: int,
+    is_random: bool,
+    in_pieces: typing.Callable,
+    at_once: typing.Callable,
+) -> tf.Tensor:
+    """Pieces would change the random numbers of a seed, and XLA plans its own memory."""
+    if is_random or tf.__internal__.get_enclosing_xla_context():
+        return at_once()
+    is_long = tensor_shape(x)[1] > most_frames
+    if not tf.is_tensor(is_long):
+        return in_pieces() if is_long else at_once()
+    y = tf.cond(is_long, in_pieces, at_once)
+    return tf.ensure_shape(y, [*x.shape[:-1], None])
+
+
+def attend_in_pieces(
+    attention: typing.Any,
+    x: Tensor,
+    lens: Tensor,
+    training: bool = False,
+    mask: typing.Callable | None = None,
+    reach: tuple[int, int] | None = None,  # how far back and ahead the mask shows keys
+) -> Tensor:
+    """As `attention(x, lens)`, but the queries of a long sequence go piece by piece."""
+    batch, time, _ = Tensors.shape(x)
+    back, ahead = reach or (0, 0)
+    size = max(256, (back + ahead) // 4)  # of a piece
+
+    def attend(ends: Tensor, index: Tensor | int, window: Tensor, *whole: Tensor) -> Tensor:
+        start = index * size
+        frames, first = (window, start - back) if reach else (*whole, 0)
+        count = Tensors.shape(frames)[1]
+        queries = start + Tensors.range(size, x)
+        keys = first + Tensors.range(count, x)
+        visible = (keys >= 0) & (keys < ends)
+        if mask:
+            visible = visible & mask(queries[:, None], keys)
+        memory = attention.memory(frames, keys)
+        later = (first + count) - (start + size)
+        own = window[:, back : back + size]
+        return attention.attend(own, queries, memory, visible, None, training, later)
+
+    def piece_by_piece() -> Tensor:
+        padded = pad_axis(x, (back, size - 1 + ahead))
+        windows = sliding_windows(padded, back + size + ahead, size)
+        function = functools.partial(attend, lens[:, None, None])
+        y = map_recomputing(attention, function, windows, *([] if reach else [x]))
+        _, count, _, out_dim = Tensors.shape(y)
+        return Tensors.reshape(y, [batch, count * size, out_dim])[:, :time]
+
+    def at_once() -> Tensor:
+        return attention(x, lens, training, mask)
+
+    is_random = training and bool(attention.dropout)
+    return if_long(x, 8 * size, is_random, piece_by_piece, at_once)
 
 
 def with_all_earlier(

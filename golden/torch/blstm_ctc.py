@@ -112,7 +112,7 @@ class Blstm(nn.Module):
         self.bw = Lstm(init / "bw", in_dim, HIDDEN_DIM)
 
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
-        dropped = F.dropout(x, self.rate, self.training)  # [batch, time, in]
+        dropped = drop_out(x, self.rate, self.training)  # [batch, time, in]
         fw = self.fw(dropped, x_lens)  # [batch, time, hidden]
         bw = self.bw(dropped, x_lens, reverse=True)  # [batch, time, hidden]
         return torch.cat([fw, bw], dim=-1)  # [batch, time, 2 * hidden]
@@ -1003,3 +1003,19 @@ class Lstm(RecurrentLayer):
         c = f.sigmoid() * states["c"] + i.sigmoid() * g.tanh()
         h = o.sigmoid() * c.tanh()
         return {"h": h, "c": c}, h
+
+
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:
+    """As `F.dropout`. On a CPU random numbers take longest, so one serves four values."""
+    if not (training and 0.01 <= rate <= 0.99 and is_eager_on_cpu(x)):
+        return F.dropout(x, rate, training)
+    numbers = torch.empty([(x.numel() + 3) // 4], dtype=torch.int64)
+    bits = numbers.random_(-(2**63), None).view(torch.int16)[: x.numel()]
+    dropped = round(rate * 2**16)  # of all patterns of 16 bits
+    is_kept = bits.view(x.shape) >= dropped - 2**15
+    return x * is_kept.to(x.dtype).mul_(2**16 / (2**16 - dropped))

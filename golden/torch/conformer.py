@@ -172,20 +172,22 @@ class ConformerBlock(nn.Module):
         self.output = make_layer_norm(init / "output", MODEL_DIM)
 
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
-        ff1 = self.ff1(x)  # [batch, time, model]
-        after_ff1 = x + 0.5 * ff1  # [batch, time, model]
+        ff1 = self.ff1(pack_frames(x, x_lens))  # [frames, model]
+        ff1_2 = unpack_frames(ff1, x, x_lens)  # [batch, time, model]
+        after_ff1 = x + 0.5 * ff1_2  # [batch, time, model]
         self_att_norm = self.self_att_norm(after_ff1)  # [batch, time, model]
         self_att = self.self_att(self_att_norm, x_lens)  # [batch, time, model]
         # [batch, time, model]
-        after_att = after_ff1 + F.dropout(self_att, 0.1, self.training)
+        after_att = after_ff1 + drop_out(self_att, 0.1, self.training)
         conv = self.conv(after_att, x_lens)  # [batch, time, model]
         after_conv = after_att + conv  # [batch, time, model]
-        ff2 = self.ff2(after_conv)  # [batch, time, model]
-        return self.output(after_conv + 0.5 * ff2)  # [batch, time, model]
+        ff2 = self.ff2(pack_frames(after_conv, x_lens))  # [frames, model]
+        ff2_2 = unpack_frames(ff2, after_conv, x_lens)  # [batch, time, model]
+        return self.output(after_conv + 0.5 * ff2_2)  # [batch, time, model]
 
 
 class FeedForward(nn.Module):
-    """x [batch, time, model] -> [batch, time, model]"""
+    """x [frames, model] -> [frames, model]"""
 
     def __init__(self, init: "Initializer") -> None:
         super().__init__()
@@ -194,11 +196,10 @@ class FeedForward(nn.Module):
         self.project = make_linear(init / "project", FF_DIM, MODEL_DIM)
 
     def forward(self, x: Tensor) -> Tensor:
-        norm = self.norm(x)  # [batch, time, model]
-        hidden = F.silu(self.hidden(norm))  # [batch, time, ff]
-        # [batch, time, model]
-        project = self.project(F.dropout(hidden, 0.1, self.training))
-        return F.dropout(project, 0.1, self.training)  # [batch, time, model]
+        norm = self.norm(x)  # [frames, model]
+        hidden = F.silu(self.hidden(norm))  # [frames, ff]
+        project = self.project(drop_out(hidden, 0.1, self.training))  # [frames, model]
+        return drop_out(project, 0.1, self.training)  # [frames, model]
 
 
 class Convolution(nn.Module):
@@ -229,7 +230,7 @@ class Convolution(nn.Module):
             depthwise, padding_mask(depthwise, x_lens), self.training
         )
         project = self.project(F.silu(batch_norm))  # [batch, time, model]
-        return F.dropout(project, 0.1, self.training)  # [batch, time, model]
+        return drop_out(project, 0.1, self.training)  # [batch, time, model]
 
 
 class Weight(typing.NamedTuple):
@@ -1251,13 +1252,14 @@ class Attention(nn.Module):
         visible: Tensor,  # [..., query, key]
         training: bool,
         bias: Tensor | None = None,  # [heads, query, key]
+        later: int = 0,  # how many keys follow the last query
     ) -> Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         *outer, _, num_queries, _ = query.shape
         visible = visible[..., None, :, :]
         sees_any = visible.any(dim=-1, keepdim=True)
         # Some kernels give NaN for a query that sees nothing.
-        query, mask = self._with_positions(query, visible | ~sees_any, training)
+        query, mask = self._with_positions(query, visible | ~sees_any, training, later)
         if bias is not None:
             mask = torch.where(mask, bias, -math.inf)
 
@@ -1279,7 +1281,7 @@ class Attention(nn.Module):
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
 
     def _with_positions(
-        self, query: Tensor, visible: Tensor, training: bool
+        self, query: Tensor, visible: Tensor, training: bool, later: int
     ) -> tuple[Tensor, Tensor]:
         """The query for the keys, and a mask: as bools, or what it adds to the scores."""
         return query, visible
@@ -1326,13 +1328,14 @@ class SelfAttention(Attention):
         visible: Tensor,
         training: bool,
         bias: Tensor | None,
+        later: int = 0,
     ) -> Tensor:
         """A real frame may hold inf or NaN, which must reach only the queries that see it."""
         keys, values = memory
         sums = widened(keys).sum(dim=-1) + widened(values).sum(dim=-1)
         is_unfit = (0 * sums.sum(dim=-2, keepdim=True)).isnan()  # [..., 1, key]
         memory = KeysAndValues(keys.nan_to_num(0, 0, 0), values.nan_to_num(0, 0, 0))
-        y = self._attend(query, memory, visible, training, bias)
+        y = self._attend(query, memory, visible, training, bias, later)
         sees_one = (visible & is_unfit).any(dim=-1, keepdim=True)
         return y.masked_fill(sees_one, math.nan)
 
@@ -1381,16 +1384,17 @@ class DistanceSelfAttention(SelfAttention):
         raise NotImplementedError
 
     def _with_positions(
-        self, query: Tensor, visible: Tensor, training: bool
+        self, query: Tensor, visible: Tensor, training: bool, later: int
     ) -> tuple[Tensor, Tensor]:
         content_query = query
         position_query = query
         if self.content_bias is not None:
             content_query = query + self.content_bias[:, None]
             position_query = query + self.position_bias[:, None]
-        vectors, ahead = self._vectors(visible.shape[-1], query.shape[-2], training)
+        back, ahead = visible.shape[-1] - later, query.shape[-2] + later
+        vectors, ahead = self._vectors(back, ahead, training)
         by_distance = position_query * self.scale @ vectors.transpose(-2, -1)
-        return content_query, scores_by_key(by_distance, ahead, visible)
+        return content_query, scores_by_key(by_distance, ahead - later, visible)
 
 
 def position_angles(
@@ -1450,6 +1454,43 @@ class RelativeSelfAttention(DistanceSelfAttention):
         encodings = encode(back, ahead, weight.shape[1], weight.dtype, weight.device)
         encodings = F.dropout(encodings, self.position_dropout, training)
         return self._split_heads(self.position(encodings), self.head_dim), ahead
+
+
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+def real_places(x: Tensor, lens: Tensor) -> Tensor:
+    return torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
+
+
+def pack_frames(x: Tensor, lens: Tensor) -> Tensor:
+    """x [batch, time, dim] -> [frames, dim]. Little padding is not worth a copy."""
+    frames = x.flatten(0, 1)
+    if is_eager_on_cpu(x) and lens.sum() < 0.95 * frames.shape[0]:
+        return frames.index_select(0, real_places(x, lens))
+    return frames
+
+
+def unpack_frames(frames: Tensor, x: Tensor, lens: Tensor) -> Tensor:
+    """frames [frames, dim] -> [batch, time, dim], padded as `x` is"""
+    batch, time, _ = x.shape
+    if is_eager_on_cpu(x) and frames.shape[0] < batch * time:
+        zeros = frames.new_zeros([batch * time, frames.shape[1]])
+        frames = zeros.index_copy_(0, real_places(x, lens), frames)
+    return frames.unflatten(0, [batch, time])
+
+
+def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:
+    """As `F.dropout`. On a CPU random numbers take longest, so one serves four values."""
+    if not (training and 0.01 <= rate <= 0.99 and is_eager_on_cpu(x)):
+        return F.dropout(x, rate, training)
+    numbers = torch.empty([(x.numel() + 3) // 4], dtype=torch.int64)
+    bits = numbers.random_(-(2**63), None).view(torch.int16)[: x.numel()]
+    dropped = round(rate * 2**16)  # of all patterns of 16 bits
+    is_kept = bits.view(x.shape) >= dropped - 2**15
+    return x * is_kept.to(x.dtype).mul_(2**16 / (2**16 - dropped))
 
 
 def scaled_and_shifted(layer: nn.Module, x: Tensor) -> Tensor:

@@ -937,13 +937,14 @@ class Attention(nn.Module):
         visible: Tensor,  # [..., query, key]
         training: bool,
         bias: Tensor | None = None,  # [heads, query, key]
+        later: int = 0,  # how many keys follow the last query
     ) -> Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         *outer, _, num_queries, _ = query.shape
         visible = visible[..., None, :, :]
         sees_any = visible.any(dim=-1, keepdim=True)
         # Some kernels give NaN for a query that sees nothing.
-        query, mask = self._with_positions(query, visible | ~sees_any, training)
+        query, mask = self._with_positions(query, visible | ~sees_any, training, later)
         if bias is not None:
             mask = torch.where(mask, bias, -math.inf)
 
@@ -965,7 +966,7 @@ class Attention(nn.Module):
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
 
     def _with_positions(
-        self, query: Tensor, visible: Tensor, training: bool
+        self, query: Tensor, visible: Tensor, training: bool, later: int
     ) -> tuple[Tensor, Tensor]:
         """The query for the keys, and a mask: as bools, or what it adds to the scores."""
         return query, visible

@@ -223,7 +223,7 @@ class EmbedTokens(nn.Module):
         embed = self.embed(tokens)  # [batch, time, model]
         scaled = embed * math.sqrt(MODEL_DIM)  # [batch, time, model]
         # [batch, time, model]
-        return F.dropout(
+        return drop_out(
             scaled
             + sinusoids(self._new.arange(scaled.shape[1]), MODEL_DIM, self._new.dtype),
             0.1,
@@ -239,7 +239,7 @@ class EmbedTokens(nn.Module):
         embed = self.embed(tokens)  # [batch, beam, model]
         scaled = embed * math.sqrt(MODEL_DIM)  # [batch, beam, model]
         # [batch, beam, model]
-        return F.dropout(
+        return drop_out(
             scaled
             + sinusoids(
                 StepCounter.step(state / "output.positional_encoding"),
@@ -269,12 +269,13 @@ class EncoderLayer(nn.Module):
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
         norm = self.norm(x)  # [batch, time, model]
         self_attn = self.self_attn(norm, x_lens)  # [batch, time, model]
-        attended = x + F.dropout(self_attn, 0.1, self.training)  # [batch, time, model]
-        return self.output(attended)  # [batch, time, model]
+        attended = x + drop_out(self_attn, 0.1, self.training)  # [batch, time, model]
+        output = self.output(pack_frames(attended, x_lens))  # [frames, model]
+        return unpack_frames(output, attended, x_lens)  # [batch, time, model]
 
 
 class FeedForward(nn.Module):
-    """x [batch, time, model] -> [batch, time, model]"""
+    """x [..., model] -> [..., model]"""
 
     def __init__(self, init: "Initializer") -> None:
         super().__init__()
@@ -283,10 +284,10 @@ class FeedForward(nn.Module):
         self.project = make_linear(init / "project", FF_DIM, MODEL_DIM)
 
     def forward(self, x: Tensor) -> Tensor:
-        norm = self.norm(x)  # [batch, time, model]
-        hidden = F.relu(self.hidden(norm))  # [batch, time, ff]
-        project = self.project(hidden)  # [batch, time, model]
-        return x + F.dropout(project, 0.1, self.training)  # [batch, time, model]
+        norm = self.norm(x)  # [..., model]
+        hidden = F.relu(self.hidden(norm))  # [..., ff]
+        project = self.project(hidden)  # [..., model]
+        return x + drop_out(project, 0.1, self.training)  # [..., model]
 
 
 class DecoderLayer(nn.Module):
@@ -321,15 +322,16 @@ class DecoderLayer(nn.Module):
         # [batch, label_time, model]
         self_attn = self.self_attn(norm, x_lens, mask=causal_mask)
         # [batch, label_time, model]
-        attended = x + F.dropout(self_attn, 0.1, self.training)
+        attended = x + drop_out(self_attn, 0.1, self.training)
         cross_norm = self.cross_norm(attended)  # [batch, label_time, model]
         # [batch, label_time, model]
         cross_attn = self.cross_attn(
             cross_norm, self.cross_attn.project(memory), memory_lens
         )
         # [batch, label_time, model]
-        informed = attended + F.dropout(cross_attn, 0.1, self.training)
-        return self.output(informed)  # [batch, label_time, model]
+        informed = attended + drop_out(cross_attn, 0.1, self.training)
+        output = self.output(pack_frames(informed, x_lens))  # [frames, model]
+        return unpack_frames(output, informed, x_lens)  # [batch, label_time, model]
 
     def start(
         self, memory: Tensor, first_state: "State", batch_size: int, beam_size: int
@@ -347,12 +349,12 @@ class DecoderLayer(nn.Module):
         norm = self.norm(x)  # [batch, beam, model]
         # [batch, beam, model]
         self_attn = self.self_attn.step(norm, state / "self_attn", grow=True)
-        attended = x + F.dropout(self_attn, 0.1, self.training)  # [batch, beam, model]
+        attended = x + drop_out(self_attn, 0.1, self.training)  # [batch, beam, model]
         cross_norm = self.cross_norm(attended)  # [batch, beam, model]
         # [batch, beam, model]
         cross_attn = self.cross_attn(cross_norm, cross_attn_memory, memory_lens)
         # [batch, beam, model]
-        informed = attended + F.dropout(cross_attn, 0.1, self.training)
+        informed = attended + drop_out(cross_attn, 0.1, self.training)
         return self.output(informed)  # [batch, beam, model]
 
 
@@ -1529,6 +1531,22 @@ def make_embedding(
     return layer
 
 
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:
+    """As `F.dropout`. On a CPU random numbers take longest, so one serves four values."""
+    if not (training and 0.01 <= rate <= 0.99 and is_eager_on_cpu(x)):
+        return F.dropout(x, rate, training)
+    numbers = torch.empty([(x.numel() + 3) // 4], dtype=torch.int64)
+    bits = numbers.random_(-(2**63), None).view(torch.int16)[: x.numel()]
+    dropped = round(rate * 2**16)  # of all patterns of 16 bits
+    is_kept = bits.view(x.shape) >= dropped - 2**15
+    return x * is_kept.to(x.dtype).mul_(2**16 / (2**16 - dropped))
+
+
 def position_angles(
     positions: Tensor, rates: list[float], dtype: torch.dtype
 ) -> Tensor:
@@ -1711,13 +1729,14 @@ class Attention(nn.Module):
         visible: Tensor,  # [..., query, key]
         training: bool,
         bias: Tensor | None = None,  # [heads, query, key]
+        later: int = 0,  # how many keys follow the last query
     ) -> Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         *outer, _, num_queries, _ = query.shape
         visible = visible[..., None, :, :]
         sees_any = visible.any(dim=-1, keepdim=True)
         # Some kernels give NaN for a query that sees nothing.
-        query, mask = self._with_positions(query, visible | ~sees_any, training)
+        query, mask = self._with_positions(query, visible | ~sees_any, training, later)
         if bias is not None:
             mask = torch.where(mask, bias, -math.inf)
 
@@ -1739,7 +1758,7 @@ class Attention(nn.Module):
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
 
     def _with_positions(
-        self, query: Tensor, visible: Tensor, training: bool
+        self, query: Tensor, visible: Tensor, training: bool, later: int
     ) -> tuple[Tensor, Tensor]:
         """The query for the keys, and a mask: as bools, or what it adds to the scores."""
         return query, visible
@@ -1828,15 +1847,37 @@ class SelfAttention(Attention):
         visible: Tensor,
         training: bool,
         bias: Tensor | None,
+        later: int = 0,
     ) -> Tensor:
         """A real frame may hold inf or NaN, which must reach only the queries that see it."""
         keys, values = memory
         sums = widened(keys).sum(dim=-1) + widened(values).sum(dim=-1)
         is_unfit = (0 * sums.sum(dim=-2, keepdim=True)).isnan()  # [..., 1, key]
         memory = KeysAndValues(keys.nan_to_num(0, 0, 0), values.nan_to_num(0, 0, 0))
-        y = self._attend(query, memory, visible, training, bias)
+        y = self._attend(query, memory, visible, training, bias, later)
         sees_one = (visible & is_unfit).any(dim=-1, keepdim=True)
         return y.masked_fill(sees_one, math.nan)
+
+
+def real_places(x: Tensor, lens: Tensor) -> Tensor:
+    return torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
+
+
+def pack_frames(x: Tensor, lens: Tensor) -> Tensor:
+    """x [batch, time, dim] -> [frames, dim]. Little padding is not worth a copy."""
+    frames = x.flatten(0, 1)
+    if is_eager_on_cpu(x) and lens.sum() < 0.95 * frames.shape[0]:
+        return frames.index_select(0, real_places(x, lens))
+    return frames
+
+
+def unpack_frames(frames: Tensor, x: Tensor, lens: Tensor) -> Tensor:
+    """frames [frames, dim] -> [batch, time, dim], padded as `x` is"""
+    batch, time, _ = x.shape
+    if is_eager_on_cpu(x) and frames.shape[0] < batch * time:
+        zeros = frames.new_zeros([batch * time, frames.shape[1]])
+        frames = zeros.index_copy_(0, real_places(x, lens), frames)
+    return frames.unflatten(0, [batch, time])
 
 
 class CrossAttention(Attention):

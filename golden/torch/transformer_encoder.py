@@ -146,12 +146,11 @@ class EncoderLayer(nn.Module):
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
         self_att_norm = self.self_att_norm(x)  # [batch, time, model]
         self_att = self.self_att(self_att_norm, x_lens)  # [batch, time, model]
-        after_att = x + F.dropout(self_att, 0.1, self.training)  # [batch, time, model]
+        after_att = x + drop_out(self_att, 0.1, self.training)  # [batch, time, model]
         ff_norm = self.ff_norm(after_att)  # [batch, time, model]
         hidden = F.gelu(self.hidden(ff_norm))  # [batch, time, ff]
         project = self.project(hidden)  # [batch, time, model]
-        # [batch, time, model]
-        return after_att + F.dropout(project, 0.1, self.training)
+        return after_att + drop_out(project, 0.1, self.training)  # [batch, time, model]
 
 
 class Weight(typing.NamedTuple):
@@ -1137,13 +1136,14 @@ class Attention(nn.Module):
         visible: Tensor,  # [..., query, key]
         training: bool,
         bias: Tensor | None = None,  # [heads, query, key]
+        later: int = 0,  # how many keys follow the last query
     ) -> Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         *outer, _, num_queries, _ = query.shape
         visible = visible[..., None, :, :]
         sees_any = visible.any(dim=-1, keepdim=True)
         # Some kernels give NaN for a query that sees nothing.
-        query, mask = self._with_positions(query, visible | ~sees_any, training)
+        query, mask = self._with_positions(query, visible | ~sees_any, training, later)
         if bias is not None:
             mask = torch.where(mask, bias, -math.inf)
 
@@ -1165,7 +1165,7 @@ class Attention(nn.Module):
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
 
     def _with_positions(
-        self, query: Tensor, visible: Tensor, training: bool
+        self, query: Tensor, visible: Tensor, training: bool, later: int
     ) -> tuple[Tensor, Tensor]:
         """The query for the keys, and a mask: as bools, or what it adds to the scores."""
         return query, visible
@@ -1212,12 +1212,29 @@ class SelfAttention(Attention):
         visible: Tensor,
         training: bool,
         bias: Tensor | None,
+        later: int = 0,
     ) -> Tensor:
         """A real frame may hold inf or NaN, which must reach only the queries that see it."""
         keys, values = memory
         sums = widened(keys).sum(dim=-1) + widened(values).sum(dim=-1)
         is_unfit = (0 * sums.sum(dim=-2, keepdim=True)).isnan()  # [..., 1, key]
         memory = KeysAndValues(keys.nan_to_num(0, 0, 0), values.nan_to_num(0, 0, 0))
-        y = self._attend(query, memory, visible, training, bias)
+        y = self._attend(query, memory, visible, training, bias, later)
         sees_one = (visible & is_unfit).any(dim=-1, keepdim=True)
         return y.masked_fill(sees_one, math.nan)
+
+
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:
+    """As `F.dropout`. On a CPU random numbers take longest, so one serves four values."""
+    if not (training and 0.01 <= rate <= 0.99 and is_eager_on_cpu(x)):
+        return F.dropout(x, rate, training)
+    numbers = torch.empty([(x.numel() + 3) // 4], dtype=torch.int64)
+    bits = numbers.random_(-(2**63), None).view(torch.int16)[: x.numel()]
+    dropped = round(rate * 2**16)  # of all patterns of 16 bits
+    is_kept = bits.view(x.shape) >= dropped - 2**15
+    return x * is_kept.to(x.dtype).mul_(2**16 / (2**16 - dropped))

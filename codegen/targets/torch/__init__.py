@@ -37,6 +37,7 @@ DIALECT = Dialect(
     helpers={"_new": call("TensorFactory")},
     module_tree=ModuleTree(key_of, container="nn.Module", sequence="nn.ModuleList"),
     quotes_types=True,
+    packs=True,
 )
 
 

@@ -52,7 +52,17 @@ def dropout(op: Op) -> Code:
     arguments = op.x, op.option("rate"), op.training
     if shape := dense.mask_shape(op):
         return call("shared_dropout", *arguments, shape)
-    return call("F.dropout", *arguments)
+    return call("drop_out", *arguments)
+
+
+@LOWERERS.lowers("pack")
+def pack(op: Op) -> Code:
+    return call("pack_frames", op.x, op.lens(op.x.dims[1]))
+
+
+@LOWERERS.lowers("unpack")
+def unpack(op: Op) -> Code:
+    return call("unpack_frames", *op.inputs, op.lens(op.dims[1]))
 
 
 @LOWERERS.overrides("lstm")

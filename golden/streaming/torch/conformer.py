@@ -14,6 +14,7 @@ import pickle
 import re
 import shutil
 import tempfile
+import threading
 import typing
 import zipfile
 
@@ -292,11 +293,13 @@ class Block(nn.Module):
         self.output = make_layer_norm(init / "output", MODEL_DIM)
 
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
-        ff1 = self.ff1(x)  # [batch, time, model]
-        att = self.att(ff1, x_lens)  # [batch, time, model]
+        ff1 = self.ff1(pack_frames(x, x_lens))  # [frames, model]
+        ff1_2 = unpack_frames(ff1, x, x_lens)  # [batch, time, model]
+        att = self.att(ff1_2, x_lens)  # [batch, time, model]
         conv = self.conv(att, x_lens)  # [batch, time, model]
-        ff2 = self.ff2(conv)  # [batch, time, model]
-        return self.output(ff2)  # [batch, time, model]
+        ff2 = self.ff2(pack_frames(conv, x_lens))  # [frames, model]
+        ff2_2 = unpack_frames(ff2, conv, x_lens)  # [batch, time, model]
+        return self.output(ff2_2)  # [batch, time, model]
 
     def step(self, x: Tensor, x_lens: Tensor, stream: "Stream") -> Tensor:
         ff1 = self.ff1(x)  # [batch, subsample.convs.1.time, model]
@@ -309,7 +312,7 @@ class Block(nn.Module):
 
 
 class FeedForward(nn.Module):
-    """x [batch, time, model] -> [batch, time, model]"""
+    """x [..., model] -> [..., model]"""
 
     def __init__(self, init: "Initializer") -> None:
         super().__init__()
@@ -319,10 +322,10 @@ class FeedForward(nn.Module):
         self.project = make_linear(init / "project", hidden_out_dim, MODEL_DIM)
 
     def forward(self, x: Tensor) -> Tensor:
-        norm = self.norm(x)  # [batch, time, model]
-        hidden = F.silu(self.hidden(norm))  # [batch, time, hidden.out]
-        project = self.project(hidden)  # [batch, time, model]
-        return x + 0.5 * F.dropout(project, 0.1, self.training)  # [batch, time, model]
+        norm = self.norm(x)  # [..., model]
+        hidden = F.silu(self.hidden(norm))  # [..., hidden.out]
+        project = self.project(hidden)  # [..., model]
+        return x + 0.5 * drop_out(project, 0.1, self.training)  # [..., model]
 
 
 class AttentionModule(nn.Module):
@@ -342,13 +345,15 @@ class AttentionModule(nn.Module):
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
         norm = self.norm(x)  # [batch, time, model]
         # [batch, time, model]
-        self_att = self.self_att(
+        self_att = attend_in_pieces(
+            self.self_att,
             norm,
             x_lens,
             mask=lambda query, key: (key // 8 <= query // 8)
             & (key // 8 >= query // 8 - 8),
+            reach=(71, 7),
         )
-        return x + F.dropout(self_att, 0.1, self.training)  # [batch, time, model]
+        return x + drop_out(self_att, 0.1, self.training)  # [batch, time, model]
 
     def step(self, x: Tensor, x_lens: Tensor, stream: "Stream") -> Tensor:
         norm = self.norm(x)  # [batch, subsample.convs.1.time, model]
@@ -362,7 +367,7 @@ class AttentionModule(nn.Module):
             history=71,
         )
         # [batch, subsample.convs.1.time, model]
-        return x + F.dropout(self_att, 0.1, self.training)
+        return x + drop_out(self_att, 0.1, self.training)
 
 
 class Convolution(nn.Module):
@@ -393,7 +398,7 @@ class Convolution(nn.Module):
             depthwise, padding_mask(depthwise, x_lens), self.training
         )
         project = self.project(F.silu(batch_norm))  # [batch, time, model]
-        return x + F.dropout(project, 0.1, self.training)  # [batch, time, model]
+        return x + drop_out(project, 0.1, self.training)  # [batch, time, model]
 
     def step(self, x: Tensor, x_lens: Tensor, stream: "Stream") -> Tensor:
         norm = self.norm(x)  # [batch, subsample.convs.1.time, model]
@@ -416,7 +421,7 @@ class Convolution(nn.Module):
         # [batch, subsample.convs.1.time, model]
         project = self.project(F.silu(batch_norm))
         # [batch, subsample.convs.1.time, model]
-        return x + F.dropout(project, 0.1, self.training)
+        return x + drop_out(project, 0.1, self.training)
 
 
 class Weight(typing.NamedTuple):
@@ -1583,6 +1588,43 @@ def make_layer_norm(
     return layer
 
 
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+def real_places(x: Tensor, lens: Tensor) -> Tensor:
+    return torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
+
+
+def pack_frames(x: Tensor, lens: Tensor) -> Tensor:
+    """x [batch, time, dim] -> [frames, dim]. Little padding is not worth a copy."""
+    frames = x.flatten(0, 1)
+    if is_eager_on_cpu(x) and lens.sum() < 0.95 * frames.shape[0]:
+        return frames.index_select(0, real_places(x, lens))
+    return frames
+
+
+def unpack_frames(frames: Tensor, x: Tensor, lens: Tensor) -> Tensor:
+    """frames [frames, dim] -> [batch, time, dim], padded as `x` is"""
+    batch, time, _ = x.shape
+    if is_eager_on_cpu(x) and frames.shape[0] < batch * time:
+        zeros = frames.new_zeros([batch * time, frames.shape[1]])
+        frames = zeros.index_copy_(0, real_places(x, lens), frames)
+    return frames.unflatten(0, [batch, time])
+
+
+def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:
+    """As `F.dropout`. On a CPU random numbers take longest, so one serves four values."""
+    if not (training and 0.01 <= rate <= 0.99 and is_eager_on_cpu(x)):
+        return F.dropout(x, rate, training)
+    numbers = torch.empty([(x.numel() + 3) // 4], dtype=torch.int64)
+    bits = numbers.random_(-(2**63), None).view(torch.int16)[: x.numel()]
+    dropped = round(rate * 2**16)  # of all patterns of 16 bits
+    is_kept = bits.view(x.shape) >= dropped - 2**15
+    return x * is_kept.to(x.dtype).mul_(2**16 / (2**16 - dropped))
+
+
 class KeysAndValues(typing.NamedTuple):
     keys: Tensor  # [..., kv_heads, time, head]
     values: Tensor  # [..., kv_heads, time, head]
@@ -1669,13 +1711,14 @@ class Attention(nn.Module):
         visible: Tensor,  # [..., query, key]
         training: bool,
         bias: Tensor | None = None,  # [heads, query, key]
+        later: int = 0,  # how many keys follow the last query
     ) -> Tensor:
         """-> [..., query, out]. A query that sees no key gets zeros."""
         *outer, _, num_queries, _ = query.shape
         visible = visible[..., None, :, :]
         sees_any = visible.any(dim=-1, keepdim=True)
         # Some kernels give NaN for a query that sees nothing.
-        query, mask = self._with_positions(query, visible | ~sees_any, training)
+        query, mask = self._with_positions(query, visible | ~sees_any, training, later)
         if bias is not None:
             mask = torch.where(mask, bias, -math.inf)
 
@@ -1697,7 +1740,7 @@ class Attention(nn.Module):
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
 
     def _with_positions(
-        self, query: Tensor, visible: Tensor, training: bool
+        self, query: Tensor, visible: Tensor, training: bool, later: int
     ) -> tuple[Tensor, Tensor]:
         """The query for the keys, and a mask: as bools, or what it adds to the scores."""
         return query, visible
@@ -1819,10 +1862,12 @@ class SelfAttention(Attention):
         memory: KeysAndValues,
         visible: Tensor,
         bias: Tensor | None,
+        training: bool = False,
+        later: int = 0,
     ) -> Tensor:
-        """Outside training, for frames that are the last of the `memory`."""
+        """For frames that are the last of the `memory`, but for `later` ones."""
         query = self._placed(self._queries(x), positions)
-        return self._attend_to_some(query, memory, visible, False, bias)
+        return self._attend_to_some(query, memory, visible, training, bias, later)
 
     def _placed(self, heads: Tensor, positions: Tensor) -> Tensor:
         """Queries or keys, with what they owe to their positions."""
@@ -1835,13 +1880,14 @@ class SelfAttention(Attention):
         visible: Tensor,
         training: bool,
         bias: Tensor | None,
+        later: int = 0,
     ) -> Tensor:
         """A real frame may hold inf or NaN, which must reach only the queries that see it."""
         keys, values = memory
         sums = widened(keys).sum(dim=-1) + widened(values).sum(dim=-1)
         is_unfit = (0 * sums.sum(dim=-2, keepdim=True)).isnan()  # [..., 1, key]
         memory = KeysAndValues(keys.nan_to_num(0, 0, 0), values.nan_to_num(0, 0, 0))
-        y = self._attend(query, memory, visible, training, bias)
+        y = self._attend(query, memory, visible, training, bias, later)
         sees_one = (visible & is_unfit).any(dim=-1, keepdim=True)
         return y.masked_fill(sees_one, math.nan)
 
@@ -1890,16 +1936,17 @@ class DistanceSelfAttention(SelfAttention):
         raise NotImplementedError
 
     def _with_positions(
-        self, query: Tensor, visible: Tensor, training: bool
+        self, query: Tensor, visible: Tensor, training: bool, later: int
     ) -> tuple[Tensor, Tensor]:
         content_query = query
         position_query = query
         if self.content_bias is not None:
             content_query = query + self.content_bias[:, None]
             position_query = query + self.position_bias[:, None]
-        vectors, ahead = self._vectors(visible.shape[-1], query.shape[-2], training)
+        back, ahead = visible.shape[-1] - later, query.shape[-2] + later
+        vectors, ahead = self._vectors(back, ahead, training)
         by_distance = position_query * self.scale @ vectors.transpose(-2, -1)
-        return content_query, scores_by_key(by_distance, ahead, visible)
+        return content_query, scores_by_key(by_distance, ahead - later, visible)
 
 
 def position_angles(
@@ -1959,6 +2006,156 @@ class RelativeSelfAttention(DistanceSelfAttention):
         encodings = encode(back, ahead, weight.shape[1], weight.dtype, weight.device)
         encodings = F.dropout(encodings, self.position_dropout, training)
         return self._split_heads(self.position(encodings), self.head_dim), ahead
+
+
+def sliding_windows(x: Tensor, size: int, stride: int = 1, axis: int = 1) -> Tensor:
+    """`x` with `axis` cut into [windows, size]."""
+    count = max((x.shape[axis] - size) // stride + 1, 0)
+    if torch.compiler.is_compiling() or count == 0:
+        x = pad_axis(x, (0, size), axis=axis)  # `unfold` needs one window
+    return x.unfold(axis, size, stride).narrow(axis, 0, count).movedim(-1, axis + 1)
+
+
+# A layer, the name of an attribute, and its value.
+Attribute = tuple[object, str, object]
+
+
+def present_attributes(layer: nn.Module) -> typing.Iterator[Attribute]:
+    """The mode, any changed weights, and copies of the statistics for a run to update."""
+    yield layer, "training", layer.training
+    buffers = layer._buffers.items()
+    yield layer, "_buffers", {
+        name: x if x is None else x.clone() for name, x in buffers
+    }
+    for name, value in vars(layer).items():
+        if isinstance(value, Tensor):
+            yield layer, name, value
+        elif isinstance(value, nn.Module):  # a borrowed one
+            yield from present_attributes(value)
+    for child in layer.children():
+        yield from present_attributes(child)
+
+
+class Turns:
+    """A layer has one value for an attribute, so threads that replace it take turns."""
+
+    def lock(self) -> typing.ContextManager:
+        return vars(self).setdefault("_lock", threading.RLock())
+
+    def __getstate__(self) -> dict:
+        return {}  # RETURNN pickles all of a config, and a lock would refuse
+
+
+TURNS = Turns()
+
+
+@contextlib.contextmanager
+def replacing(attributes: list[Attribute]) -> typing.Iterator[None]:
+    earlier = [layer.__dict__.get(name) for layer, name, _ in attributes]
+    for layer, name, value in attributes:
+        layer.__dict__[name] = value
+    try:
+        yield
+    finally:
+        for (layer, name, _), value in zip(attributes, earlier, strict=True):
+            if value is None:
+                layer.__dict__.pop(name, None)
+            else:
+                layer.__dict__[name] = value
+
+
+def recompute(
+    function: typing.Callable, *arguments: typing.Any, owner: nn.Module | None = None
+) -> typing.Any:
+    """Calls a module, its method, or a function that uses the weights of `owner`.
+
+    Gradients run it again, so it keeps no values.
+    """
+    from torch.utils.checkpoint import checkpoint
+
+    if not torch.is_grad_enabled():
+        return function(*arguments)
+    layer: typing.Any = owner or getattr(function, "__self__", function)
+    if torch.compiler.is_compiling():
+        # PyTorch cannot compile a recurrent layer's scan inside a checkpoint.
+        if any(hasattr(x, "recurrent_weight") for x in layer.modules()):
+            return function(*arguments)
+        return checkpoint(function, *arguments, use_reentrant=False)
+    as_before = list(present_attributes(layer))
+    has_run = False
+
+    def run(*arguments: typing.Any) -> typing.Any:
+        nonlocal has_run
+        if not has_run:
+            has_run = True
+            return function(*arguments)
+        with TURNS.lock(), replacing(as_before):
+            return function(*arguments)
+
+    return checkpoint(run, *arguments, use_reentrant=False)
+
+
+def map_recomputing(
+    owner: nn.Module, function: typing.Callable, pieces: Tensor, *shared: Tensor
+) -> Tensor:
+    """`function(i, pieces[:, i], *shared)` for each `i`, which gradients run again."""
+    items = enumerate(pieces.unbind(dim=1))
+    results = [recompute(function, *item, *shared, owner=owner) for item in items]
+    return torch.stack(results, dim=1)
+
+
+def if_long(
+    x: Tensor,
+    most_frames: int,
+    is_random: bool,
+    in_pieces: typing.Callable,
+    at_once: typing.Callable,
+) -> Tensor:
+    """A traced graph cannot count the pieces. Random numbers may be drawn in any order."""
+    is_long = has_values(x) and not torch.jit.is_tracing() and x.shape[1] > most_frames
+    return in_pieces() if is_long else at_once()
+
+
+def attend_in_pieces(
+    attention: typing.Any,
+    x: Tensor,
+    lens: Tensor,
+    training: bool = False,
+    mask: typing.Callable | None = None,
+    reach: tuple[int, int] | None = None,  # how far back and ahead the mask shows keys
+) -> Tensor:
+    """As `attention(x, lens)`, but the queries of a long sequence go piece by piece."""
+    batch, time, _ = Tensors.shape(x)
+    back, ahead = reach or (0, 0)
+    size = max(256, (back + ahead) // 4)  # of a piece
+
+    def attend(ends: Tensor, index: Tensor | int, window: Tensor, *whole: Tensor) -> Tensor:
+        start = index * size
+        frames, first = (window, start - back) if reach else (*whole, 0)
+        count = Tensors.shape(frames)[1]
+        queries = start + Tensors.range(size, x)
+        keys = first + Tensors.range(count, x)
+        visible = (keys >= 0) & (keys < ends)
+        if mask:
+            visible = visible & mask(queries[:, None], keys)
+        memory = attention.memory(frames, keys)
+        later = (first + count) - (start + size)
+        own = window[:, back : back + size]
+        return attention.attend(own, queries, memory, visible, None, training, later)
+
+    def piece_by_piece() -> Tensor:
+        padded = pad_axis(x, (back, size - 1 + ahead))
+        windows = sliding_windows(padded, back + size + ahead, size)
+        function = functools.partial(attend, lens[:, None, None])
+        y = map_recomputing(attention, function, windows, *([] if reach else [x]))
+        _, count, _, out_dim = Tensors.shape(y)
+        return Tensors.reshape(y, [batch, count * size, out_dim])[:, :time]
+
+    def at_once() -> Tensor:
+        return attention(x, lens, training, mask)
+
+    is_random = training and bool(attention.dropout)
+    return if_long(x, 8 * size, is_random, piece_by_piece, at_once)
 
 
 def with_all_earlier(

@@ -11,6 +11,7 @@ from codegen.templates.torch.blocks.initializers import (
 )
 from codegen.templates.torch.blocks.parameters import Initializer
 from codegen.templates.torch.blocks.state import State
+from codegen.templates.torch.blocks.tracing import is_eager_on_cpu
 
 
 def make_conv(
@@ -61,18 +62,25 @@ def convolve(
         spare = max(least, 0) // stride + 1 if may_be_short else 0
         amounts = [left, right + spare * stride, *amounts]
         crops.append(slice(-spare or None))
-    if not any(amounts) and is_tiny_depthwise(layer, x):
+    if is_depthwise(layer) and not any(amounts) and x.numel() < 2**14:
+        # On a few frames, as in a stream, a kernel takes longest to start.
         windows = x.unfold(1, layer.kernel_size[0], layer.stride[0])
         y = (windows * layer.weight[:, 0]).sum(dim=-1)
         return y if layer.bias is None else y + layer.bias
-    y = layer(F.pad(x.movedim(-1, 1), amounts))
+    if is_depthwise(layer) and is_eager_on_cpu(x):
+        # The kernel for images with their channels last is far quicker.
+        image = F.pad(x, [0, 0, *amounts])[:, None].movedim(-1, 1)
+        weight, stride = layer.weight[:, :, None], (1, *layer.stride)
+        y = F.conv2d(image, weight, layer.bias, stride, groups=layer.groups)[:, :, 0]
+    else:
+        y = layer(F.pad(x.movedim(-1, 1), amounts))
     return y[(..., *crops)].movedim(1, -1)
 
 
-def is_tiny_depthwise(layer: nn.Conv1d | nn.Conv2d, x: Tensor) -> bool:
-    """On a few frames, as in a stream, the kernel takes longest to start."""
-    is_depthwise = layer.groups == layer.in_channels == layer.out_channels
-    return is_depthwise and layer.dilation == (1,) and x.numel() < 2**14
+def is_depthwise(layer: nn.Conv1d | nn.Conv2d) -> bool:
+    """Whether it filters each channel alone, along one axis without gaps."""
+    keeps_apart = layer.groups == layer.in_channels == layer.out_channels
+    return keeps_apart and layer.dilation == (1,)
 
 
 class ConvSteps:

@@ -11,6 +11,11 @@ def has_values(x: Tensor) -> bool:
     return not (torch.compiler.is_compiling() or x.is_meta)
 
 
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
 def traced_scan(step: typing.Callable, states: typing.Any, frames: typing.Any) -> tuple:
     """A loop along axis 0 as one operator of the graph."""
     if torch.compiler.is_dynamo_compiling():

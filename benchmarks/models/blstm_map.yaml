@@ -1,0 +1,2 @@
+weights:
+  <direction>: {to: <direction>, map: netgen:lstm}
