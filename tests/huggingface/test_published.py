@@ -42,7 +42,7 @@ def test_a_published_model(name, tmp_path, capfd):
     for target in "torch", "tensorflow":
         searches = "input_values" not in inputs
         model = ours(target, *files, **({"max_new_tokens": 8} if searches else {}))
-        _, difference = assert_same_logits(model, peer, inputs, 5e-3)
+        _, difference = assert_same_logits(model, peer, inputs, 1e-3)
         print(f"largest difference, {name} in {target}: {difference:.1e}")
         if searches:
             assert_same_greedy_tokens(model, peer, inputs, 8)
