@@ -51,7 +51,7 @@ test-nets: $(INSTALLED)
 test-returnn: $(INSTALLED)
 	$(BIN)/python -m pytest -m slow tests/returnn/target
 
-# Against i6_models, librosa, RETURNN and transformers. It downloads google-t5/t5-small.
+# Against i6_models, librosa, RETURNN and transformers. It downloads some published models.
 test-references: $(REFERENCES_INSTALLED)
 	$(BIN)/python -m pytest -n 2 -m reference
 

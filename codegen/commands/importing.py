@@ -70,6 +70,10 @@ def _run(arguments: Namespace) -> Status:
     for layer in arguments.outputs:
         if layer.endswith(SPEC_SUFFIXES):
             raise CommandError(f"--output names a layer here; write `-o {layer}`")
+    if (source := Path(arguments.source)).match("*.safetensors") or (
+        source.name == "config.json" and source.with_name("model.safetensors").exists()
+    ):
+        raise CommandError(f"give the model's folder, {source.parent}")
     is_model = arguments.source.startswith("hf:") or os.path.isdir(arguments.source)
     text, weights = (_of_transformers if is_model else _of_returnn)(arguments)
     texts: dict[Path, str | Content] = (
@@ -93,11 +97,12 @@ def _of_transformers(arguments: Namespace) -> tuple[str, Content | None]:
         raise CommandError(
             "--checkpoint, --output, --execute and --epoch are for RETURNN"
         )
-    for path in filter(None, (arguments.spec, arguments.weights)):
-        if Path(path).suffix in (".json", ".safetensors"):
-            raise CommandError(
-                f"{path} may be a file of the model: write a .yaml and a .npz"
-            )
+    if Path(arguments.spec).suffix in (".json", ".safetensors"):
+        raise CommandError(
+            f"{arguments.spec} may be a file of the model: write a .yaml"
+        )
+    if arguments.weights and Path(arguments.weights).suffix != ".npz":
+        raise CommandError("--weights names a .npz file; `convert` gives other formats")
     require("numpy", "`import`")
     from codegen.huggingface.importing import import_model
     from codegen.running.arrays import write_arrays

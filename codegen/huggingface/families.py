@@ -50,9 +50,15 @@ def _llama(config: Settings, generation: Settings, is_qwen: bool = False) -> Val
         "num_attention_heads", 32
     )
     head_dim = config.whole("head_dim", model // heads)
-    config.pass_over("pretraining_tp is_llama_config max_window_layers sliding_window")
+    config.pass_over(
+        "pretraining_tp is_llama_config max_window_layers max_position_embeddings"
+    )
+    if is_qwen:  # for which only `use_sliding_window` turns it on
+        config.pass_over("sliding_window")
+    else:
+        config.require(sliding_window=None)
     config.require(rope_interleaved=False, partial_rotary_factor=1, use_mrope=False)
-    config.require(use_sliding_window=False)
+    config.require(use_sliding_window=False, original_max_position_embeddings=None)
     layers = config.whole("num_hidden_layers", 32)
     config.get("layer_types", None, _are_all_full, "only `full_attention`")
     has_no_kv_heads = "num_key_value_heads" not in config.values
@@ -73,9 +79,7 @@ def _llama(config: Settings, generation: Settings, is_qwen: bool = False) -> Val
         "output_bias": att_bias and not is_qwen,
         "ff_bias": not is_qwen and config.flag("mlp_bias", False),
         "att_dropout": config.rate("attention_dropout", 0),
-        "max_length": config.whole(
-            "max_position_embeddings", 32768 if is_qwen else 2048
-        ),
+        "max_length": None,
         "is_tied": config.flag("tie_word_embeddings", False),
         "ends": _labels(
             "eos_token_id", [] if is_qwen else [2], vocab, config, generation

@@ -29,6 +29,15 @@ _HARMLESS = """torch_dtype dtype transformers_version transformers.js_config use
     output_attentions output_hidden_states is_encoder_decoder is_decoder id2label label2id
     problem_type bos_token_id pad_token_id decoder_start_token_id forced_decoder_ids
     max_length chunk_size_feed_forward"""
+# Any family may take these in place of its own settings, so they must agree with those.
+_ALIASES = {
+    "hidden_size": "model",
+    "num_attention_heads": "heads",
+    "num_key_value_heads": "heads",
+    "num_hidden_layers": "layers",
+    "head_dim": "head_dim",
+    "max_position_embeddings": "max_length",
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,8 @@ def import_model(source: str, with_weights: bool) -> ImportedModel:
         generation = Settings.of_file(file)
     name, family = _family_of(config)
     values = family.read(config, generation)
+    aliases = _ALIASES.keys() & config.unknown()
+    config.require(**{key: values.get(_ALIASES[key]) for key in sorted(aliases)})
 
     if with_weights:  # only now, since they may take long to come
         folder = _download(source, ["model.safetensors*", "model-*.safetensors"])

@@ -48,7 +48,7 @@ class Settings:
         return Position(self._source)
 
     def error(self, key: str, problem: str, hint: str | None = None) -> SpecError:
-        value = json.dumps(self.values.get(key))
+        value = json.dumps(self.values[key]) if key in self.values else "missing"
         shown = value if len(value) <= 60 else f"{value[:57]}..."
         message = f"`{key}` is {shown}: {problem}"
         return SpecError([Diagnostic(self.position(key), message, hint)])

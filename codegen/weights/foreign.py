@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from codegen.running.arrays import Arrays, as_npz, read_arrays
@@ -81,7 +80,8 @@ def _of_safetensors(path: Path) -> dict[str, Tensor]:
     try:
         file: Any = safe_open(path, framework="np")
     except (SafetensorError, OSError, ValueError) as error:
-        raise RunError(f"cannot read {path}: {error}") from error
+        hint = "is it cut short, or only a pointer of Git LFS?"
+        raise RunError(f"cannot read {path}: {error}; {hint}") from error
     tensors = {}
     for key in file.keys():
         header = file.get_slice(key)
@@ -96,7 +96,7 @@ def _of_safetensors(path: Path) -> dict[str, Tensor]:
 
 def _read(file: Any, key: str) -> NDArray[Any]:
     x: NDArray[Any] = file.get_tensor(key)
-    return x if x.dtype == np.float64 else x.astype("float32", copy=False)
+    return x.astype("float32") if x.dtype.name in ("float16", "bfloat16") else x
 
 
 def _of_checkpoint(path: Path) -> Arrays:

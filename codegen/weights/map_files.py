@@ -63,6 +63,8 @@ def read_map(name: str) -> list[Rule]:
     start = Position(Source(name))
     if is_shipped(name):
         return _Reader({}).named(name, start)
+    if PREFIX + name in shipped_maps() and not Path(name).exists():
+        raise _error(start, "there is no such file", f"did you mean `{PREFIX}{name}`?")
     sections = _sections(Path(name), name)
     if "weights" not in sections:
         raise _error(start, "the map has no `weights`")
@@ -180,6 +182,8 @@ def _rule(theirs: str, entries: Mapping[str, Node], position: Position) -> Rule:
         raise _error(
             position, "a rule needs `to`", "for an unused tensor, write `null`"
         )
+    if theirs in (_text(entries[key]) for key in _SIBLINGS if key in entries):
+        raise _error(position, f"the rule for `{theirs}` names that tensor itself")
     if "scale_axis" in entries and "scale" not in entries:
         raise _error(position, "`scale_axis` needs `scale`")
     return Rule(

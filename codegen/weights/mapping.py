@@ -93,10 +93,11 @@ class Incoming:
                     )
         for path in sorted(shapes.keys() - sources.keys()):
             wanted = rule_for(rules, path)
+            hint = "; convert without `lora`" * ("lora_" in path)
             problems.append(
                 f"{wanted.theirs} is missing, for {path}"
                 if wanted
-                else f"no rule gives {path}"
+                else f"no rule gives {path}{hint}"
             )
         _refuse(self._title, problems)
 
@@ -132,10 +133,11 @@ class Incoming:
             return [f"{key} is left over: the model has no {strangers[0]}"]
         wanted = their_shape(rule, self._shapes)
         if wanted is None:
-            return [f"the rule for {key} does not suit the shape of {rule.ours[0]}"]
+            ours = ", ".join(f"{x} {list(self._shapes[x])}" for x in rule.ours)
+            return [f"the axes in the rule for {key} {list(shape)} do not suit {ours}"]
         if shape != wanted:
             return [
-                f"{key} has the shape {list(shape)}, but {rule.ours[0]} needs {list(wanted)}"
+                f"{key} has the shape {list(shape)}, but {' with '.join(rule.ours)} needs {list(wanted)}"
             ]
         if rule.plus and self._tensors[rule.plus].shape != shape:
             return [f"{rule.plus} needs the shape of {key}"]
@@ -150,6 +152,8 @@ class Incoming:
 
     def _value(self, rule: Rule) -> NDArray[Any]:
         x = self._tensors[rule.theirs].read()
+        if x.dtype.kind != "f":
+            _refuse(self._title, [f"{rule.theirs} is {x.dtype}, and may be quantised"])
         if x.dtype == np.float64:
             _refuse(self._title, too_large_for_float32({rule.theirs: x}))
         if rule.scale:
@@ -204,6 +208,8 @@ def outgoing(rules: list[Rule], weights: Arrays) -> Arrays:
             problems.append(f"{path} does not tell which {rule.theirs} it is")
         elif not weights.keys() >= set(rule.ours) or their_shape(rule, shapes) is None:
             problems.append(f"the rule for {rule.theirs} does not suit {path}")
+        elif any(found[part] != rule for part in rule.ours):
+            problems.append(f"{rule.theirs} shares a weight with another rule")
         elif path == rule.ours[0]:
             parts = [weights[each] for each in rule.ours]
             x = np.concatenate(parts, -1) if parts[1:] else parts[0]

@@ -83,6 +83,7 @@ def test_there_and_back(peer):
         ),
         ("att.<n>", "att.0", "both give att.0"),
         ("  lstm:", "  rnn:", "lstm.weight_ih_l0 is left over"),
+        ("weights:", "weights:\n  a: {to: b, plus: a}", "names that tensor itself"),
         ("to: output", "into: output", "into"),
         ("weights:", "weights:\n  conv.bias: {to: output.bias}", "has the shape [4]"),
         ("weights:", "weights:\n  conv.bias: null", "conv.bias is missing"),

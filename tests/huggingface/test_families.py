@@ -74,7 +74,10 @@ WAV2VEC2 = {
 }
 GPT2 = {"vocab_size": 13, "n_embd": 8, "n_layer": 2, "n_head": 2, "n_positions": 20}
 CASES = {
-    "llama": ("LlamaForCausalLM", LLAMA | {"tie_word_embeddings": True}),
+    "llama": (
+        "LlamaForCausalLM",
+        LLAMA | {"tie_word_embeddings": True, "max_position_embeddings": 9},
+    ),
     "llama3": (
         "LlamaForCausalLM",
         LLAMA
@@ -218,6 +221,14 @@ def edit_weights(change):
         (edit_config(rope_parameters={"rope_type": "yarn"}), "`rope_parameters` is"),
         (edit_config(rope_scaling={"type": "dynamic"}), "`rope_scaling` is"),
         (edit_config(use_sliding_window=True), "`use_sliding_window` is true"),
+        (edit_config(sliding_window=2), "`sliding_window` is 2"),
+        (edit_config(original_max_position_embeddings=4), "does not translate"),
+        (
+            edit_weights(
+                lambda x: x.update({"model.norm.weight": np.ones(16, "int8")})
+            ),
+            "quantised",
+        ),
         (edit_config(hidden_act="relu2"), "`hidden_act` is"),
         (edit_config(quantization_config={"bits": 4}), "`quantization_config`"),
         (edit_config(hidden_size="16"), "expected a whole number"),
@@ -244,3 +255,11 @@ def test_nothing_is_written_after_an_error(edit, words, tmp_path, capfd):
     spec, weights = str(tmp_path / "m.yaml"), str(tmp_path / "m.npz")
     assert main(["import", str(folder), "-o", spec, "--weights", weights]) == 2
     assert words in capfd.readouterr().err and list(tmp_path.iterdir()) == [folder]
+
+
+def test_another_name_for_a_setting_must_agree(tmp_path, capfd):
+    random_peer("gpt2").save_pretrained(tmp_path)
+    for heads, status in (2, 0), (4, 2):
+        edit_config(num_attention_heads=heads)(tmp_path)
+        assert main(["import", str(tmp_path)]) == status
+    assert "`num_attention_heads` is 4" in capfd.readouterr().err

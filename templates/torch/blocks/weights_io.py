@@ -70,8 +70,9 @@ def read_state_dict(path: str) -> dict[str, Tensor]:
         raise ValueError("it holds more than tensors, which may be code") from error
     except RuntimeError as error:
         raise ValueError(f"it is damaged: {error}") from error
-    if isinstance(state, dict) and isinstance(state.get("model"), dict):
-        state = state["model"]
+    for key in "model", "state_dict", "model_state_dict":
+        if isinstance(state, dict) and isinstance(state.get(key), dict):
+            state = state[key]
     if not isinstance(state, dict) or not all(map(torch.is_tensor, state.values())):
         raise ValueError("it is no state_dict, and has none under `model`")
     return state
