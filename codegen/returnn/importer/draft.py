@@ -14,6 +14,8 @@ from typing import Any
 
 from codegen.returnn.importer.variables import Conversion
 
+# `check|then.x` is in a branch of the `cond` called `check`, which is one level of names.
+SIDE = "|"
 _REFERENCE = re.compile("«([^»]*)»")
 _PLAIN_CONCAT = re.compile(r"concat\(((?:(?:prev:)?«[^»]*»(?:, )?)+)\)")
 
@@ -117,6 +119,9 @@ def nested_network(entries: Mapping[str, Entry], inputs: Iterable[str]) -> Any:
             body["network"] = networks.setdefault(path, {})
         if entry.class_name == "if":
             body["then"] = networks.setdefault(path, {})
+        if entry.class_name == "cond":
+            for side in ("then", "else"):
+                body[side] = networks.setdefault(f"{path}{SIDE}{side}", {})
         networks.setdefault(scope, {})[name] = body
     return networks[""]
 
@@ -125,12 +130,9 @@ def full_path(entries: Mapping[str, Entry], path: str) -> str:
     """The path with the `then` of each branch, as that of a weight has it."""
     scope, _, name = path.rpartition(".")
     if not scope:
-        return name
-    return (
-        full_path(entries, scope)
-        + ".then" * (entries[scope].class_name == "if")
-        + f".{name}"
-    )
+        return name.replace(SIDE, ".")
+    is_masked = scope in entries and entries[scope].class_name == "if"
+    return f"{full_path(entries, scope)}{'.then' * is_masked}.{name.replace(SIDE, '.')}"
 
 
 def seen_from(scope: str, data: Any, names: set[str]) -> Any:
@@ -147,7 +149,9 @@ def seen_from(scope: str, data: Any, names: set[str]) -> Any:
         is_hidden = any(".".join([*around[:n], parts[depth]]) in names for n in inner)
         while is_value and parts[depth + 1 :][-1:] == ["output"]:
             parts.pop()
-        return "base:" * len(inner) * is_hidden + ".".join(parts[depth:])
+        return "base:" * len(inner) * is_hidden + ".".join(parts[depth:]).replace(
+            SIDE, "."
+        )
 
     seen = _mapped(data, lambda text: _REFERENCE.sub(name, text))
     if isinstance(data, dict) and data.get("weights_of"):

@@ -7,3 +7,11 @@ class Unsupported(Exception):
 
 class Mismatch(Unsupported):
     """A layer does not fit its inputs, which may follow from another layer's problem."""
+
+
+class Foreign(Unsupported):
+    """A layer is Python, or of a kind that we lack: no edit of an option helps."""
+
+
+class AcrossTheBatch(Foreign, Mismatch):
+    """A layer lets the rows of a batch meet."""

@@ -28,6 +28,17 @@ class Variables(Mapping[str, Array]):
         name = self._prefix + scope.strip("/")
         return Variables(name.strip("/"), self._names, self._read)
 
+    def with_aliases(self, aliases: Mapping[str, str]) -> Variables:
+        """Those of `aliases` stand for other variables. All these names are full ones."""
+        missing = [name for name in aliases.values() if name not in self._names]
+        if missing:
+            raise MissingVariable(missing[0])
+        return Variables(
+            self._prefix[:-1],
+            {*self._names, *aliases},
+            lambda name: self._read(aliases.get(name, name)),
+        )
+
     def _full(self, name: str) -> str:
         return name[1:] if name.startswith("/") else (self._prefix + name).lstrip("/")
 

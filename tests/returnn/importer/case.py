@@ -23,6 +23,7 @@ class Case:
         constants: Paths of our weights that are constants in RETURNN.
         offset: What our loss adds to RETURNN's, for each label.
         beam_size: If given, the best hypotheses of the loop `output` are compared too.
+        for_returnn: Layers by path that today's RETURNN needs in place of older forms.
     """
 
     network: dict
@@ -36,6 +37,7 @@ class Case:
     constants: tuple = ()
     offset: float = 0.0
     beam_size: int = 0
+    for_returnn: dict = field(default_factory=dict)
 
     @property
     def outputs(self):
@@ -77,3 +79,8 @@ def formula(text, source="data", **options):
 def loop(unit, source=(), **options):
     source = source if isinstance(source, str) else list(source)
     return layer("rec", source, unit=unit, **options)
+
+
+def dim(name, size="dynamic"):
+    """The text that stands for a `Dim` object."""
+    return f"$dim:{size}:{name}"

@@ -17,7 +17,7 @@ def record(root, names):
     assert result.returncode == 0, result.stderr
 
 
-def check_recorded(folder):
+def loaded(folder):
     assert not (folder / "error.txt").exists(), (folder / "error.txt").read_text()
     case, reference = Case.load(folder), dict(np.load(folder / "reference.npz"))
     imported = case.imported(folder)
@@ -25,6 +25,23 @@ def check_recorded(folder):
     if imported.shapes:
         np.savez(folder / "weights.npz", **converted(imported, folder / "model"))
         model.load_weights(str(folder / "weights.npz"))
+    return case, reference, imported, model
+
+
+def check_search(folder):
+    """For a loop without an end label, whose results have a label for each frame."""
+    case, reference, _, model = loaded(folder)
+    batch = arrays(reference, "input:")
+    found = model.search(
+        data=batch["data"], data_lens=batch["data_lens"], beam_size=case.beam_size
+    )
+    for row in range(len(case.frames)):
+        labels = found["output"][row, 0, : found["output_lens"][row, 0]].numpy()
+        assert list(labels) == list(reference[f"best::{row}"])
+
+
+def check_recorded(folder):
+    case, reference, imported, model = loaded(folder)
     batch, rows = arrays(reference, "input:"), range(len(case.frames))
 
     outputs = model(**batch, training=case.is_training)

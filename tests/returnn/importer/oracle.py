@@ -14,11 +14,14 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 from returnn.config import Config
+from returnn.tensor import Dim, batch_dim, single_step_dim
 from returnn.tf.network import TFNetwork
 from returnn.util.basic import BehaviorVersion
 
 from codegen import SpecError
+from codegen.returnn.importer.reading.dim_tags import dim_name, dim_size, is_dim
 from tests.helpers import nets
+from tests.returnn.importer.branch_cases import SEARCH_ONLY
 from tests.returnn.importer.cases import CASES
 from tests.returnn.importer.net.random_cases import random_case
 
@@ -26,12 +29,36 @@ from tests.returnn.importer.net.random_cases import random_case
 HARMLESS = ("a batch's padding", "in evaluation too, and we do not", "becomes a copy")
 
 
+def with_objects(value, dims):
+    """`value` with the `Dim` objects and the arrays that JSON cannot hold."""
+    if isinstance(value, dict):
+        if value.get("class") == "constant" and isinstance(value.get("value"), list):
+            array = np.array(value["value"])
+            value = {**value, "value": array.astype(f"{array.dtype.kind}4")}
+        return {with_objects(k, dims): with_objects(x, dims) for k, x in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(with_objects(item, dims) for item in value)
+    if not is_dim(value):
+        return value
+    if is_dim(value, "batch") or is_dim(value, "step"):
+        return batch_dim if is_dim(value, "batch") else single_step_dim
+    if value not in dims:
+        size = dim_size(value)
+        kind = Dim.Types.Feature if size else Dim.Types.Spatial
+        dims[value] = Dim(size and int(size), name=dim_name(value), kind=kind)
+    return dims[value]
+
+
 def construct(case, **flags):
     BehaviorVersion._reset()
     BehaviorVersion.set(case.version)
     inputs = {k: {**x, "available_for_inference": True} for k, x in case.inputs.items()}
-    network = TFNetwork(config=Config({"extern_data": inputs}), **flags)
     layers = copy.deepcopy(case.network)
+    for path, definition in case.for_returnn.items():
+        loop, _, name = path.rpartition("/")
+        (layers[loop]["unit"] if loop else layers)[name] = definition
+    inputs, layers = with_objects([inputs, layers], {})
+    network = TFNetwork(config=Config({"extern_data": inputs}), **flags)
     for path in case.outputs:
         found = {"unit": layers}
         for name in path.split("/"):
@@ -221,6 +248,20 @@ def record_random(number, folder):
     record(random_case(nets.SEED, number, accepts, is_native), folder)
 
 
+def record_search(case, folder):
+    """For a network that only search can run."""
+    rng = np.random.default_rng(0)
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        network = construct(case, train_flag=False, search_flag=True)
+        network.initialize_params(session)
+        weights = [random_weight(x, rng) for x in network.get_params_list()]
+        save(network, session, folder / "model", weights)
+        batch = random_batch(case, network, rng)
+    inputs = {f"input:{key}": x for key, x in batch.items()}
+    np.savez(folder / "reference.npz", **best_hypotheses(case, folder, batch), **inputs)
+    case.save(folder)
+
+
 def main(root, *names):
     for name in names:
         folder = Path(root, name)
@@ -228,6 +269,8 @@ def main(root, *names):
         try:
             if name in CASES:
                 record(CASES[name], folder)
+            elif name in SEARCH_ONLY:
+                record_search(SEARCH_ONLY[name], folder)
             else:
                 record_random(int(name), folder)
         except Exception:

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.helpers import nets
+from tests.returnn.importer.branch_cases import SEARCH_ONLY
 from tests.returnn.importer.cases import CASES, QUICK
-from tests.returnn.importer.comparison import check_recorded, record
+from tests.returnn.importer.comparison import check_recorded, check_search, record
 
 pytest.importorskip("tensorflow")
 CASES_PER_PROCESS = 4
@@ -25,6 +26,12 @@ def references(request, tmp_path_factory):
 )
 def test_results_equal_returnn(name, references):
     check_recorded(references / name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SEARCH_ONLY)
+def test_search_equals_returnn(name, references):
+    check_search(references / name)
 
 
 @pytest.mark.net

@@ -108,6 +108,31 @@ def test_a_config_runs_only_on_request(run, tmp_path):
         assert spec["network"]["output"] == "hidden * 0.25"
 
 
+DIMS = """
+from returnn.tensor import Dim, batch_dim
+time, features = Dim(None, name="time"), Dim(6, name="features")
+heads, head = Dim(2, name="part"), Dim(2, name="part")
+extern_data = {"data": {"dim_tags": (batch_dim, time, features)}}
+network = {
+    "wide": {"class": "linear", "from": "data", "out_dim": heads * head},
+    "parts": {"class": "split_dims", "from": "wide", "axis": heads * head, "dims": (heads, head)},
+    "dropped": {"class": "dropout", "from": "parts", "dropout": 0.1, "dropout_noise_shape": {head: 1, heads: 2}},
+    "output": {"class": "reduce", "from": "dropped", "mode": "sum", "axis": heads, "out_shape": {batch_dim, time, head}},
+}
+"""
+
+
+def test_the_dim_objects_of_a_config_tell_equal_sizes_apart(run, tmp_path):
+    pytest.importorskip("returnn")
+    (tmp_path / "train.config").write_text(DIMS)
+    status, text, messages = run("train.config", "--execute")
+    assert status == 0, messages
+    network = yaml.safe_load(text)["network"]
+    assert network["parts"] == "split_dims(wide, dims=[part, part_2])"
+    assert network["dropped"] == "dropout(parts, rate=0.1, axes=part)"
+    assert network["output"] == "reduce_sum(dropped, axis=part)"
+
+
 def test_a_failing_config_is_reported_at_its_line(run, tmp_path):
     (tmp_path / "train.config").write_text("size = 1\nnetwork = missing\n")
     status, _, messages = run("train.config", "--execute")

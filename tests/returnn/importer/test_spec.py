@@ -3,7 +3,8 @@
 import pytest
 
 from tests.helpers.models import load_text
-from tests.returnn.importer.case import formula, layer, linear, loop
+from tests.returnn.importer.branch_cases import cond, masked
+from tests.returnn.importer.case import dim, formula, layer, linear, loop
 from tests.returnn.importer.cases import CASES
 from tests.returnn.importer.importing import errors_of, imported, spec_of, warnings_of
 from tests.returnn.importer.layer_cases import (
@@ -154,13 +155,59 @@ def test_equal_results_earn_no_warning(tmp_path):
     )
 
 
-def test_a_loss_that_cannot_be_imported_spares_the_chosen_output(tmp_path):
-    network = {"output": linear(), "odd": layer("kenlm"), "aux": scored("odd")}
-    assert errors_of(tmp_path, network) == [
-        "cannot import `odd`: the class `kenlm` has no counterpart"
-    ]
-    (message,) = warnings_of(tmp_path, network, ["output"])
+@pytest.mark.parametrize("outputs", [(), ["output"]])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        layer("kenlm"),
+        formula({"$python": "mine"}),
+        formula("mine(source(0))"),
+        layer({"$python": "Mine"}),
+        layer("reduce", mode="mean", axes="B"),
+    ],
+)
+def test_what_only_a_loss_needs_costs_that_loss(tmp_path, odd, outputs):
+    network = {"output": scored(), "odd": odd, "aux": scored("odd")}
+    (message,) = warnings_of(tmp_path, network, outputs)
     assert message.startswith("`aux`: its loss is dropped: it needs `odd`")
+    spec = spec_of(tmp_path, network, outputs)
+    assert list(spec["outputs"]) == list(spec["losses"]) == ["output"]
+    assert "`odd`" in errors_of(tmp_path, network, ["aux"])[0]
+
+
+def test_a_mistake_that_only_a_loss_needs_stays_an_error(tmp_path):
+    network = {"output": linear(), "aux": scored("dta")}
+    assert "there is no layer `dta`" in errors_of(tmp_path, network)[0]
+
+
+def test_the_last_output_is_not_left_out_with_its_loss(tmp_path):
+    (message,) = errors_of(tmp_path, {"odd": layer("kenlm"), "aux": scored("odd")})
+    assert message == "cannot import `odd`: the class `kenlm` has no counterpart"
+
+
+def test_scores_whose_target_is_python_get_their_size_from_their_choice(tmp_path):
+    unit = {
+        "soft": formula({"$python": "mine"}, "output"),
+        "prob": layer("softmax", "prev:output", target="layer:soft", loss="ce"),
+        "output": layer("choice", "prob", target="classes", beam_size=2),
+    }
+    found = imported(tmp_path, {"output": loop(unit, target="classes")})
+    assert set(found.shapes.values()) == {(5, 5), (5,)}
+    assert "its loss is dropped: it needs `output/soft`" in found.warnings[0].message
+
+
+def test_a_loop_whose_alignment_is_python_still_searches(tmp_path):
+    unit = {
+        "prob": layer("softmax", ["data:source"], n_out=5, target="best", loss="ce"),
+        "output": layer("choice", "prob", target="best", beam_size=2),
+    }
+    network = {
+        "aligned": layer("forced_align", register_as_extern_data="best"),
+        "output": loop(unit, "data"),
+    }
+    messages = warnings_of(tmp_path, network)
+    assert "only `search` runs its loop: it needs `aligned`" in messages[0]
+    assert "its loss is dropped: it needs `aligned`" in messages[1]
 
 
 @pytest.mark.parametrize(
@@ -179,10 +226,18 @@ def test_a_loss_that_cannot_be_imported_spares_the_chosen_output(tmp_path):
         (layer("reduce", mode="mean", axes="B"), "across the batch"),
         (formula("__import__('os').getcwd()"), "has no counterpart"),
         (formula("source(0) +"), "cannot read"),
-        (attention() | {"n_out": 4}, "must be `total_key_dim`"),
+        (attention() | {"n_out": 7}, "multiples of `num_heads`"),
         (loop({"output": linear()}), "no source, no target and no `end`"),
         (layer("rec", unit="lstm", n_out=2, unit_opts={"x": 1}), "with `x`"),
-        (layer("masked_computation", mask="data"), "only in a loop"),
+        (layer("cum_concat", out_spatial_dim=dim("past")), "outside any loop"),
+        (layer("cond", condition="data"), "one bool for the whole batch"),
+        (layer("stft", frame_size=4, frame_shift=2), "samples of one channel"),
+        (layer("mel_filterbank"), "frames of 513 bins"),
+        (layer("dct", type=1, norm="ortho"), "takes no `norm`"),
+        (layer("constant", [], value=[[1], [1, 2]]), "differ in length"),
+        (layer("reduce", mode="sum", axis=dim("heads", 3)), "is `heads`"),
+        (formula("tf.expand_dims(source(0), 1)"), "does not declare"),
+        (formula("tf.squeeze(source(0), 1)"), "whose size is not 1"),
         ({"from": "data"}, "needs a `class`"),
         ("linear", "needs a `class`"),
     ],
@@ -234,3 +289,63 @@ def test_an_output_inside_a_loop_is_pointed_to(name, tmp_path):
     unit = {"inner": linear("data:source"), "output": linear("inner")}
     (message,) = errors_of(tmp_path, {"output": loop(unit, "data")}, [name])
     assert "`output/inner`" in message
+
+
+SPECTRUM = {
+    "samples": linear(n_out=1),
+    "spectrum": layer("stft", "samples", frame_size=4, frame_shift=2),
+}
+SQUARE = {"class": "variable", "shape": [3, 6, 6]}
+YES = {"class": "train_flag"}
+
+
+@pytest.mark.parametrize(
+    "network, words",
+    [
+        (SPECTRUM | {"output": linear("spectrum")}, "only its `abs`"),
+        (
+            SPECTRUM | {"output": formula("tf.abs(source(0) + 1)", "spectrum")},
+            "only its `abs`",
+        ),
+        (
+            {"w": SQUARE, "output": conv(n_out=6, size=(3,), filter="w")},
+            "cannot tell the window",
+        ),
+        ({"output": cond(YES, linear(L2=0.1), linear())}, "can have no `loss`, `L2`"),
+        (
+            {"output": cond(YES, linear(), layer("reduce", mode="sum", axes="T"))},
+            "do not match",
+        ),
+        ({"output": masked(layer("copy")) | {"mask": "data"}}, "a bool for each frame"),
+        (
+            {
+                "a": layer("linear", out_dim=dim("a", 4)),
+                "b": layer("linear", out_dim=dim("b", 4)),
+                "output": layer("combine", ["a", "b"], kind="add"),
+            },
+            "pairs or not by its version",
+        ),
+        (
+            {
+                "w": {"class": "variable", "shape": [6, 6]},
+                "a": linear(
+                    n_out=6,
+                    with_bias=False,
+                    reuse_params={"map": {"W": {"layer_output": "w"}}},
+                ),
+                "output": layer("dot", ["a", "w"], red1=-1, red2=0, var1="BT", var2=1),
+            },
+            "a `variable` that nothing else reads",
+        ),
+    ],
+)
+def test_what_would_take_a_guess_is_refused(tmp_path, network, words):
+    (message,) = errors_of(tmp_path, network)
+    assert words in message
+
+
+def test_a_filter_that_nothing_else_reads_becomes_the_weight(tmp_path):
+    case = CASES["filters_that_are_layers"]
+    shapes = case.imported(tmp_path).shapes
+    assert shapes["output.weight"] == (3, 6, 4) and "_own.weight" not in shapes
+    assert "_shared.weight" in shapes and "first.weight" not in shapes

@@ -43,6 +43,7 @@ MOVED_MODULES = {
     "TFUtil": "returnn.tf.util.basic",
     "Util": "returnn.util.basic",
 }
+DIM_TEXTS: list[tuple[Any, str]] = []
 
 
 class MovedModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -91,24 +92,27 @@ def run(path: str, epoch: int | None) -> dict[str, Any]:
     document = {key: names[key] for key in SETTINGS if names.get(key) is not None}
     # An `eval` may look any number up.
     document |= {key: x for key, x in names.items() if isinstance(x, int | float)}
-    if isinstance(inputs := document.get("extern_data"), Mapping):
-        document["extern_data"] = {key: with_shape(x) for key, x in inputs.items()}
     return {key: plain(x, epoch) for key, x in {**document, "network": network}.items()}
 
 
-def with_shape(options: Any) -> Any:
-    """An input's options, with sizes in place of dim tags."""
-    if not isinstance(options, Mapping):
-        return options
-    options = dict(options)
-    if tags := options.pop("dim_tags", None) or options.pop("dims", None):
-        batch = [index for index, tag in enumerate(tags) if tag.is_batch_dim()]
-        options["shape"] = [tag.dimension for tag in tags if not tag.is_batch_dim()]
-        if batch != [0]:
-            options["batch_dim_axis"] = batch[0] if batch else None
-    if labels := options.pop("sparse_dim", None):
-        options.update(sparse=True, dim=labels.dimension)
-    return options
+def dim_text(dim: Any) -> str:
+    """A `Dim` as `dim_tags.py` reads it. Equal dims get one text, and no others do."""
+    for known, text in DIM_TEXTS:
+        if known is dim or known == dim:
+            return text
+    name = str(getattr(dim, "description", None) or "dim")
+    kind = "step" if name == "single-step" else dim.dimension or "dynamic"
+    wanted = text = f"$dim:{'batch' if dim.is_batch_dim() else kind}:{name}"
+    taken, count = {text for _, text in DIM_TEXTS}, 1
+    while text in taken:
+        count += 1
+        text = f"{wanted}_{count}"
+    DIM_TEXTS.append((dim, text))
+    return text
+
+
+def is_dim(value: Any) -> bool:
+    return hasattr(type(value), "is_batch_dim")
 
 
 def plain(value: Any, epoch: int | None) -> Any:
@@ -116,8 +120,13 @@ def plain(value: Any, epoch: int | None) -> Any:
     kind = type(value)
     if value is None or isinstance(value, str | int | float):
         return value
+    if is_dim(value):
+        return dim_text(value)
     if isinstance(value, Mapping):
-        return {str(key): plain(item, epoch) for key, item in value.items()}
+        return {
+            dim_text(key) if is_dim(key) else str(key): plain(item, epoch)
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple | range):
         return [plain(item, epoch) for item in value]
     if isinstance(value, set | frozenset):

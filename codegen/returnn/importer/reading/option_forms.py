@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from codegen.returnn.importer.problems import Unsupported
+from codegen.returnn.importer.reading.dim_tags import is_dim
 
 T = TypeVar("T")
 _LARGEST = 2**31 - 1  # TensorFlow's sizes are int32
@@ -79,6 +80,12 @@ _SIZES = _list_of(SIZE, "a list of positive whole numbers")
 _PAIR = _list_of(COUNT, "a pair of those", 2, 2)
 _SHAPE = _list_of(_either(SIZE, _NONE), "a list of sizes", 0, MOST_AXES)
 _NAME = Form("a name", lambda x: isinstance(x, str) and x != "")
+_SEQUENCE = Form("a dynamic `Dim`", lambda x: is_dim(x, "dynamic"))
+_BATCH = Form("the batch", lambda x: is_dim(x, "batch"))
+_ARRAY: Form = Form(
+    "a number, or an array of them",
+    lambda x: NUMBER.fits(x) or _list_of(_ARRAY, "").fits(x),
+)
 
 # An entry for `class.option` goes before the one for `option`.
 _FORMS = {
@@ -102,9 +109,29 @@ _FORMS = {
     **dict.fromkeys(
         ["conv.padding", "pool.padding"], _either(TEXT, _one_or_more(COUNT))
     ),
+    **dict.fromkeys("fft_size frame_shift frame_size nr_of_filters".split(), SIZE),
+    **dict.fromkeys("sampling_rate window_dim".split(), SIZE),
+    **dict.fromkeys(
+        "filter_perm perm".split(), _either(_list_of(ANY, "a list"), MAPPING)
+    ),
+    "constant.shape": _list_of(
+        _either(SIZE, _SEQUENCE, _BATCH), "a list of sizes or dims", 0, MOST_AXES
+    ),
+    "constant.value": _ARRAY,
+    "cum_concat.out_spatial_dim": _SEQUENCE,
+    "dct.norm": Form("`ortho`", lambda x: x == "ortho"),
+    "dct.type": _whole("1, 2, 3 or 4", 1, 4),
+    "set_dim_tags": _either(
+        MAPPING, _list_of(_list_of(ANY, "", 2, 2), "a list of pairs")
+    ),
+    "shape_deps": _either(TEXT, _list_of(TEXT, "a list of those", 0)),
+    "split.out_dims": _SIZES,
     "concat.from": _list_of(_list_of(ANY, "", 2, 2), "a list of (layer, axis) pairs"),
     "dims": _list_of(
-        _either(SIZE, _whole("", -1, -1)), "a list of sizes, or of -1", 1, MOST_AXES
+        _either(SIZE, _whole("", -1, -1), _SEQUENCE),
+        "a list of sizes, or of -1",
+        1,
+        MOST_AXES,
     ),
     "direction": Form("1 or -1", lambda x: x in (1, -1)),
     "dropout_noise_shape": _either(_list_of(ANY, "a list", least=0), MAPPING),
@@ -118,7 +145,6 @@ _FORMS = {
     **dict.fromkeys("batch_dim_axis feature_dim_axis time_dim_axis".split(), WHOLE),
     "output_padding": _one_or_more(_either(COUNT, _NONE)),
     "pad.padding": _either(COUNT, _one_or_more(_PAIR)),
-    "perm": _either(_list_of(ANY, "a list"), MAPPING),
     "remove_padding": _one_or_more(COUNT),
     "resize.factor": POSITIVE,
     "reuse_params": _either(TEXT, _mapping_with(map=MAPPING)),

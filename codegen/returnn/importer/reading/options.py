@@ -10,7 +10,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from codegen.returnn.importer.problems import Unsupported
+from codegen.returnn.importer.problems import Foreign, Unsupported
+from codegen.returnn.importer.reading.dim_tags import as_sizes, dim_size
 from codegen.returnn.importer.reading.option_forms import (
     MAPPING,
     NUMBER,
@@ -48,11 +49,14 @@ class Options:
                 raise Unsupported(f"it lacks the option `{name}`")
             return default
         if (python := python_in(value)) is not None:
-            raise Unsupported(f"its `{name}` is Python (`{python}`)")
-        return (form or form_of(self.owner, name)).check(name, value)
+            raise Foreign(f"its `{name}` is Python (`{python}`)")
+        form = form or form_of(self.owner, name)
+        return form.check(name, value if form.fits(value) else as_sizes(value))
 
     def number(self, name: str, default: Any = REQUIRED) -> Any:
         value = self.get(name, default)
+        if size := dim_size(value):
+            return int(size)
         return value if value is default else NUMBER.check(name, value)
 
     def flag(self, name: str, default: bool = False) -> bool:

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from codegen.returnn.importer.problems import Mismatch, Unsupported
+from codegen.returnn.importer.reading.dim_tags import dim_name, dim_size, is_dim
 from codegen.returnn.importer.translating.tensors import BATCH, Axis, Value
 
 INTEGER = re.compile(r"-?[0-9]{1,9}")
@@ -38,6 +39,8 @@ def find_axes(x: Value, description: Any) -> list[Axis]:
         return [_nth(x, list(x.axes), description, description)]
     if not isinstance(description, str):
         raise Unsupported(f"`{description}` describes no axis")
+    if is_dim(description):
+        return [_labelled(x, description)]
     kind, _, detail = description.lower().partition(":")
     if kind == "dim":
         return [axis for axis in x.axes if axis.size == _integer(detail)]
@@ -91,4 +94,16 @@ def _tagged(x: Value, tag: str) -> Axis:
     found = found or x.dynamic_axes
     if len(found) != 1:
         raise Mismatch(f"cannot tell which axis of {x.shape} has the tag `{tag}`")
+    return found[0]
+
+
+def _labelled(x: Value, label: str) -> Axis:
+    """RETURNN insists that `x` has the `Dim`, so the only axis of its size is it."""
+    if is_dim(label, "batch"):
+        return find_axis(x, "b")
+    alike = [a for a in x.axes if a != BATCH and a.size == dim_size(label)]
+    found = [axis for axis in alike if axis.label == label]
+    found = found or [axis for axis in alike if not axis.label] or alike
+    if len(found) != 1 or is_dim(label, "step"):
+        raise Mismatch(f"cannot tell which axis of {x.shape} is `{dim_name(label)}`")
     return found[0]

@@ -13,7 +13,7 @@ from codegen.returnn.importer.translating.tensors import BATCH, Axis, Value
 # Why these options of every layer cannot change what it computes.
 _PASSED_OVER = {
     "they say where, when and how it runs": """param_device collocate_with extra_deps
-        need_last encapsulate is_output_layer debug debug_print_layer_output""",
+        control_dependencies need_last encapsulate is_output_layer debug debug_print_layer_output""",
     "they only check or allow a shape": "out_shape allow_broadcast_all_sources",
     "they are read with the loss, or with a name that leads to the layer": """loss
         loss_opts loss_scale target only_on_eval only_on_search register_as_extern_data""",
@@ -26,7 +26,7 @@ _PASSED_OVER = {
 _TRAINING_ONLY = """darc1 spatial_smoothing param_variational_noise param_dropout
 updater_opts control_dependencies_on_output""".split()
 # For other classes, `out_dim` only names the dim that they make.
-_OUT_DIM_IS_AN_AXIS = """copy dropout activation cast scaled_grad batch_norm layer_norm
+OUT_DIM_IS_AN_AXIS = """copy dropout activation cast scaled_grad batch_norm layer_norm
 pool""".split()
 _AXIS_OPTIONS = "axis axes axis1 axis2 red1 red2 var1 var2".split()
 
@@ -79,7 +79,7 @@ def declared_layout(layer: Layer, x: Value) -> Value:
     declared = declared_type(layer)
     declared.pass_over("name", "vocab", because="they are for messages and for text")
     declared.pass_over("dtype", because="RETURNN checks it, and does not cast")
-    if len(x.static_axes) < 2 or layer.class_name not in _OUT_DIM_IS_AN_AXIS:
+    if len(x.static_axes) < 2 or layer.class_name not in OUT_DIM_IS_AN_AXIS:
         layer.pass_over("out_dim", because="it names a dim, and has no axis to choose")
     size = layer.get("n_out", declared.get("dim", None))
     if declared.flag("sparse") and size and not x.is_float:

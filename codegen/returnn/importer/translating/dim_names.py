@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from codegen.returnn.importer.names import unique, valid_name
+from codegen.returnn.importer.reading.dim_tags import DimSize, dim_name
 from codegen.returnn.importer.translating.tensors import Axis
 
 HEADS = "heads"
@@ -29,6 +30,7 @@ class DimNames:
         self._merged: dict[_Key, _Key] = {}
         self._meetings: list[tuple[_Key, _Key]] = []
         self._apart: set[tuple[_Key, _Key]] = set()
+        self._labels: dict[_Key, str] = {}
 
     @property
     def declared(self) -> dict[str, int | str]:
@@ -46,6 +48,22 @@ class DimNames:
         if any(axis.root == self._names[key] for axis in beside):
             return self.declare(f"{stem}_inner", size, beside)
         return Axis(self._names[key], size)
+
+    def of_label(self, size: DimSize) -> Axis:
+        """The one dim for a static `Dim` object."""
+        key = next((key for key, x in self._labels.items() if x == size.label), None)
+        if key is None:
+            key = unique(dim_name(size.label), {stem for stem, _ in self._labels}), int(
+                size
+            )
+            self._labels[key] = size.label
+        return self.declare(*key).labelled(size.label)
+
+    def bind(self, axis: Axis, label: str) -> Axis:
+        """Notes that an input's axis is this `Dim` object."""
+        if label and axis.is_static:
+            self._labels.setdefault(self._keys[axis.name], label)
+        return axis.labelled(label)
 
     def start_pass(self) -> None:
         self._meetings.clear()
@@ -66,8 +84,11 @@ class DimNames:
         age = {key: place for place, key in enumerate(self._names)}
         for pair in self._meetings:
             keys = set(map(self._final, pair))
-            if len(keys) == 2 and all(
-                keys != set(map(self._final, apart)) for apart in self._apart
+            labels = {x for key, x in self._labels.items() if self._final(key) in keys}
+            if (
+                len(keys) == 2
+                and len(labels) < 2
+                and all(keys != set(map(self._final, apart)) for apart in self._apart)
             ):
                 older, younger = sorted(keys, key=lambda k: (k[0] != HEADS, age[k]))
                 self._merged[younger] = older

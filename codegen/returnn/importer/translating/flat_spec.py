@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -22,13 +22,14 @@ from codegen.returnn.importer.names import unique, valid_name
 from codegen.returnn.importer.problems import Unsupported
 from codegen.returnn.importer.reading.settings import setting_warnings
 from codegen.returnn.importer.translating.classes import open_scope, translate
+from codegen.returnn.importer.translating.classes.search import decisions_read_by_search
 from codegen.returnn.importer.translating.inputs import input_entry, input_name
 from codegen.returnn.importer.translating.layer import Layer
 from codegen.returnn.importer.translating.losses import has_counterpart, translate_loss
 from codegen.returnn.importer.translating.scopes import (
     EXTRA_PREFIX,
     Site,
-    inner_network,
+    all_layers,
 )
 from codegen.returnn.importer.translating.walk import Knowledge, Walk
 
@@ -64,7 +65,8 @@ class _Pass:
         self.outputs: dict[str, str] = {}
         self.losses: dict[str, dict[str, Any]] = {}
         self.problems: dict[str, str] = {}
-        scored = {path: x for path, x in _layers(source["network"]) if x.get("loss")}
+        self._spared: dict[str, str] = {}
+        scored = {path: x for path, x in all_layers(source["network"]) if x.get("loss")}
         main = ["output"] * ("output" in source["network"] or not scored)
         for path in dict.fromkeys(outputs or main):
             self._add_output(path)
@@ -73,11 +75,10 @@ class _Pass:
                 self.walk.warn(path, "its loss is dropped: it needs a search")
                 continue
             if not outputs and path not in main:
-                # A layer that is there for a loss that we lack may be left out with it.
-                self._add_output(
-                    path, is_optional=not has_counterpart(definition["loss"])
-                )
+                self._add_output(path, definition["loss"])
             self._add_loss(path)
+        if not self.outputs:
+            self.problems |= self._spared
         if self.problems.keys() - self.walk.doubtful:
             self.problems = {
                 path: why
@@ -85,21 +86,36 @@ class _Pass:
                 if path not in self.walk.doubtful
             }
 
-    def _add_output(self, path: str, is_optional: bool = False) -> None:
+    def _add_output(self, path: str, loss: Any = None) -> None:
+        """A layer that is an output only for its `loss` may be left out with that."""
         walk = self.walk
         try:
             x, spoilt = walk.settle(partial(walk.read, path, walk.root))
         except Unsupported as problem:
             name = "/" + re.split("[./]", path)[-1]
-            inner = [x for x, _ in _layers(walk.source["network"]) if x.endswith(name)]
+            inner = [
+                x for x, _ in all_layers(walk.source["network"]) if x.endswith(name)
+            ]
             self.problems[path] = str(problem)
             if inner and path not in inner:
                 self.problems[path] = f"there is no such layer, but one at `{inner[0]}`"
         else:
-            if spoilt and is_optional:
+            problems = {p: why for p, why in walk.problems.items() if p in spoilt}
+            is_lost = spoilt & walk.foreign or (spoilt and not has_counterpart(loss))
+            if loss and (is_lost or self._unguided_choice(x.text)):
+                self._spared |= problems
                 return
             self.outputs[_name(path, self.outputs)] = x.text
-            self.problems |= {p: why for p, why in walk.problems.items() if p in spoilt}
+            self.problems |= problems
+
+    def _unguided_choice(self, texts: Any) -> str | None:
+        """A `choice` that these need, and that has no value outside search."""
+        walk = self.walk
+        if not walk.knowledge.unguided:
+            return None
+        needed = needed_by_call(walk.entries, texts) & walk.origins.keys()
+        paths = {walk.origins[path].path for path in needed}
+        return min(paths & walk.knowledge.unguided.keys(), default=None)
 
     def _add_loss(self, path: str) -> None:
         walk = self.walk
@@ -114,8 +130,9 @@ class _Pass:
             if not spoilt:  # a stand-in would earn warnings of its own
                 bodies, spoilt = walk.settle(loss)
             if spoilt:
-                first = min(spoilt)
-                raise Unsupported(f"it needs `{first}`, and {walk.problems[first]}")
+                raise Unsupported(walk.reason(spoilt, path))
+            if choice := self._unguided_choice(bodies):
+                raise Unsupported(f"it needs `{choice}`, which only search runs")
         except Unsupported as problem:
             walk.warn(path, f"its loss is dropped: {problem}")
         else:
@@ -169,9 +186,15 @@ def _settled(
 ) -> _Pass:
     """The first pass that learns nothing new about the states."""
     for _ in range(_MOST_PASSES):
-        opened = set(knowledge.opened)
+        known = knowledge.amount
         found = _Pass(source, knowledge, outputs)
         walk = found.walk
+        knowledge.opened |= decisions_read_by_search(walk)
+        knowledge.opened |= {
+            site.path
+            for site, readers in walk.lent.items()
+            if readers[1:] or site in walk.values
+        }
         states = {site.path: walk.values[site].then("") for site in walk.states}
         changed = [
             site.path
@@ -183,7 +206,7 @@ def _settled(
                 and site.definition.get("initial_output")
             )
         ]
-        if not changed and opened == knowledge.opened:
+        if not changed and known == knowledge.amount:
             found.problems = found.problems or _unnamed_states(walk)
             return found
         knowledge.states = states
@@ -199,13 +222,6 @@ def _unnamed_states(walk: Walk) -> dict[str, str]:
         for site in walk.states
         if not f"{path_in(walk.values[site].text)}.".startswith(f"{site.spec_path}.")
     }
-
-
-def _layers(network: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, definition in network.items():
-        if isinstance(definition, dict) and not name.startswith("#"):
-            yield prefix + name, definition
-            yield from _layers(inner_network(definition) or {}, f"{prefix}{name}/")
 
 
 def _name(path: str, taken: Mapping[str, Any]) -> str:

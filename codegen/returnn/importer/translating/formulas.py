@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from codegen.returnn.importer.problems import Unsupported
+from codegen.returnn.importer.problems import Foreign, Mismatch, Unsupported
 from codegen.returnn.importer.translating.common_options import (
     declared_type,
     in_declared_order,
@@ -16,6 +16,7 @@ from codegen.returnn.importer.translating.common_options import (
 from codegen.returnn.importer.translating.functions import Functions, invoke, tensor
 from codegen.returnn.importer.translating.layer import Layer
 from codegen.returnn.importer.translating.pairing import arrange, expand
+from codegen.returnn.importer.translating.positional import PositionalFunctions
 from codegen.returnn.importer.translating.snippets import parse_python
 from codegen.returnn.importer.translating.tensors import Value
 
@@ -34,11 +35,39 @@ def evaluate(
     layer: Layer, text: str, sources: Sequence[Value], names: Mapping[str, Any]
 ) -> Value:
     """The value of an `eval` string, in which `source(i)` is one of `sources`."""
+    nodes = ast.walk(parse_python(text))
+    called = {_plain_name(node.func) for node in nodes if isinstance(node, ast.Call)}
+    if not called & {"expand_dims", "range"}:
+        entries = dict(layer.entries)
+        try:
+            return _by_dims(layer, text, sources, names)
+        except Mismatch:
+            if "squeeze" not in called:
+                raise
+            layer.entries = entries
+    functions = PositionalFunctions(layer, sources)
+    return functions.checked(_Formula(functions, layer, names).result(text))
+
+
+def reads_only_magnitudes(text: Any) -> bool:
+    """Whether each `source(...)` in an `eval` string stands right inside an `abs`."""
+    nodes = ast.walk(parse_python(text)) if isinstance(text, str) else ()
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    wrapped = [
+        x for call in calls if _plain_name(call.func) == "abs" for x in call.args
+    ]
+    sources = [call for call in calls if _plain_name(call.func) == "source"]
+    return bool(sources) and all(call in wrapped for call in sources)
+
+
+def _by_dims(
+    layer: Layer, text: str, sources: Sequence[Value], names: Mapping[str, Any]
+) -> Value:
     aligned, axes = layer.pairing.align(sources)
     time = next((x.time for x in aligned if x.time in axes), None)
     frame = Value("", tuple(axes), time)
     axes = in_declared_order(frame, declared_type(layer)) or axes
-    formula = _Formula(layer, frame.but(axes=tuple(axes)), names)
+    formula = _Formula(Functions(layer, frame.but(axes=tuple(axes))), layer, names)
 
     def source(
         index: int, auto_convert: bool = True, enforce_batch_major: bool = False
@@ -83,7 +112,7 @@ def activate(
         return x
     if not isinstance(name, str):
         raise Unsupported(f"`{name}` is no activation")
-    formula = _Formula(layer, x, {"x": x})
+    formula = _Formula(Functions(layer, x), layer, {"x": x})
     if name in formula.functions.table:
         y = invoke(name, formula.functions.table[name], [x], options or {})
         return y.but(before=y.before and y.before._replace(is_activation=True))
@@ -104,15 +133,16 @@ def step_limit(layer: Layer, text: str) -> Value:
         length = x.apply("length", axis=x.unless_sequence(x.time_axis))
         return Value(length.text, x.batch_major().axes[:1], dtype="int32")
 
-    formula = _Formula(layer, Value(""), {})
+    formula = _Formula(Functions(layer, Value("")), layer, {})
     formula.functions.table["max_len_from"] = max_len_from
     return formula.result(text)
 
 
 class _Formula:
-    def __init__(self, layer: Layer, frame: Value, names: Mapping[str, Any]) -> None:
-        self._layer, self._names = layer, names
-        self.functions = Functions(layer, frame)
+    def __init__(
+        self, functions: Functions, layer: Layer, names: Mapping[str, Any]
+    ) -> None:
+        self.functions, self._layer, self._names = functions, layer, names
 
     def result(self, text: str) -> Value:
         return tensor(self._value(parse_python(text)))
@@ -139,16 +169,18 @@ class _Formula:
                 type(op) in _OPERATORS
             ):
                 left, right = tensor(self._value(a)), tensor(self._value(b))
-                return self._layer.pairing.operator(left, _OPERATORS[type(op)], right)
+                return self.functions.pairing.operator(
+                    left, _OPERATORS[type(op)], right
+                )
             case ast.Call():
                 return self._call(node)
-        raise Unsupported(f"`{ast.unparse(node)}` is Python that has no counterpart")
+        raise Foreign(f"`{ast.unparse(node)}` is Python that has no counterpart")
 
     def _call(self, node: ast.Call) -> Any:
         written, name = ast.unparse(node.func), _plain_name(node.func)
         is_setting = _SETTING.fullmatch(written)
         if name not in self.functions.table and name != "float" and not is_setting:
-            raise Unsupported(f"it calls `{written}`, which has no counterpart")
+            raise Foreign(f"it calls `{written}`, which has no counterpart")
         arguments = [self._value(argument) for argument in node.args]
         keywords = {str(word.arg): self._value(word.value) for word in node.keywords}
         keywords.pop("name", None)
@@ -163,7 +195,9 @@ class _Formula:
     def _setting(self, name: str, default: Any = None, /) -> float:
         value = self._layer.walk.source.get(name)
         if not isinstance(value, int | float):
-            raise Unsupported(f"the setting `{name}` is no known number")
+            raise Unsupported(
+                f"the setting `{name}` is no known number: give it beside `network`"
+            )
         return value
 
 

@@ -157,7 +157,7 @@ class Functions:
     """
 
     def __init__(self, host: Host, frame: Value) -> None:
-        self._host, self._pairing, self.frame = host, host.pairing, frame
+        self._host, self.pairing, self.frame = host, host.pairing, frame
         self.kept: list[Axis] = []
         self._gone: list[Axis] = []
         self.table: dict[str, Callable[..., Value]] = {
@@ -216,14 +216,14 @@ class Functions:
         return found[0]
 
     def _binary(self, sign: str, x: Any, y: Any) -> Value:
-        return self._pairing.operator(tensor(x), sign, tensor(y))
+        return self.pairing.operator(tensor(x), sign, tensor(y))
 
     def _call(self, name: str, x: Any, y: Any) -> Value:
-        return self._pairing.function(name, tensor(x), tensor(y))
+        return self.pairing.function(name, tensor(x), tensor(y))
 
     def _where(self, condition: Value, x: Any, y: Any) -> Value:
         x, y = tensor(x), tensor(y)
-        result = self._pairing.function("where", condition, x, y)
+        result = self.pairing.function("where", condition, x, y)
         return result.but(sparse=x.sparse or y.sparse)
 
     def _clip(self, t: Value, clip_value_min: Any, clip_value_max: Any) -> Value:
@@ -242,7 +242,7 @@ class Functions:
             if isinstance(bound, Value):
                 finite = self._binary("+", finite, bound)
         y = self._clip(x, *bounds)
-        (y, finite), _ = self._pairing.align([y, finite])
+        (y, finite), _ = self.pairing.align([y, finite])
         return with_gradient_of(finite, y)
 
     def _safe_log(
@@ -286,8 +286,16 @@ class Functions:
         keep_dims: bool = False,
     ) -> Value:
         axes = self._axes(input_tensor, axis)
-        (self.kept if keepdims or keep_dims else self._gone).extend(axes)
-        return reduced(mode, input_tensor, axes)
+        y = reduced(mode, input_tensor, axes)
+        if keepdims or keep_dims:
+            self.kept += axes
+            return self._kept(input_tensor, y, axes)
+        self._gone += axes
+        return y
+
+    def _kept(self, x: Value, y: Value, axes: Sequence[Axis]) -> Value:
+        """`y`, which is `x` reduced over `axes`, in a form that broadcasts with `x`."""
+        return y
 
     def _arg(self, mode: str, x: Value, axis: int, output_type: Any = None) -> Value:
         axes = [self._axis(x, axis)]
@@ -296,11 +304,14 @@ class Functions:
 
     def _squeeze(self, x: Value, axis: Any) -> Value:
         for each in self._axes(x, axis):
+            if each.size != 1:
+                raise Mismatch(f"it squeezes an axis of {x.shape} whose size is not 1")
             x = x.apply("squeeze", axis=x.select(each)).swap(each)
             self._gone.append(each)
         return x
 
     def _l2_normalize(self, x: Value, axis: Any, epsilon: float = 1e-12) -> Value:
-        squares = reduced("sum", unary("square", x), self._axes(x, axis))
+        axes = self._axes(x, axis)
+        squares = self._kept(x, reduced("sum", unary("square", x), axes), axes)
         scale = unary("rsqrt", self._call("maximum", squares, epsilon))
         return self._binary("*", x, scale)

@@ -76,14 +76,17 @@ def input_value(
     if len(shape) > MOST_AXES:
         raise Unsupported(f"its `shape` is past the limit of {MOST_AXES} axes")
     axes: list[Axis] = []
+    tags = data.get("#dims") or [""] * len(shape)
     for place, length in enumerate(shape, 1):
         is_feature = place == len(shape) and not is_sparse
         stem = "time" if length is None else "feature" if is_feature else "axis"
-        axis = dims.declare(prefix + stem, length, axes)
-        axes.append(Axis(axis.name, length, tag=f"{stem}{INPUT_TAG}{key}"))
+        name = dims.declare(prefix + stem, length, axes).name
+        axis = Axis(name, length, tag=f"{stem}{INPUT_TAG}{key}")
+        axes.append(dims.bind(axis, tags[place - 1]))
     if batch is not None:
         axes.insert(COUNT.check("batch_dim_axis", batch), BATCH)
     labels = dims.declare(f"{prefix}vocab", size) if is_sparse and size else None
+    labels = labels and dims.bind(labels, data.get("#sparse_dim", ""))
     dtype = spec_dtype(options.get("dtype", "int32" if is_sparse else FLOAT))
     value = Value(reference(input_name(key)), dtype=dtype, sparse=labels)
     value = with_declared_roles(value.with_axes(axes), options)

@@ -8,7 +8,8 @@ from typing import Any
 from codegen.returnn.importer.draft import Entry, path_in, reference
 from codegen.returnn.importer.names import unique
 from codegen.returnn.importer.problems import Mismatch, Unsupported
-from codegen.returnn.importer.translating.axes import find_axes
+from codegen.returnn.importer.reading.dim_tags import DimSize, dim_size, is_dim
+from codegen.returnn.importer.translating.axes import find_axes, find_axis
 from codegen.returnn.importer.translating.dim_names import stem_of
 from codegen.returnn.importer.translating.initializers import translate_initializer
 from codegen.returnn.importer.translating.pairing import Pairing
@@ -16,7 +17,13 @@ from codegen.returnn.importer.translating.scopes import EXTRA_PREFIX, Site, sour
 from codegen.returnn.importer.translating.sharing import reused_layer
 from codegen.returnn.importer.translating.tensors import ATOM, BATCH, Axis, Value
 from codegen.returnn.importer.translating.walk import Walk
-from codegen.returnn.importer.variables import Conversion, Convert, renamed
+from codegen.returnn.importer.variables import (
+    Array,
+    Conversion,
+    Convert,
+    Variables,
+    renamed,
+)
 
 Translator = Callable[["Layer"], Value]
 TRANSLATORS: dict[str, Translator] = {}
@@ -42,6 +49,10 @@ class Layer:
 
     A translation starts over whenever it reads a layer that is not done. So it changes
     nothing but this object, which `commit` hands to the walk.
+
+    Attributes:
+        lenders: The `variable` layers that stand for its variables, by their names.
+        trained_as: The layer whose `L2` and `trainable` hold for its weights.
     """
 
     def __init__(self, walk: Walk, site: Site) -> None:
@@ -53,6 +64,10 @@ class Layer:
         self.lose, self.pass_over = options.lose, options.pass_over
         self.entries: dict[str, Entry] = {}
         self.initial: Any = None
+        self.takes_magnitudes = False
+        self.read_axes: set[Axis] = set()
+        self.lenders: dict[str, Site] = {}
+        self.trained_as = site
         self._weighted: dict[str, str] = {}
 
     def warn(self, message: str) -> None:
@@ -71,7 +86,9 @@ class Layer:
         extra = EXTRA_PREFIX.match(self.site.name)
         if extra and f"{extra[0]}{name}" in self.site.scope.definitions:
             name = f"{extra[0]}{name}"
-        return self.walk.read(name, self.site.scope)
+        x = self.walk.read(name, self.site.scope, self.takes_magnitudes)
+        self.read_axes.update(x.axes)
+        return x
 
     def sources(self) -> list[Value]:
         self.get("from", None)
@@ -86,7 +103,11 @@ class Layer:
         """The sources, concatenated, with the layer's `dropout`."""
         if not (sources := self.sources()):
             raise Unsupported("it has no input")
-        return self.dropped(self.pairing.concat(sources))
+        x = self.pairing.concat(sources)
+        if is_dim(self.options.given.get("in_dim")):
+            label = self.get("in_dim")
+            x = x if x.sparse else x.but(marked=find_axis(x, label))
+        return self.dropped(x)
 
     def dropped(self, x: Value) -> Value:
         rate, axes = self.number("dropout", 0), self.get("dropout_axis", None)
@@ -128,7 +149,14 @@ class Layer:
     def new_axis(self, size: Any, beside: Iterable[Axis], stem: str = "") -> Axis:
         if not isinstance(size, int) or size < 1:
             raise Mismatch(f"`{size}` is no size")
+        if isinstance(size, DimSize):
+            return self.walk.dims.of_label(size)
         return self.walk.dims.declare(stem or stem_of(self.site.name), size, beside)
+
+    def out_size(self) -> Any:
+        """Its `n_out`, or else the size of its `out_dim`."""
+        size = self.get("n_out", None) or dim_size(self.options.given.get("out_dim"))
+        return size or self.get("n_out")
 
     def out_axis(self, beside: Sequence[Axis]) -> Axis:
         """The feature axis that `n_out`, `out_type` or the target asks for."""
@@ -136,13 +164,15 @@ class Layer:
             "dim", None
         )
         definition = self.site.definition
+        if size is None and (named := dim_size(definition.get("out_dim"))):
+            return self.new_axis(named, beside)
         # A target that a layer computes may depend on this one.
         is_input = str(definition.get("target", "classes")) in self.walk.inputs
         if (definition.get("target") or definition.get("loss")) and (
             size is None or is_input
         ):
             try:
-                target = self.target()
+                target = self._sizing_target()
                 axis = target.sparse or target.feature
             except Unsupported:
                 if size is None:
@@ -154,9 +184,21 @@ class Layer:
                     return axis
                 size = size or axis.size
         if size is None:
-            self.get("out_dim", None)  # a `Dim` is Python, which is the better reason
+            self.get("out_dim", None)  # if it is Python, that is the better reason
             raise Unsupported("it has neither `n_out` nor a target")
         return self.new_axis(size, beside)
+
+    def _sizing_target(self) -> Value:
+        """If only Python gives its target, a `choice` that reads it has as many labels."""
+        site, untargeted = self.site, self.walk.knowledge.untargeted
+        readers = site.scope.readers.get(site.name, {}).values()
+        names = [x.get("target") for x in readers if x.get("class") == "choice"]
+        if site.path in untargeted:
+            return self.target(names[0])
+        target = self.target()
+        if names and names[0] and self.walk.why_foreign(target, site.path):
+            untargeted.add(site.path)
+        return target
 
     def initializer(self, name: str, default: str) -> str | float | None:
         """An initialiser option. A long one becomes a param, since it tends to recur."""
@@ -206,7 +248,7 @@ class Layer:
 
     def emit_weighted(self, role: str, body: dict[str, Any], convert: Convert) -> str:
         """Adds an entry with weights, which `convert` makes of the layer's variables."""
-        is_frozen = self.site.is_frozen
+        is_frozen = self.trained_as.is_frozen
         body = {**body, "trainable": False if is_frozen else None}
         owner = self._owner(role)
         if owner:
@@ -214,16 +256,29 @@ class Layer:
             body |= {"weights_of": owner, "trainable": None}
         text = self.emit(role, body)
         entry = self.entries[self.part_path(role)]
-        entry.conversion = Conversion(self.site.variables, convert)
+        entry.conversion = Conversion(self.site.variables, self._redirected(convert))
         entry.decays = self.decays()
         self._weighted[role] = self.part_path(role)
         return text
 
+    def _redirected(self, convert: Convert) -> Convert:
+        site = self.site
+        scope = site.cell_variables if self.class_name == "rec" else site.variables
+        aliases = {
+            f"{scope}/{name}".strip("/"): f"{x.variables}/{x.variable}".strip("/")
+            for name, x in self.lenders.items()
+        }
+
+        def redirected(found: Variables) -> dict[str, Array]:
+            return convert(found.with_aliases(aliases))
+
+        return redirected if aliases else convert
+
     def decays(self, part: str = "") -> dict[str, float]:
         """The factor of `L2` on this part of an entry's weights, unless it is frozen."""
-        if not self.site.is_frozen:
-            return {part: self.site.decay}
-        if self.site.decay:
+        if not self.trained_as.is_frozen:
+            return {part: self.trained_as.decay}
+        if self.trained_as.decay:
             self.warn("the `L2` of frozen weights is a constant, and is left out")
         return {}
 
@@ -247,6 +302,8 @@ class Layer:
 
     def reused(self) -> tuple[Site | None, set[str]]:
         """The layer whose variables it uses, and those that stay its own."""
+        if self.lenders:
+            return None, set()
         name, own = reused_layer(self.options)
         if name is None:
             return self._namesake(), own
@@ -305,7 +362,10 @@ class Layer:
             role: own if is_own_part and path == last else path
             for role, path in self._weighted.items()
         }
-        if self._weighted and not self.options.given.get("reuse_params"):
+        for lender in self.lenders.values():
+            self.walk.lent.setdefault(lender, []).append(self.site)
+        is_borrowing = self.lenders or self.options.given.get("reuse_params")
+        if self._weighted and not is_borrowing:
             self.walk.creators.setdefault(self._variables_key, self.site)
         if result.before and not path_in(result.before.text):
             # Only a name means the same everywhere.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from codegen.dims.tensor_type import promote
 from codegen.returnn.importer.problems import Mismatch
+from codegen.returnn.importer.reading.dim_tags import dim_name
 from codegen.returnn.importer.translating.dim_names import DimNames
 from codegen.returnn.importer.translating.tensors import (
     AND,
@@ -100,6 +101,7 @@ def partners(
 ) -> dict[Axis, Axis]:
     """The partner in `onto` of each axis that has one. Later axes pair first."""
     tests: list[Callable[[Axis, Axis], bool]] = [
+        lambda a, b: bool(a.label) and a.label == b.label,
         lambda a, b: a == b,
         lambda a, b: a.size == b.size and a.root == b.root,
         lambda a, b: a.is_static and a.size == b.size,
@@ -157,6 +159,7 @@ class Pairing:
             found = partners(axes, common, any_time)
             for axis in axes:
                 if axis in found:
+                    _check_labels(axis, found[axis])
                     x = self.rename(x, axis, found[axis], owners[found[axis]])
                 else:
                     x = squeeze(x, axis)
@@ -219,12 +222,20 @@ class Pairing:
         return operands[place]
 
 
+def _check_labels(one: Axis, other: Axis) -> None:
+    if one != other and one.label and other.label and one.label != other.label:
+        raise Mismatch(
+            f"the dims `{dim_name(one.label)}` and `{dim_name(other.label)}` meet, which "
+            "RETURNN pairs or not by its version"
+        )
+
+
 def _joins_two_inputs(
     values: Sequence[Value], own: Sequence[Axis], common: list[Axis]
 ) -> bool:
     """Whether the time axes of different inputs became one."""
     axes = [a for x in values for a in x.dynamic_axes if a not in own]
-    inputs = {axis.tag for axis in axes if INPUT_TAG in axis.tag}
+    inputs = {axis.label or axis.tag for axis in axes if INPUT_TAG in axis.tag}
     return len(inputs) > sum(axis.is_dynamic for axis in common)
 
 
@@ -248,7 +259,13 @@ def _widen(common: list[Axis], axes: Sequence[Axis], any_time: bool) -> None:
             common.insert(max(places, default=0), axis)
         elif axis.size != 1:
             last = next((other for other in common[::-1] if other.is_static), None)
-            if last and last not in found.values() and axis == axes[-1]:
+            is_meant = last and last.label and axis.label  # as an outer product
+            if (
+                last
+                and last not in found.values()
+                and axis == axes[-1]
+                and not is_meant
+            ):
                 raise Mismatch(f"the sizes {last.size} and {axis.size} do not match")
             common.append(axis)
 

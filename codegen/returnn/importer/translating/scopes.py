@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from codegen.returnn.importer.draft import SIDE
 from codegen.returnn.importer.names import unique, valid_name
 from codegen.returnn.importer.reading.options import Options
 from codegen.returnn.importer.translating.tensors import Axis
@@ -17,11 +18,12 @@ EXTRA_PREFIX = re.compile(r"extra(\.[\w.()]+)?:")
 
 
 class Scope:
-    """One net dict: the whole network, a loop's `unit`, or a `subnetwork`.
+    """One net dict: the whole network, a loop's `unit`, a `subnetwork` or a branch.
 
     Attributes:
         axis: For a loop, the axis that it runs along.
         variables: The beginning of the names of its layers' variables.
+        branches: The scopes of its `cond` layers, by their names and sides.
     """
 
     def __init__(
@@ -30,6 +32,7 @@ class Scope:
         owner: Site | None = None,
         axis: Axis | None = None,
         reserved: Iterable[str] = (),
+        side: str = "",
     ) -> None:
         self.definitions = {k: v for k, v in definitions.items() if k[:1] != "#"}
         self.owner, self.axis = owner, axis
@@ -37,6 +40,8 @@ class Scope:
         self.variables: str = ""
         if owner:
             self.variables = f"{owner.cell_variables if axis else owner.variables}/"
+        self.branches: dict[tuple[str, str], Scope] = {}
+        self._side = side and SIDE + side
         self.options: dict[str, Options] = {}
         self._taken = set(reserved)
         self._names: dict[object, str] = {}
@@ -57,9 +62,17 @@ class Scope:
     @property
     def is_open(self) -> bool:
         """Whether its layers name those around it without `base:`."""
-        return bool(
-            self.owner and self.owner.definition["class"] == "masked_computation"
-        )
+        return bool(self._side) or self._is_masked
+
+    @property
+    def picks_frames(self) -> bool:
+        """Whether it sees only those frames of the layers around it that a mask picks."""
+        return self._is_masked and self.loop is None
+
+    @property
+    def _is_masked(self) -> bool:
+        owner = self.owner
+        return owner is not None and owner.definition["class"] == "masked_computation"
 
     @property
     def loop(self) -> Scope | None:
@@ -71,7 +84,7 @@ class Scope:
         if key not in self._names:
             self._names[key] = unique(valid_name(wanted), self._taken)
             self._taken.add(self._names[key])
-        prefix = f"{self.owner.spec_path}." if self.owner else ""
+        prefix = f"{self.owner.spec_path}{self._side}." if self.owner else ""
         return prefix + self._names[key]
 
 
@@ -110,11 +123,18 @@ class Site:
         """The name scope of its variables."""
         name = self.options.raw("name_scope", self.definition.get("#name_scope"))
         if not isinstance(name, str):
-            name = EXTRA_PREFIX.sub("", self.name).encode("ascii", "ignore").decode()
+            name = str(self.definition.get("#name", self.name))
+            name = EXTRA_PREFIX.sub("", name).encode("ascii", "ignore").decode()
             name = re.sub(r"""[-:(){}&+*'" ,]""", "__", name)
             name = f".{ord('_')}.{name[1:]}" if name.startswith("_") else name
         full = name if name.startswith("/") else self.scope.variables + name
         return full.strip("/")
+
+    @property
+    def variable(self) -> str:
+        """For a `variable` layer, the name of that within its scope."""
+        own = self.definition.get("#name", self.name)
+        return str(self.options.get("param_name", own))
 
     @property
     def cell_variables(self) -> str:
@@ -158,6 +178,16 @@ def all_names(network: Mapping[str, Any]) -> Iterator[str]:
             yield from all_names(inner_network(definition) or {})
 
 
+def all_layers(
+    network: Mapping[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
+    """Its layers and those inside them, by their paths."""
+    for name, definition in network.items():
+        if isinstance(definition, dict) and not name.startswith("#"):
+            yield prefix + name, definition
+            yield from all_layers(inner_network(definition) or {}, f"{prefix}{name}/")
+
+
 def has_choice(definition: Any) -> bool:
     """Whether a layer is a `choice`, or has one inside."""
     return isinstance(definition, dict) and (
@@ -176,5 +206,5 @@ def source_names(definition: Mapping[str, Any]) -> list[Any]:
 
 _WITHOUT_SOURCES = (
     *(":i", "constant", "variable", "switch", "range", "train_flag", "source"),
-    "generic_attention",
+    *("generic_attention", "cond", "#picked", "#positions"),
 )

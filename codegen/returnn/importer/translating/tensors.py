@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from codegen.dims.tensor_type import FLOAT, as_number, is_float
-from codegen.returnn.importer.problems import Mismatch
+from codegen.returnn.importer.problems import AcrossTheBatch, Mismatch
 
 # How tightly the outermost operator of an expression binds.
 OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(9)
@@ -29,12 +29,23 @@ class Axis:
         size: None for the batch and for a dynamic axis.
         origin: The dim that it descends from by pooling, striding or padding.
         tag: What RETURNN calls it, which `stag:` looks at.
+        label: The `Dim` object that it is, if the network names one.
     """
 
     name: str
     size: int | None
     origin: str = ""
     tag: str = field(default="", compare=False)
+    label: str = field(default="", compare=False)
+
+    def labelled(self, label: str) -> Axis:
+        return replace(self, label=label)
+
+    def is_same_dim(self, other: Axis) -> bool:
+        """Whether RETURNN takes the two for one, whatever their names here."""
+        return (
+            self.label == other.label if self.label and other.label else self == other
+        )
 
     @property
     def root(self) -> str:
@@ -85,6 +96,8 @@ BATCH = Axis("batch", None)
 INPUT_TAG = ":var:extern_data:"  # in the tag of an input's dynamic axis
 # As `marked`: the tensor has no feature axis, whatever its static axes.
 NO_FEATURE = Axis("", None)
+# As `dtype`: RETURNN's tensor is complex, and the spec's holds its magnitudes.
+COMPLEX = "complex64"
 _ONLY_MOVE = ("transpose", "merge_dims", "split_dims", "copy_dim")
 
 
@@ -133,7 +146,7 @@ class Value:
     def shape(self) -> str:
         """The axes, for messages."""
         names = (a.root if a.size is None else str(a.size) for a in self.axes)
-        return f"[{', '.join(names)}]"
+        return re.sub(r"dim_of\(«(.*?)».*?\)", r"\1", f"[{', '.join(names)}]")
 
     @property
     def static_axes(self) -> list[Axis]:
@@ -205,7 +218,9 @@ class Value:
     def select(self, axis: Axis) -> str:
         """How an `axis` option names one of its axes."""
         if axis == BATCH:
-            raise Mismatch("it works across the batch, whose rows are independent here")
+            raise AcrossTheBatch(
+                "it works across the batch, whose rows are independent here"
+            )
         if (
             "//" in axis.root
             and self.static_axes[-1:] == [axis]
@@ -234,8 +249,13 @@ class Value:
         return call("dim_of", self, axis=self.unless_feature(axis))
 
 
+def made_axis(maker: str) -> Axis:
+    """The only dynamic dim of a layer, which has no declared name."""
+    return Axis(call("dim_of", maker, axis="dynamic"), None)
+
+
 def number(value: bool | int | float) -> Value:
-    dtype = {bool: "bool", int: "int32", float: FLOAT}[type(value)]
+    dtype = {bool: "bool", float: FLOAT}.get(type(value), "int32")
     return Value(written(value), dtype=dtype, binding=SIGN if value < 0 else ATOM)
 
 

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from codegen.diagnostics import did_you_mean
 from codegen.ordering import post_order
-from codegen.returnn.importer.draft import Entry, reference
-from codegen.returnn.importer.problems import Mismatch, Unsupported
+from codegen.returnn.importer.draft import Entry, path_in, reference
+from codegen.returnn.importer.problems import Foreign, Mismatch, Unsupported
+from codegen.returnn.importer.reading.dim_tags import dim_size
 from codegen.returnn.importer.translating.dim_names import DimNames, stem_of
 from codegen.returnn.importer.translating.inputs import input_name, input_value
 from codegen.returnn.importer.translating.scopes import (
@@ -22,7 +23,7 @@ from codegen.returnn.importer.translating.scopes import (
     inner_network,
     source_names,
 )
-from codegen.returnn.importer.translating.tensors import BATCH, Axis, Value
+from codegen.returnn.importer.translating.tensors import BATCH, COMPLEX, Axis, Value
 
 T = TypeVar("T")
 # A `key_shift` names a layer, but one that is translated as a part of its reader.
@@ -37,12 +38,22 @@ class Knowledge:
     Attributes:
         states: The last known type of each layer that a `prev:` reads.
         opened: The layers that must be written in parts, since another needs one:
-            an LSTM's state, or a weight without its bias.
+            an LSTM's state, or a weight without its bias. Likewise a `variable` that
+            is more than another layer's weight, and a `decide` that a search reads.
+        unguided: Why a `choice` cannot follow its target, so that only search runs it.
+        untargeted: The layers whose size would come from a target that is foreign.
     """
 
     dims: DimNames = field(default_factory=DimNames)
     states: dict[str, Value] = field(default_factory=dict)
     opened: set[str] = field(default_factory=set)
+    unguided: dict[str, str] = field(default_factory=dict)
+    untargeted: set[str] = field(default_factory=set)
+
+    @property
+    def amount(self) -> int:
+        """It grows with all that is learnt, but for the states."""
+        return len(self.opened) + len(self.unguided) + len(self.untargeted)
 
 
 class _NeedsFirst(Exception):
@@ -58,6 +69,9 @@ class Walk:
     Attributes:
         problems: Why a layer cannot be imported.
         doubtful: The problems that may follow from the stand-in for a refused state.
+        foreign: The problems that are Python, or a class that we lack.
+        lent: The layers that have each `variable` layer among their weights.
+        sequences: A tensor for each dynamic `Dim` object.
         states: The layers to build at the end, and the type that `prev:` gave each.
         spoilt: For each layer, the problems that it depends on.
         weighted: The paths of the entries that hold a layer's weights, by their roles.
@@ -89,6 +103,9 @@ class Walk:
         self.creators: dict[tuple[str, ...], Site] = {}
         self.problems: dict[str, str] = {}
         self.doubtful: set[str] = set()
+        self.foreign: set[str] = set()
+        self.lent: dict[Site, list[Site]] = {}
+        self.sequences: dict[str, Value] = {}
         self.spoilt: dict[Site, set[str]] = {}
         self.warnings: dict[str, dict[str, None]] = {}
         self.states: dict[Site, Value | None] = {}
@@ -103,7 +120,7 @@ class Walk:
             data, is_main = source["extern_data"][key], key == self.main_input
             try:
                 self.inputs[key] = input_value(key, data, self.dims, is_main)
-                self.dims.keep_apart(self.inputs[key].axes)
+                self._note_axes(self.inputs[key])
             except Unsupported as problem:
                 self.bad_inputs[key] = str(problem)
 
@@ -125,6 +142,17 @@ class Walk:
         # A state is built after those that read it, so its problems come separately.
         return result, self._problems_of(list(post_order(read, self._with_states)))
 
+    def why_foreign(self, x: Value, reader: str) -> str | None:
+        """Why `x` cannot be had, if it needs Python or a class that we lack."""
+        maker = self.origins.get(path_in(x.text) or "")
+        spoilt = self.spoilt.get(maker, set()) if maker else set()
+        return self.reason(spoilt, reader) if spoilt & self.foreign else None
+
+    def reason(self, spoilt: set[str], reader: str) -> str:
+        """One of these problems, as it concerns the layer `reader`."""
+        first = min(spoilt & self.foreign or spoilt)
+        return f"it needs `{first}`, and " * (first != reader) + self.problems[first]
+
     def varies(self, site: Site) -> bool:
         """Whether a layer of a loop follows from a frame, the step or a state."""
         inside = [
@@ -143,12 +171,18 @@ class Walk:
         states = [x for x in self.states if x.scope.loop is loop] if loop else []
         return [*self._sources[site], *states]
 
-    def read(self, name: Any, scope: Scope) -> Value:
+    def read(self, name: Any, scope: Scope, takes_magnitudes: bool = False) -> Value:
         """What a layer of `scope` means by this name."""
         found, is_previous = self.find(name, scope)
         if isinstance(found, Value):
             return found
         value = self._previous(found) if is_previous else self.value(found)
+        if value.dtype == COMPLEX:
+            if not takes_magnitudes:
+                raise Unsupported(
+                    f"`{name}` is complex: only its `abs` can be imported"
+                )
+            value = value.floats()
         return self.outside(value, found.scope, scope)
 
     def value(self, site: Site) -> Value:
@@ -174,7 +208,9 @@ class Walk:
         is_previous = False
         while name not in scope.definitions:
             head, _, rest = name.partition("/")
-            if scope.is_open and scope.parent:
+            if scope.picks_frames:
+                scope.definitions[name] = {"class": "#picked", "#source": name}
+            elif scope.is_open and scope.parent:
                 scope = scope.parent
             elif name.startswith("base:") and scope.parent:
                 name, scope = name[5:], scope.parent
@@ -234,6 +270,8 @@ class Walk:
         out_type = definition.get("out_type")
         out_type = out_type if isinstance(out_type, dict) else {}
         size = definition.get("n_out", out_type.get("dim"))
+        if named := dim_size(definition.get("out_dim")):
+            return x.with_axes((BATCH, self.dims.of_label(named)))
         if definition.get("class") == "choice" or out_type.get("sparse"):
             target = self.inputs.get(str(definition.get("target")))
             labels = target.sparse if target else None
@@ -265,14 +303,23 @@ class Walk:
             is_consequence &= bool(self._problems_of(self._read))
             if isinstance(problem, Mismatch) and site.scope.loop:
                 self.doubtful.add(site.path)
+            if isinstance(problem, Foreign):
+                self.foreign.add(site.path)
             self._refuse(site, None if is_consequence else str(problem))
         else:
             self.values[site] = value
             self._note_sources(site)
-            self.dims.keep_apart(value.axes)
+            self._note_axes(value)
+
+    def _note_axes(self, x: Value) -> None:
+        self.dims.keep_apart(x.axes)
+        for axis in x.dynamic_axes:
+            if axis.label:
+                self.sequences.setdefault(axis.label, x)
 
     def _refuse(self, site: Site, reason: str | None) -> None:
         self.values[site] = self._guess(site)
+        self.origins[site.spec_path] = site
         self._note_sources(site)
         if reason:
             self.problems[site.path] = reason

@@ -123,6 +123,10 @@ class Draw:
         inside = self._inside(["data"])
         return inside.definition(self.pick(["linear", "rnn_cell", "cumsum"]))
 
+    def branch(self):
+        name = self.pick(["copy", "activation", "cumsum"])
+        return {"class": name, **self.options(LAYERS[name]), "from": self.sources[-1]}
+
     def subnetwork(self):
         inside = self._inside([f"base:{self.source()}", "data"])
         inside.sources.append(inside.helper(self._plain_class()))
@@ -210,6 +214,8 @@ def random_case(seed, number, accepts, is_native=False):
             definition = draw.subject_layer(*subject)
             if definition["class"] == "split":
                 definition = layer("copy", f"{draw.add(definition)}/{rng.randrange(2)}")
+            if definition["class"] == "stft":
+                definition = layer("activation", draw.add(definition), activation="abs")
             grown = replace(case, network=draw.network | {name: definition})
             if accepts(grown):
                 case = grown

@@ -1,5 +1,6 @@
 """For each class and loss that the importer takes, the values of its options."""
 
+from tests.returnn.importer.case import dim
 from tests.returnn.importer.net.formulas import formula
 from tests.returnn.importer.net.values import (
     ACTIVATION,
@@ -33,6 +34,7 @@ from tests.returnn.importer.net.values import (
     exactly,
     labels,
     made,
+    narrow,
     position,
     source,
     sources,
@@ -96,12 +98,36 @@ LAYERS = {
     ),
     "constant": Recipe(
         NO_SOURCE,
-        value=[0, 2, 0.5, True],
+        value=[0, 2, 0.5, True, [0.5, 1.0, 2.0, -1.0]],
         dtype=["float32", "int32", "bool"],
         shape=[[4], [3, 4]],
         with_batch_dim=FLAG,
     ),
     "train_flag": NO_SOURCE,
+    "cond": Recipe(
+        NO_SOURCE,
+        condition_=[{"class": "train_flag"}, {"class": "constant", "value": False}],
+        true_layer_=[lambda draw: draw.branch()],
+        false_layer_=[lambda draw: draw.branch()],
+    ),
+    "stft": Recipe(
+        from_=[exactly("linear", n_out=1, activation=None)],
+        frame_size_=[2, 3, 4],
+        frame_shift_=[1, 2],
+        fft_size=[4, 5],
+        in_spatial_dims=[["T"]],
+    ),
+    "mel_filterbank": Recipe(
+        from_=[narrow],
+        fft_size_=[6, 7],
+        nr_of_filters_=[2],
+        n_out_=[2],
+        sampling_rate=[8000],
+        f_min=[0, 100],
+        f_max=[3000],
+    ),
+    "dct": Recipe(JOINED, type=[1, 2, 3, 4], norm=["ortho"]),
+    "cum_concat": Recipe(ONE, out_spatial_dim_=[dim("so_far")]),
     "gating": Recipe(JOINED, activation_=ACTIVATION, gate_activation=ACTIVATION),
     "reduce_out": Recipe(JOINED, mode_=["max", "sum", "mean"], num_pieces_=[1, 2, 3]),
     "layer_norm": Recipe(JOINED, WEIGHTED, epsilon=[0.2]),
@@ -356,7 +382,7 @@ LOOP = Recipe(
     include_eos=FLAG,
 )
 ONLY_IN_LOOPS = """masked_computation unmask rec_unstack choice dot_attention
-concat_attention""".split()
+concat_attention cum_concat""".split()
 
 LOSS = Recipe(scale=[0.5], use_normalized_loss=[False], use_flatten_frames=FLAG)
 # The `loss_opts` of each loss.

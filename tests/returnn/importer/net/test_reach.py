@@ -12,6 +12,11 @@ HOLDERS = {"layer", "options", "given", "declared", "shift"}
 OF_OUR_OWN_CLASSES = set(
     "cell_dim forget_bias_init inputs peepholes zoneout_result".split()
 )
+# These need dims or layers that fit each other, which a blind draw never finds.
+ONLY_IN_CASES = set(
+    """feature_dim filter filter_perm in_dim out_dim out_dims set_dim_tags
+    shape_deps sparse_dim use_global_rec_step_offset window_dim""".split()
+)
 
 
 def options_read():
@@ -41,10 +46,15 @@ def words_drawn():
 
 
 def test_every_class_has_a_recipe():
-    assert TRANSLATORS.keys() - recipes.LAYERS.keys() == {":i", "#frame"}
+    assert TRANSLATORS.keys() - recipes.LAYERS.keys() == {
+        ":i",
+        "#frame",
+        "#picked",
+        "#positions",
+    }
 
 
 def test_every_option_that_is_read_is_drawn():
     read = set(options_read())
     assert len(read) > 100
-    assert read - set(words_drawn()) == OF_OUR_OWN_CLASSES
+    assert read - set(words_drawn()) == OF_OUR_OWN_CLASSES | ONLY_IN_CASES

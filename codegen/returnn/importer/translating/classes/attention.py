@@ -114,8 +114,10 @@ def dot(layer: Layer) -> Value:
     if is_auto:
         a_rest = [axis for axis in a.axes if axis not in over[0]]
         b_rest = [axis for axis in b.axes if axis not in over[1]]
-        a_free = [axis for axis in a_rest if axis not in b_rest]
-        free = a_free, [axis for axis in b_rest if axis not in a_rest]
+        a_free = [axis for axis in a_rest if not any(map(axis.is_same_dim, b_rest))]
+        free = a_free, [
+            axis for axis in b_rest if not any(map(axis.is_same_dim, a_rest))
+        ]
     else:
         free = find_axes(a, var1), find_axes(b, var2)
     if any(set(summed) & set(kept) for summed, kept in zip(over, free, strict=True)):
@@ -192,9 +194,10 @@ def self_attention(layer: Layer) -> Value:
     x = x.apply("one_hot").floats().but(axes=(*x.axes, x.sparse)) if x.sparse else x
     size = layer.get("total_key_dim")
     is_causal = layer.get("attention_left_only", False)
-    if layer.get("n_out") != size or size % count:
+    value_size = layer.out_size()
+    if size % count or value_size % count:
         raise Unsupported(
-            "`n_out` must be `total_key_dim`, and a multiple of `num_heads`"
+            "`n_out` and `total_key_dim` must be multiples of `num_heads`"
         )
     if x.time is None and not (layer.in_loop and is_causal):
         raise Mismatch("without a time axis it must be in a loop, and look left only")
@@ -209,14 +212,19 @@ def self_attention(layer: Layer) -> Value:
         if x.feature.size == size
         else layer.new_axis(size // count, [heads], "head")
     )
+    value = None
+    if value_size != size:
+        value = layer.new_axis(value_size // count, [heads], "value")
     shift = _key_shift(layer)
     table, position = _relative_positions(layer, shift, size // count)
 
     def convert(found: Variables) -> dict[str, Array]:
-        parts = found["QKV"].reshape(-1, count, 3, size // count)
+        matrix, key = found["QKV"], size // count
+        parts = matrix.reshape(len(matrix), count, -1)
+        cuts = {"query": (0, key), "key": (key, 2 * key), "value": (2 * key, None)}
         weights = {
-            f"{name}.weight": parts[:, :, index].reshape(-1, size)
-            for index, name in enumerate(("query", "key", "value"))
+            f"{name}.weight": parts[:, :, start:stop].reshape(len(matrix), -1)
+            for name, (start, stop) in cuts.items()
         }
         return weights | ({"position.weight": table(found)} if table else {})
 
@@ -225,6 +233,7 @@ def self_attention(layer: Layer) -> Value:
         "from": feature_last(x),
         "heads": heads.name,
         "head_dim": head and head.name,
+        "value_dim": value and value.name,
         "axis": x.time and x.unless_sequence(x.time),
         "causal": bool(is_causal) or None,
         **position,
@@ -233,7 +242,8 @@ def self_attention(layer: Layer) -> Value:
         "output_projection": False,
         "weight_init": layer.initializer("forward_weights_init", "glorot_uniform"),
     }
-    out = Axis(f"{heads.name} * {head.name}", size) if head else x.feature
+    part = value or head
+    out = Axis(f"{heads.name} * {part.name}", int(value_size)) if part else x.feature
     text = layer.emit_weighted("attention", body, convert)
     if shift and not layer.site.is_frozen:
         decays = {f".{name}": layer.site.decay for name in ("query", "key", "value")}

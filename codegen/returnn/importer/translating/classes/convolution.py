@@ -10,6 +10,11 @@ from codegen.returnn.importer.translating.axes import find_axes
 from codegen.returnn.importer.translating.classes.dense import (
     activated,
     beside_features,
+    variable,
+)
+from codegen.returnn.importer.translating.classes.filters import (
+    borrowed_filter,
+    filtered,
 )
 from codegen.returnn.importer.translating.classes.reshaping import (
     FIRST_VERSION_THAT_KEEPS_ORDER,
@@ -18,7 +23,7 @@ from codegen.returnn.importer.translating.classes.sequences import padded
 from codegen.returnn.importer.translating.layer import Layer, translates
 from codegen.returnn.importer.translating.pairing import arrange, expand, feature_last
 from codegen.returnn.importer.translating.tensors import BATCH, Axis, Value, unless
-from codegen.returnn.importer.variables import Array, Variables, renamed
+from codegen.returnn.importer.variables import Array, Variables
 
 Amounts = tuple[int, int]
 _FIRST_VERSION_WITH_BIAS = 10
@@ -42,7 +47,30 @@ def conv(layer: Layer) -> Value:
         raise Unsupported("`same_static` takes no `dilation_rate`, in RETURNN either")
     y, padding = _slide(layer, x, axes, extents, strides, layer.get("padding"))
     out = layer.out_axis(beside_features(x))
-    has_bias = layer.flag("with_bias", layer.version >= _FIRST_VERSION_WITH_BIAS)
+    is_usual = layer.version >= _FIRST_VERSION_WITH_BIAS
+    has_bias = layer.flag(
+        "with_bias", is_usual or bool(layer.options.given.get("bias"))
+    )
+    is_ambiguous = any(axis.size == out.size for axis in beside_features(y))
+    if layer.options.given.get("bias") and is_ambiguous and not out.label:
+        raise Unsupported(
+            "its `bias` has the size of another axis too, so give `out_dim`"
+        )
+    order = list(range(len(sizes) + 2))
+    if layer.get("filter", None) is not None:
+        found = borrowed_filter(layer, sizes, (x.feature, out), has_bias)
+        if found is None:
+            slides = list(zip(sizes, strides, gaps, padding, strict=True))
+            y = _with_bias(layer, filtered(layer, x, axes, slides, out), has_bias)
+            return activated(layer, layer.get("activation", None), y)
+        order = found
+    is_apart = has_bias and not layer.lenders and layer.get("bias", None) is not None
+    has_bias &= not is_apart
+
+    def convert(found: Variables) -> dict[str, Array]:
+        weights = {"weight": found["W"].transpose(order)}
+        return weights | ({"bias": found["bias"]} if has_bias else {})
+
     body = {
         "class": "conv",
         "from": x,
@@ -55,9 +83,27 @@ def conv(layer: Layer) -> Value:
         "groups": unless(layer.get("groups", 1), 1),
         **_weight_options(layer, has_bias),
     }
-    convert = renamed(weight="W", bias="bias" * has_bias)
     y = y.then(layer.emit_weighted("conv", body, convert)).swap(x.feature, out)
+    y = _with_bias(layer, y, True) if is_apart else y
     return activated(layer, layer.get("activation", None), y)
+
+
+def _with_bias(layer: Layer, y: Value, has_bias: bool) -> Value:
+    """For a bias that is no part of a `conv` of ours."""
+    layer.pass_over(
+        "forward_weights_init", because="it has been read, or has no weight"
+    )
+    init = layer.initializer("bias_init", "zeros")
+    if not has_bias:
+        return y
+    if (name := layer.get("bias", None)) is None:
+        bias = variable(layer, "bias", [y.feature], "bias", init)
+    else:
+        bias = layer.read(name)
+        if [axis.size for axis in bias.axes] != [y.feature.size]:
+            raise Mismatch(f"its `bias` {bias.shape} does not fit its features")
+        bias = layer.pairing.rename(bias, bias.axes[0], y.feature, y)
+    return layer.pairing.operator(y, "+", bias)
 
 
 def _with_channels(layer: Layer, x: Value) -> Value:

@@ -136,7 +136,8 @@ def variable_layer(layer: Layer) -> Value:
     axes: list[Axis] = []
     for size in layer.get("shape"):
         axes.append(layer.new_axis(size, axes))
-    name = layer.get("param_name", layer.site.name)
+    name = layer.site.variable
+    layer.lose("init_by_layer")
     x = variable(layer, "weight", axes, name, layer.initializer("init", "zeros"))
     if layer.get("add_time_axis", False):
         one = layer.new_axis(1, axes, "one")

@@ -6,13 +6,16 @@ import re
 from functools import reduce
 from typing import Any
 
-from codegen.dims.tensor_type import FLOAT
 from codegen.returnn.importer.problems import Mismatch, Unsupported
 from codegen.returnn.importer.reading.option_forms import python_in
 from codegen.returnn.importer.translating.classes.dense import variable
-from codegen.returnn.importer.translating.formulas import activate, evaluate
+from codegen.returnn.importer.translating.formulas import (
+    activate,
+    evaluate,
+    reads_only_magnitudes,
+)
 from codegen.returnn.importer.translating.functions import OPERATORS, reduced, tensor
-from codegen.returnn.importer.translating.inputs import cast_to, spec_dtype
+from codegen.returnn.importer.translating.inputs import cast_to
 from codegen.returnn.importer.translating.layer import (
     DROPOUT_OPTIONS,
     Layer,
@@ -20,11 +23,8 @@ from codegen.returnn.importer.translating.layer import (
 )
 from codegen.returnn.importer.translating.pairing import feature_last, moved
 from codegen.returnn.importer.translating.tensors import (
-    BATCH,
     Axis,
     Value,
-    as_dtype,
-    call,
     number,
     unless,
 )
@@ -57,7 +57,9 @@ def source(layer: Layer) -> Value:
 
 @translates("activation")
 def activation(layer: Layer) -> Value:
-    name, x = layer.get("activation", None), layer.input()
+    name = layer.get("activation", None)
+    layer.takes_magnitudes = name == "abs"
+    x = layer.input()
     if "softmax" in str(name):
         x = layer.named(
             "logits", moved(x, sorted(x.axes, key=lambda a: a == x.feature))
@@ -86,10 +88,12 @@ def cast(layer: Layer) -> Value:
 
 @translates("combine", "eval")
 def combine(layer: Layer) -> Value:
-    sources = layer.sources()
     kind = (
         layer.get("kind", "eval") if layer.class_name == "eval" else layer.get("kind")
     )
+    if kind == "eval":
+        layer.takes_magnitudes = reads_only_magnitudes(layer.options.given.get("eval"))
+    sources = layer.sources()
     layer.pass_over(
         "eval_for_output_loss",
         because="only `via_layer` reads it, which earns a warning",
@@ -166,20 +170,6 @@ def switch(layer: Layer) -> Value:
     a, b = (layer_or_number(layer, layer.get(side)) for side in sides)
     x = layer.pairing.function("where", layer.read(condition), a, b)
     return x.but(sparse=a.sparse or b.sparse)
-
-
-@translates("constant")
-def constant(layer: Layer) -> Value:
-    value = layer.number("value", 0.0)
-    dtype = spec_dtype(layer.get("dtype", number(value).dtype))
-    axes = [BATCH] * layer.flag("with_batch_dim")
-    for size in layer.get("shape", []):
-        axes.append(layer.new_axis(size, axes))
-    value = as_dtype(value, dtype)
-    if not axes and dtype != "int64":
-        return number(value)
-    options = {"shape": [a.name for a in axes], "dtype": unless(dtype, FLOAT)}
-    return Value(call("constant", value, **options), tuple(axes), dtype=dtype)
 
 
 @translates("train_flag")

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 
 from codegen.returnn.importer.problems import Unsupported
+from codegen.returnn.importer.reading.dim_tags import dim_size, is_dim
 from codegen.returnn.importer.translating.axes import find_axis
 from codegen.returnn.importer.translating.classes.elementwise import layer_or_number
+from codegen.returnn.importer.translating.dim_labels import sequence_of
 from codegen.returnn.importer.translating.inputs import cast_to
 from codegen.returnn.importer.translating.layer import Layer, translates
 from codegen.returnn.importer.translating.pairing import (
@@ -119,9 +121,7 @@ def range_in_axis(layer: Layer) -> Value:
     return y
 
 
-def _gathered(
-    layer: Layer, x: Value, axis: Axis, position: Value, pairs: bool
-) -> Value:
+def gathered(layer: Layer, x: Value, axis: Axis, position: Value, pairs: bool) -> Value:
     """With `pairs`, axes that both have stay one axis. The batch always does."""
     rest = [a for a in x.axes if a != axis]
     found = partners([a for a in position.axes if a != axis], rest) if pairs else {}
@@ -147,7 +147,7 @@ def gather(layer: Layer) -> Value:
         last = layer.pairing.operator(last, "-", number(1))
         position = layer.pairing.function("minimum", position, last)
         position = layer.pairing.function("maximum", position, number(0))
-    return _gathered(layer, x, axis, position, pairs=True)
+    return gathered(layer, x, axis, position, pairs=True)
 
 
 @translates("gather_nd")
@@ -155,7 +155,7 @@ def gather_nd(layer: Layer) -> Value:
     x, position = layer.input().batch_major(), layer.read(layer.get("position"))
     if set(x.axes[2:]) & set(position.axes):
         raise Unsupported("its result would have an axis of `position` twice")
-    return _gathered(layer, x, find_axis(x, 1), position.batch_major(), pairs=False)
+    return gathered(layer, x, find_axis(x, 1), position.batch_major(), pairs=False)
 
 
 @translates("slice_nd")
@@ -163,8 +163,13 @@ def slice_nd(layer: Layer) -> Value:
     layer.pass_over("min_size", because="it bounds only a `size` that is no number")
     x, start = layer.input(), layer_or_number(layer, layer.get("start", 0))
     axis = find_axis(x, layer.get("axis", "T"))
-    frames = layer.new_axis(layer.number("size"), (*x.axes, *start.axes), "window")
-    wide = expand(_whole(start), frames)
-    position = layer.pairing.operator(wide, "+", positions(x, frames))
-    y = _gathered(layer, x, axis, position, pairs=False)
+    owner, size = x, layer.options.raw("size")
+    if is_dim(size, "dynamic"):
+        owner, frames = sequence_of(layer, size)
+    else:
+        size = dim_size(size) or layer.number("size")
+        frames = layer.new_axis(size, (*x.axes, *start.axes), "window")
+    wide = expand(_whole(start), frames, owner.dim(frames))
+    position = layer.pairing.operator(wide, "+", positions(owner, frames))
+    y = gathered(layer, x, axis, position, pairs=False)
     return y if y.time or axis != x.time else y.but(time=frames)

@@ -6,6 +6,7 @@ from typing import Any
 
 from codegen.returnn.importer.draft import Entry, reference
 from codegen.returnn.importer.problems import Mismatch, Unsupported
+from codegen.returnn.importer.reading.dim_tags import is_dim
 from codegen.returnn.importer.translating.axes import find_axis
 from codegen.returnn.importer.translating.cells import Cell, translate_cell
 from codegen.returnn.importer.translating.classes.dense import beside_features
@@ -29,6 +30,8 @@ def pass_over_running(layer: Layer) -> None:
     layer.pass_over(
         "optimize_move_layers_out", "unroll", because="they choose how to run"
     )
+    if not layer.options.given.get("use_global_rec_step_offset"):
+        layer.pass_over("use_global_rec_step_offset", because="it is off")
     layer.pass_over("cheating", because="RETURNN reads only that of a `choice`")
 
 
@@ -43,7 +46,9 @@ def cell_layer(layer: Layer) -> Value:
     if x.sparse:
         x = x.apply("one_hot").floats().but(axes=(*x.axes, x.sparse))
     x, given = feature_last(x), layer.get("axis", None)
-    axis = x.time if given is None else find_axis(x, given)
+    axis = x.time
+    if given is not None:
+        axis = None if is_dim(given, "step") else find_axis(x, given)
     if axis is None and not layer.in_loop:
         raise Mismatch(f"its input {x.shape} has no time axis")
     if axis == x.feature:
@@ -80,7 +85,7 @@ def _cell(layer: Layer) -> Cell:
     return translate_cell(
         layer.get("unit", "lstm"),
         layer.options.inner("unit_opts"),
-        n_out=layer.get("n_out"),
+        n_out=layer.out_size(),
         layer_class=str(layer.class_name),
         scope=layer.site.cell_variables.removeprefix(layer.site.variables),
         behavior_version=layer.version,

@@ -7,7 +7,9 @@ import re
 from typing import Any
 
 from codegen.returnn.importer.problems import Mismatch, Unsupported
+from codegen.returnn.importer.reading.dim_tags import is_dim
 from codegen.returnn.importer.translating.axes import INTEGER, find_axes, find_axis
+from codegen.returnn.importer.translating.dim_labels import with_other_dims
 from codegen.returnn.importer.translating.dim_names import HEADS, stem_of
 from codegen.returnn.importer.translating.layer import Layer, translates
 from codegen.returnn.importer.translating.pairing import (
@@ -66,6 +68,7 @@ def merge_dims(layer: Layer) -> Value:
 @translates("split_dims")
 def split_dims(layer: Layer) -> Value:
     x, given, sizes = layer.input(), layer.get("axis"), layer.get("dims")
+    sizes = [-1 if is_dim(size) else size for size in sizes]
     axis = find_axis(x.batch_major() if isinstance(given, int) else x, given)
     x = x.batch_major() if isinstance(given, int) else x
     known = math.prod(size for size in sizes if size != -1)
@@ -163,7 +166,10 @@ def swap_axes(layer: Layer) -> Value:
 
 @translates("transpose")
 def transpose(layer: Layer) -> Value:
-    x, given = layer.input(), layer.get("perm")
+    return permuted(layer.input(), layer.get("perm"))
+
+
+def permuted(x: Value, given: Any) -> Value:
     pairs = given.items() if isinstance(given, dict) else enumerate(given)
     new = {find_axis(x, _maybe_int(place)): find_axis(x, axis) for place, axis in pairs}
     if len(set(new.values())) < len(new):
@@ -183,7 +189,8 @@ def reinterpret_data(layer: Layer) -> Value:
     x = layer.input()
     if layer.get("enforce_batch_major", False):
         x = x.batch_major()
-    if layer.get("enforce_time_major", False):
+    # A step has no time axis; RETURNN's has one where it moves the layer out of the loop.
+    if layer.get("enforce_time_major", False) and (x.time or not layer.in_loop):
         x = moved(x, sorted(x.axes, key=lambda axis: axis != x.time_axis))
     roles = {"t": "time", "f": "marked"}
     if switched := layer.get("switch_axes", None):
@@ -201,7 +208,7 @@ def reinterpret_data(layer: Layer) -> Value:
         base = layer.read(name)
         for old, new in zip(x.dynamic_axes, base.dynamic_axes, strict=False):
             x = layer.pairing.rename(x, old, new, base)
-    return _with_labels(layer, x)
+    return _with_labels(layer, with_other_dims(layer, x, layer.get("set_dim_tags", {})))
 
 
 def _with_labels(layer: Layer, x: Value) -> Value:
@@ -253,6 +260,8 @@ def split(layer: Layer) -> Value:
     x, index = layer.input(), layer.site.definition.get("#part")
     axis = find_axis(x, layer.get("axis", "F"))
     count, sizes = layer.get("num_splits", None), layer.get("size_splits", None)
+    if named := layer.get("out_dims", None):
+        count, sizes = None, named
     if index is None:
         return x
     place = _maybe_int(index)

@@ -155,7 +155,11 @@ def shift_axis(layer: Layer) -> Value:
 @translates("window")
 def window(layer: Layer) -> Value:
     x = layer.input().batch_major()
-    size = layer.get("window", None) or layer.get("window_size")
+    size = layer.get("window_dim", None) or layer.get("window", None)
+    if size is None:
+        size = layer.get("window_size")
+    elif layer.get("window_size", size) != size:
+        raise Mismatch("its `window_size` is not the size of its window")
     left, right = layer.get("window_left", None), layer.get("window_right", None)
     stride, given = layer.get("stride", 1), layer.get("axis", "T")
     frames = layer.new_axis(size, x.axes, "window")
