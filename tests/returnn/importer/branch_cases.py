@@ -127,7 +127,11 @@ TRANSDUCER = {
     "_encoder": linear(activation="tanh"),
     "output": loop(
         {
-            "embed": linear("prev:output", 3),
+            "emits": layer(
+                "compare", "output", kind="not_equal", value=5, initial_output=True
+            ),
+            "label": layer("reinterpret_data", "prev:output", set_sparse_dim=5),
+            "embed": masked(linear(n_out=3), "label") | {"mask": "prev:emits"},
             "scores": linear(["data:source", "embed"], 6, activation="log_softmax"),
             "full_sum": formula({"$python": "mine"}, "scores", loss="as_is"),
             "output": CHOICE | {"target": "classes"},
@@ -140,8 +144,13 @@ SEARCH_ONLY = {
     "transducer_without_its_loss": Case(
         TRANSDUCER,
         LABELLED,
+        frames=(12, 30),
         beam_size=3,
         for_returnn={
+            # On a CPU, RETURNN cannot look the blank up, though it drops the result.
+            "output/label": formula(
+                "tf.minimum(source(0), 4)", "prev:output", out_type={"dim": 5}
+            ),
             "output/full_sum": layer("copy", "scores"),
             "output/output": CHOICE | {"target": None},
         },

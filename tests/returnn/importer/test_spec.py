@@ -349,3 +349,15 @@ def test_a_filter_that_nothing_else_reads_becomes_the_weight(tmp_path):
     shapes = case.imported(tmp_path).shapes
     assert shapes["output.weight"] == (3, 6, 4) and "_own.weight" not in shapes
     assert "_shared.weight" in shapes and "first.weight" not in shapes
+
+
+def test_a_loss_on_masked_labels_is_kept_if_those_are_an_output(tmp_path):
+    network = {
+        "_mask": layer("compare", "data:classes", kind="not_equal", value=0),
+        "labels": masked(layer("copy"), "data:classes"),
+        "output": scored(loss="ctc", target="layer:labels", n_out=6),
+    }
+    assert "make that an output" in warnings_of(tmp_path, network)[0]
+    assert list(spec_of(tmp_path, network, ["output", "labels"])["losses"]) == [
+        "output"
+    ]

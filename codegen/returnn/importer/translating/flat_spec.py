@@ -117,6 +117,18 @@ class _Pass:
         paths = {walk.origins[path].path for path in needed}
         return min(paths & walk.knowledge.unguided.keys(), default=None)
 
+    def _masking_for(self, texts: Any) -> str | None:
+        """A `masked_computation` outside loops that these need, and no output does."""
+        entries, origins = self.walk.entries, self.walk.origins
+        masked = {
+            x: site.scope for x, site in origins.items() if site.scope.picks_frames
+        }
+        if not masked:
+            return None
+        own = needed_by_call(entries, texts) - needed_by_call(entries, self.outputs)
+        owners = (masked[path].owner for path in own & masked.keys())
+        return min((owner.path for owner in owners if owner), default=None)
+
     def _add_loss(self, path: str) -> None:
         walk = self.walk
 
@@ -133,6 +145,11 @@ class _Pass:
                 raise Unsupported(walk.reason(spoilt, path))
             if choice := self._unguided_choice(bodies):
                 raise Unsupported(f"it needs `{choice}`, which only search runs")
+            # Such a loss would change the hash of specs that were imported without it.
+            if masking := self._masking_for(bodies):
+                raise Unsupported(
+                    f"it needs `{masking}`; to keep it, make that an output"
+                )
         except Unsupported as problem:
             walk.warn(path, f"its loss is dropped: {problem}")
         else:

@@ -50,6 +50,9 @@ class Knowledge:
     unguided: dict[str, str] = field(default_factory=dict)
     untargeted: set[str] = field(default_factory=set)
 
+    def is_unguided(self, loop: Site) -> bool:
+        return any(path.startswith(f"{loop.path}/") for path in self.unguided)
+
     @property
     def amount(self) -> int:
         """It grows with all that is learnt, but for the states."""

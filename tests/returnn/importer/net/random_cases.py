@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from tests.returnn.importer.case import Case, layer
 from tests.returnn.importer.net import recipes, values
-from tests.returnn.importer.net.recipes import LAYERS, LOSSES
+from tests.returnn.importer.net.loss_recipes import LOSSES, SCORED
+from tests.returnn.importer.net.recipes import LAYERS
 from tests.returnn.importer.net.values import Recipe
 
 LAYOUTS = [
@@ -165,7 +166,7 @@ class Draw:
             "target": target,
             "loss_opts": self.options(LOSSES[loss]),
         }
-        return dense | scoring | self.options(recipes.SCORED)
+        return dense | scoring | self.options(SCORED)
 
     def subject_layer(self, kind, name):
         if kind == "loss":

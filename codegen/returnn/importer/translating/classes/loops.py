@@ -121,7 +121,7 @@ def _loop(layer: Layer, network: dict[str, Any]) -> tuple[Scope, dict[str, Any]]
             "include_eos",
             because="the axis gives the steps; a search reads the limit at its `choice`",
         )
-        if any(x.startswith(f"{site.path}/") for x in layer.walk.knowledge.unguided):
+        if layer.walk.knowledge.is_unguided(site):
             # Only a loop with `end` can have a `choice` without a target.
             length = along.apply("length", axis=along.unless_sequence(along.time_axis))
             body |= {"end": f"step_index() + 1 >= {length}", "max_steps": length.text}

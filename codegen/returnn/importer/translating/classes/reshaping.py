@@ -223,7 +223,22 @@ def _with_labels(layer: Layer, x: Value) -> Value:
     if not size or (x.sparse and x.sparse.size == size):
         return x
     labels = layer.new_axis(size, ())
+    if x.sparse and x.sparse.static_size > size:
+        x = _without_skipped(layer, x)
     return x.apply("cast", sparse=labels.name).but(dtype="int32", sparse=labels)
+
+
+def _without_skipped(layer: Layer, x: Value) -> Value:
+    """A transducer's blank is no label of the fewer ones, but its readers skip it."""
+    site, loop = layer.site, layer.site.scope.loop
+    if not (loop and loop.owner and layer.walk.knowledge.is_unguided(loop.owner)):
+        return x
+    found = site.scope.readers.get(site.name, {}).items()
+    readers = [x for name, x in found if not name.endswith(":input")]  # those are ours
+    masks = [r.get("class") == "masked_computation" and r.get("mask") for r in readers]
+    if not masks or not all(mask and mask == masks[0] for mask in masks):
+        return x
+    return x.then(call("where", layer.read(masks[0]), x, 0))
 
 
 @translates("concat")
