@@ -48,7 +48,7 @@ RECURRENCE = {
 }
 
 
-def two_passes(**options):
+def two_passes(end=0, **options):
     """The second decoder reads the sum and the length of the first one's result."""
     unit = {"readout": linear(["prev:embed", "base:_summary"], activation="tanh")}
     first = decoder(unit).network["output"] | {"max_seq_len": 4, **options}
@@ -63,6 +63,7 @@ def two_passes(**options):
     }
     case = decoder(unit, before, beam_size=3, choice={"length_normalization": False})
     first["unit"]["output"]["length_normalization"] = False
+    first["unit"]["end"]["value"] = end
     return replace(case, frames=(12, 6, 7, 5), labels=(3, 2, 3, 1))
 
 
@@ -102,6 +103,7 @@ CASES = {
         }
     ),
     "two_passes": two_passes(),
+    "two_passes_with_a_rare_end": two_passes(end=2),
     "two_passes_with_end_labels": two_passes(include_eos=True),
     "settings_without_effect": Case(
         {

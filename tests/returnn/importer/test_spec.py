@@ -4,8 +4,9 @@ import pytest
 
 from tests.helpers.models import load_text
 from tests.returnn.importer.branch_cases import cond, masked
-from tests.returnn.importer.case import dim, formula, layer, linear, loop
+from tests.returnn.importer.case import AUDIO, dim, formula, layer, linear, loop
 from tests.returnn.importer.cases import CASES
+from tests.returnn.importer.dim_cases import INPUTS
 from tests.returnn.importer.importing import errors_of, imported, spec_of, warnings_of
 from tests.returnn.importer.layer_cases import (
     attention,
@@ -361,3 +362,14 @@ def test_a_loss_on_masked_labels_is_kept_if_those_are_an_output(tmp_path):
     assert list(spec_of(tmp_path, network, ["output", "labels"])["losses"]) == [
         "output"
     ]
+
+
+def test_dims_beside_sizes_change_nothing(tmp_path):
+    plain = {
+        "a": linear(n_out=6),
+        "output": layer("combine", ["a", "data"], kind="add"),
+    }
+    named = plain | {"a": linear(n_out=6, out_dim=dim("other", 6))}
+    assert spec_of(tmp_path, named, inputs=INPUTS) == spec_of(
+        tmp_path, plain, inputs=AUDIO
+    )

@@ -9,6 +9,7 @@ import re
 from typing import Any
 
 _DIM = re.compile(r"\$dim:([1-9][0-9]{0,8}|dynamic|batch|step):(.*)", re.DOTALL)
+_OF_INPUTS = ("#dims", "#sparse_dim")
 
 
 class DimSize(int):
@@ -44,13 +45,16 @@ def as_sizes(value: Any) -> Any:
     return dim_size(value) or value
 
 
-def has_dims(value: Any) -> bool:
+def without_dims(value: Any) -> Any:
+    """Data of a source, in which each `Dim` is Python like any other."""
+    if is_dim(value) or (isinstance(value, dict) and any(map(is_dim, value))):
+        return {"$python": "Dim"}
     if isinstance(value, dict):
-        return has_dims([*value, *value.values()])
-    return any(map(has_dims, value)) if isinstance(value, list) else is_dim(value)
+        return {k: without_dims(x) for k, x in value.items() if k not in _OF_INPUTS}
+    return list(map(without_dims, value)) if isinstance(value, list) else value
 
 
-def with_shape(options: dict[str, Any], keeps_labels: bool) -> dict[str, Any]:
+def with_shape(options: dict[str, Any]) -> dict[str, Any]:
     """An input's options, with sizes in place of dims. `#dims` keeps the dims."""
     options, labels = dict(options), {}
     for key in ("dim_tags", "dims"):
@@ -67,8 +71,7 @@ def with_shape(options: dict[str, Any], keeps_labels: bool) -> dict[str, Any]:
         options.update(sparse=True, dim=_plain_size(tag))
     elif options.get("sparse_dim", False) is None:
         del options["sparse_dim"]
-    plain = {key: x for key, x in options.items() if not key.startswith("#")}
-    return plain | labels if keeps_labels else plain
+    return {key: x for key, x in options.items() if key not in _OF_INPUTS} | labels
 
 
 def _plain_size(label: str) -> int | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from codegen.diagnostics import Diagnostic, Position, Source, SpecError
-from codegen.returnn.importer.reading.dim_tags import has_dims, with_shape
+from codegen.returnn.importer.reading.dim_tags import with_shape
 
 _RUNNER = Path(__file__).with_name("config_runner.py")
 _DEEPEST = 64
@@ -104,11 +104,8 @@ def _checked(document: Any, source: Source) -> dict[str, Any]:
     if not isinstance(inputs, dict) or not inputs:
         hint = "it needs `extern_data`, or `num_inputs` and `num_outputs`"
         raise _error(source, "found no inputs here", hint)
-    # Only a network that names dims needs to know those of its inputs.
-    is_labelled = has_dims(network)
     extern_data = {
-        key: with_shape(_input(key, value, source), is_labelled)
-        for key, value in inputs.items()
+        key: with_shape(_input(key, value, source)) for key, value in inputs.items()
     }
     return {**document, "extern_data": extern_data}
 

@@ -20,6 +20,7 @@ from codegen.returnn.importer.draft import (
 )
 from codegen.returnn.importer.names import unique, valid_name
 from codegen.returnn.importer.problems import Unsupported
+from codegen.returnn.importer.reading.dim_tags import without_dims
 from codegen.returnn.importer.reading.settings import setting_warnings
 from codegen.returnn.importer.translating.classes import open_scope, translate
 from codegen.returnn.importer.translating.classes.search import decisions_read_by_search
@@ -158,6 +159,14 @@ class _Pass:
 
 
 def flat_spec(source: Mapping[str, Any], outputs: Sequence[str]) -> FlatSpec:
+    """`Dim` objects count only where sizes alone do not do, since they enter the hash."""
+    plain = without_dims(source)
+    flat = _flat_spec(plain, outputs)
+    lacks_dims = flat.problems or any("(`Dim`)" in text for text in flat.warnings)
+    return _flat_spec(source, outputs) if lacks_dims and plain != source else flat
+
+
+def _flat_spec(source: Mapping[str, Any], outputs: Sequence[str]) -> FlatSpec:
     knowledge = Knowledge()
     _settled(source, knowledge, outputs)
     knowledge.dims.merge()
