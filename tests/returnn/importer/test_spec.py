@@ -356,7 +356,7 @@ def test_a_loss_on_masked_labels_is_kept_if_those_are_an_output(tmp_path):
     network = {
         "_mask": layer("compare", "data:classes", kind="not_equal", value=0),
         "labels": masked(layer("copy"), "data:classes"),
-        "output": scored(loss="ctc", target="layer:labels", n_out=6),
+        "output": scored(loss="ctc", n_out=6) | {"target": "layer:labels"},
     }
     assert "make that an output" in warnings_of(tmp_path, network)[0]
     assert list(spec_of(tmp_path, network, ["output", "labels"])["losses"]) == [
