@@ -102,8 +102,7 @@ def test_the_job():
     )
     constructor = signatures(source, "ExportNetworkJob")["__init__"]
     assert (
-        constructor
-        == "self, spec, weights, params=None, *, format='onnx', only=None, stream=None"
+        constructor == "self, spec, weights, params=None, *, format='onnx', only=None, stream=None"
     )
     for output in (
         'out_model = self.output_path("model.py")',
