@@ -1,5 +1,6 @@
-"""For each class and loss that the importer takes, the values of its options."""
+"""For each class that the importer takes, the values of its options."""
 
+from tests.returnn.importer.case import dim
 from tests.returnn.importer.net.formulas import formula
 from tests.returnn.importer.net.values import (
     ACTIVATION,
@@ -33,6 +34,7 @@ from tests.returnn.importer.net.values import (
     exactly,
     labels,
     made,
+    narrow,
     position,
     source,
     sources,
@@ -96,12 +98,36 @@ LAYERS = {
     ),
     "constant": Recipe(
         NO_SOURCE,
-        value=[0, 2, 0.5, True],
+        value=[0, 2, 0.5, True, [0.5, 1.0, 2.0, -1.0]],
         dtype=["float32", "int32", "bool"],
         shape=[[4], [3, 4]],
         with_batch_dim=FLAG,
     ),
     "train_flag": NO_SOURCE,
+    "cond": Recipe(
+        NO_SOURCE,
+        condition_=[{"class": "train_flag"}, {"class": "constant", "value": False}],
+        true_layer_=[lambda draw: draw.branch()],
+        false_layer_=[lambda draw: draw.branch()],
+    ),
+    "stft": Recipe(
+        from_=[exactly("linear", n_out=1, activation=None)],
+        frame_size_=[2, 3, 4],
+        frame_shift_=[1, 2],
+        fft_size=[4, 5],
+        in_spatial_dims=[["T"]],
+    ),
+    "mel_filterbank": Recipe(
+        from_=[narrow],
+        fft_size_=[6, 7],
+        nr_of_filters_=[2],
+        n_out_=[2],
+        sampling_rate=[8000],
+        f_min=[0, 100],
+        f_max=[3000],
+    ),
+    "dct": Recipe(JOINED, type=[1, 2, 3, 4], norm=["ortho"]),
+    "cum_concat": Recipe(ONE, out_spatial_dim_=[dim("so_far")]),
     "gating": Recipe(JOINED, activation_=ACTIVATION, gate_activation=ACTIVATION),
     "reduce_out": Recipe(JOINED, mode_=["max", "sum", "mean"], num_pieces_=[1, 2, 3]),
     "layer_norm": Recipe(JOINED, WEIGHTED, epsilon=[0.2]),
@@ -356,40 +382,4 @@ LOOP = Recipe(
     include_eos=FLAG,
 )
 ONLY_IN_LOOPS = """masked_computation unmask rec_unstack choice dot_attention
-concat_attention""".split()
-
-LOSS = Recipe(scale=[0.5], use_normalized_loss=[False], use_flatten_frames=FLAG)
-# The `loss_opts` of each loss.
-LOSSES = {
-    "ce": Recipe(
-        LOSS,
-        input_type=["prob", "logits"],
-        label_smoothing=[0.0, 0.2],
-        label_smoothing_gaussian=[False],
-        focal_loss_factor=[0.0, 2.0],
-        safe_log_opts=[Recipe(eps=[0.2], use_fake_grad=FLAG)],
-        use_fused=FLAG,
-    ),
-    "sampling_loss": Recipe(LOSS, use_full_softmax_=[True], nce_loss=[False]),
-    "ctc": Recipe(
-        LOSS,
-        output_in_log_space=FLAG,
-        auto_clip_target_len=FLAG,
-        target_collapse_repeated=[False],
-        use_viterbi=[False],
-        use_native=[lambda draw: draw.is_native],
-        ctc_opts=[
-            Recipe(preprocess_collapse_repeated=[False], ctc_merge_repeated=[True]),
-            Recipe(
-                blank_index=[0, 1, -1],
-                logits_normalize=FLAG,
-                grad_wrt_softmax_in=FLAG,
-                label_loop=[True],
-            ),
-        ],
-    ),
-    **dict.fromkeys(["mse", "l1", "mean_l1"], LOSS),
-    "bin_ce": Recipe(LOSS, pos_weight=[0.0, 2.0]),
-    "as_is": Recipe(LOSS, as_error=[False]),
-}
-SCORED = Recipe(loss_scale=[0.0, 0.3], only_on_eval=[False])
+concat_attention cum_concat""".split()
