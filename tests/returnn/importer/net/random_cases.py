@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from tests.returnn.importer.case import Case, layer
 from tests.returnn.importer.net import recipes, values
-from tests.returnn.importer.net.recipes import LAYERS, LOSSES
+from tests.returnn.importer.net.loss_recipes import LOSSES, SCORED
+from tests.returnn.importer.net.recipes import LAYERS
 from tests.returnn.importer.net.values import Recipe
 
 LAYOUTS = [
@@ -123,6 +124,10 @@ class Draw:
         inside = self._inside(["data"])
         return inside.definition(self.pick(["linear", "rnn_cell", "cumsum"]))
 
+    def branch(self):
+        name = self.pick(["copy", "activation", "cumsum"])
+        return {"class": name, **self.options(LAYERS[name]), "from": self.sources[-1]}
+
     def subnetwork(self):
         inside = self._inside([f"base:{self.source()}", "data"])
         inside.sources.append(inside.helper(self._plain_class()))
@@ -161,7 +166,7 @@ class Draw:
             "target": target,
             "loss_opts": self.options(LOSSES[loss]),
         }
-        return dense | scoring | self.options(recipes.SCORED)
+        return dense | scoring | self.options(SCORED)
 
     def subject_layer(self, kind, name):
         if kind == "loss":
@@ -210,6 +215,8 @@ def random_case(seed, number, accepts, is_native=False):
             definition = draw.subject_layer(*subject)
             if definition["class"] == "split":
                 definition = layer("copy", f"{draw.add(definition)}/{rng.randrange(2)}")
+            if definition["class"] == "stft":
+                definition = layer("activation", draw.add(definition), activation="abs")
             grown = replace(case, network=draw.network | {name: definition})
             if accepts(grown):
                 case = grown
