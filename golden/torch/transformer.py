@@ -171,23 +171,25 @@ class Model(nn.Module):
         # No step of `decoder` needs an earlier result, so all run at once.
         # [batch, label_time, model]
         decoder_embed = self.decoder.embed(shift_right(labels, 0))
-        decoder_layers = decoder_embed
+        decoder_layers_output_padded = decoder_embed
         for decoder_layer in self.decoder.layers:
             # [batch, label_time, model]
-            decoder_layers = decoder_layer(
-                decoder_layers, label_time_lens, memory, time_lens
+            decoder_layers_output_padded = decoder_layer(
+                decoder_layers_output_padded, label_time_lens, memory, time_lens
             )
-        decoder_norm = self.decoder.norm(decoder_layers)  # [batch, label_time, model]
+        # [batch, label_time, model]
+        decoder_norm = self.decoder.norm(decoder_layers_output_padded)
         logits = self.decoder.logits(decoder_norm)  # [batch, label_time, vocab]
         return logits, label_time_lens, labels
 
     def _up_to_memory(self, source: Tensor, time_lens: Tensor) -> Tensor:
         """What `forward`, `losses` and `search` share."""
         source_embed = self.source_embed(source)  # [batch, time, model]
-        encoder = source_embed
+        encoder_output_padded = source_embed
         for encoder_layer in self.encoder:
-            encoder = encoder_layer(encoder, time_lens)  # [batch, time, model]
-        return self.memory(encoder)  # [batch, time, model]
+            # [batch, time, model]
+            encoder_output_padded = encoder_layer(encoder_output_padded, time_lens)
+        return self.memory(encoder_output_padded)  # [batch, time, model]
 
     def save_weights(
         self,

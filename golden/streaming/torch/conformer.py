@@ -294,12 +294,10 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
         ff1 = self.ff1(pack_frames(x, x_lens))  # [frames, model]
-        ff1_2 = unpack_frames(ff1, x, x_lens)  # [batch, time, model]
-        att = self.att(ff1_2, x_lens)  # [batch, time, model]
+        att = self.att(unpack_frames(ff1, x, x_lens), x_lens)  # [batch, time, model]
         conv = self.conv(att, x_lens)  # [batch, time, model]
         ff2 = self.ff2(pack_frames(conv, x_lens))  # [frames, model]
-        ff2_2 = unpack_frames(ff2, conv, x_lens)  # [batch, time, model]
-        return self.output(ff2_2)  # [batch, time, model]
+        return self.output(unpack_frames(ff2, conv, x_lens))  # [batch, time, model]
 
     def step(self, x: Tensor, x_lens: Tensor, stream: "Stream") -> Tensor:
         ff1 = self.ff1(x)  # [batch, subsample.convs.1.time, model]
@@ -1474,10 +1472,15 @@ def window_extent(layer: nn.Conv1d | nn.Conv2d, axis: int) -> int:
     return (layer.kernel_size[axis] - 1) * layer.dilation[axis] + 1
 
 
-def is_tiny_depthwise(layer: nn.Conv1d | nn.Conv2d, x: Tensor) -> bool:
-    """On a few frames, as in a stream, the kernel takes longest to start."""
-    is_depthwise = layer.groups == layer.in_channels == layer.out_channels
-    return is_depthwise and layer.dilation == (1,) and x.numel() < 2**14
+def is_depthwise(layer: nn.Conv1d | nn.Conv2d) -> bool:
+    """Whether it filters each channel alone, along one axis without gaps."""
+    keeps_apart = layer.groups == layer.in_channels == layer.out_channels
+    return keeps_apart and layer.dilation == (1,)
+
+
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
 
 
 def convolve(
@@ -1497,11 +1500,18 @@ def convolve(
         spare = max(least, 0) // stride + 1 if may_be_short else 0
         amounts = [left, right + spare * stride, *amounts]
         crops.append(slice(-spare or None))
-    if not any(amounts) and is_tiny_depthwise(layer, x):
+    if is_depthwise(layer) and not any(amounts) and x.numel() < 2**14:
+        # On a few frames, as in a stream, a kernel takes longest to start.
         windows = x.unfold(1, layer.kernel_size[0], layer.stride[0])
         y = (windows * layer.weight[:, 0]).sum(dim=-1)
         return y if layer.bias is None else y + layer.bias
-    y = layer(F.pad(x.movedim(-1, 1), amounts))
+    if is_depthwise(layer) and is_eager_on_cpu(x):
+        # The kernel for images with their channels last is far quicker.
+        image = F.pad(x, [0, 0, *amounts])[:, None].movedim(-1, 1)
+        weight, stride = layer.weight[:, :, None], (1, *layer.stride)
+        y = F.conv2d(image, weight, layer.bias, stride, groups=layer.groups)[:, :, 0]
+    else:
+        y = layer(F.pad(x.movedim(-1, 1), amounts))
     return y[(..., *crops)].movedim(1, -1)
 
 
@@ -1587,11 +1597,6 @@ def make_layer_norm(
     layer = nn.LayerNorm(dim, epsilon, scale or bias, bias)
     add_scale_and_bias(layer, init, dim, scale, bias)
     return layer
-
-
-def is_eager_on_cpu(x: Tensor) -> bool:
-    """Whether code may depend on values and sizes, without waiting for a device."""
-    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
 
 
 def real_places(x: Tensor, lens: Tensor) -> Tensor:
