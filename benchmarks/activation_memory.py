@@ -20,6 +20,12 @@ CASES = {
     "conformer": ([8, 400, 256], "true", "false"),
     "attention": ([1, 2000, 256], "clipped", "none"),
 }
+LONG_CASES = {
+    "clipped": [1, 5000, 256],
+    "band": [1, 40000, 256],
+    "pool": [1, 10000, 256],
+    "window": [1, 10000, 256],
+}
 
 
 def in_tensorflow(model: Any) -> Callable[[Any, Any], object]:
@@ -29,9 +35,10 @@ def in_tensorflow(model: Any) -> Callable[[Any, Any], object]:
 
     def step(x: Any, lens: Any) -> object:
         with tf.GradientTape() as tape:
+            tape.watch(x)
             outputs = model(x=x, x_lens=lens, training=True)
             loss = tf.reduce_sum(tf.sin(next(iter(outputs.values()))))
-        return tape.gradient(loss, model.trainable_variables)
+        return tape.gradient(loss, [x, *model.trainable_variables])
 
     compiled: Callable[[Any, Any], object] = tf.function(
         step, input_signature=signature, autograph=False
@@ -40,18 +47,21 @@ def in_tensorflow(model: Any) -> Callable[[Any, Any], object]:
 
 
 def in_torch(model: Any) -> Callable[[Any, Any], object]:
+    import torch
+
     def step(x: Any, lens: Any) -> object:
+        x = torch.tensor(x, requires_grad=True)
         return next(iter(model(x=x, x_lens=lens).values())).sin().sum().backward()
 
     return step
 
 
 def measure_here(target: str, case: str, variant: str) -> Measurement:
-    params = {f"{case}_variant": variant}
+    params = {f"{case}_variant": variant} if variant else {}
     module: dict[str, Any] = {"__name__": "generated"}
     exec(codegen.load(SPEC, params, only=f"outputs.{case}").render(target), module)
     step = (in_torch if target == "torch" else in_tensorflow)(module["Model"]())
-    rows, frames, _ = shape = CASES[case][0]
+    rows, frames, _ = shape = LONG_CASES.get(case) or CASES[case][0]
     x = np.random.default_rng(0).normal(size=shape).astype("float32")
     step(x[:1, :2], np.array([2], "int32"))  # traces, and makes room for the gradients
     before, start = _peak_megabytes(), time.perf_counter()

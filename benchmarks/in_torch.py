@@ -103,6 +103,9 @@ def main() -> None:
         ("Conformer block in bfloat16", conformer(), cases.conformer_batch(), True),
         ("BLSTM", blstm(), cases.blstm_batch(), False),
     ]:
+        if in_bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+            print(f"{name}: left out, since this processor only emulates that type")
+            continue
         ours, theirs = (partial(step, side, batch, in_bfloat16) for side in sides)
         found = compare(partial(time_call, ours), partial(time_call, theirs), runs=9)
         times = (f"{x.seconds * 1000:.0f} ms" for x in (found.subject, found.baseline))

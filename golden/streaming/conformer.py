@@ -995,7 +995,7 @@ class Stream:
         self.beam_size = beam_size
         self.has_beam = beam_size is not None
 
-    def __truediv__(self, name: str | int) -> "Stream":
+    def __truediv__(self, name: str | int) -> typing.Any:
         part = object.__new__(Stream)  # `copy.copy` takes five times as long
         vars(part).update(vars(self), prefix=f"{self.prefix}{name}.")
         return part
@@ -2073,7 +2073,9 @@ def attend_in_pieces(
     back, ahead = reach or (0, 0)
     size = max(256, (back + ahead) // 4)  # of a piece
 
-    def attend(ends: Tensor, index: Tensor | int, window: Tensor, *whole: Tensor) -> Tensor:
+    def attend(
+        ends: Tensor, index: Tensor | int, window: Tensor, *whole: Tensor
+    ) -> Tensor:
         start = index * size
         frames, first = (window, start - back) if reach else (*whole, 0)
         count = Tensors.shape(frames)[1]

@@ -1151,7 +1151,7 @@ class Stream:
         self.beam_size = beam_size
         self.has_beam = beam_size is not None
 
-    def __truediv__(self, name: str | int) -> "Stream":
+    def __truediv__(self, name: str | int) -> typing.Any:
         part = object.__new__(Stream)  # `copy.copy` takes five times as long
         vars(part).update(vars(self), prefix=f"{self.prefix}{name}.")
         return part

@@ -101,3 +101,25 @@ def test_weight_dropout_drops_its_share(rate):
     (recurrent,) = [x for x in model.trainable_variables if x.shape == (32, 128)]
     is_dropped = tape.gradient(y, recurrent).numpy() == 0
     assert is_dropped.mean() == pytest.approx(rate, abs=0.03)
+
+
+def test_a_weight_dropped_lstm_that_trains_at_once_and_searches_in_steps():
+    model = build("""
+    dims: {time: dynamic}
+    inputs: {labels: {shape: [batch, time], sparse: 3}}
+    network:
+      decoder:
+        class: rec
+        axis: time
+        network:
+          embed: {class: embedding, from: prev:output, out_dim: 2}
+          lstm: {class: lstm, from: embed, out_dim: 3, recurrent_weight_dropout: 0.3}
+          output: {class: choice, from: log_softmax(lstm), target: labels}
+    losses:
+      ce: {class: cross_entropy, from: decoder.lstm, target: labels}
+    """).Model()
+    found = model.search(labels=[[0, 0]], labels_lens=[2], beam_size=1)
+    loss = model.losses(labels=found["decoder"][:, 0], labels_lens=[2])["ce"]
+    assert float(loss.total) == pytest.approx(
+        -float(found["decoder_scores"][0, 0]), 1e-4
+    )

@@ -14,7 +14,7 @@ from tests.helpers.paths import GOLDEN, ROOT
 
 RENDERING = (
     "--only= --target=tensorflow{tensorflow,torch,returnn,returnn-torch,minireturnn} "
-    "--no-optimize --xla --stream="
+    "--no-optimize --xla --precision=float32{float32,bfloat16} --stream="
 )
 # Positional arguments in their order; flags with their defaults and their choices.
 COMMANDS = {
@@ -79,7 +79,7 @@ def test_the_library():
     assert network == {
         "hash": "self",
         "warnings": "self",
-        "render": "self, target='tensorflow', *, optimize=True, xla=False, stream=None",
+        "render": "self, target='tensorflow', *, optimize=True, xla=False, stream=None, precision='float32'",
     }
 
 
@@ -98,7 +98,7 @@ def test_the_job():
     constructor = signatures(source, "RenderNetworkJob")["__init__"]
     assert (
         constructor
-        == "self, spec, params=None, target='tensorflow', *, xla=False, only=None, stream=None"
+        == "self, spec, params=None, target='tensorflow', *, xla=False, only=None, stream=None, precision='float32'"
     )
     constructor = signatures(source, "ExportNetworkJob")["__init__"]
     assert (

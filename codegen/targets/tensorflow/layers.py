@@ -38,7 +38,8 @@ def conv(op: Op) -> Code:
 @LOWERERS.overrides("lstm")
 def lstm(op: Op) -> Code:
     """With only its weights dropped, an LSTM keeps the plain one's quicker gradient."""
-    is_whole = not op.node.facts.stepwise
+    # One method may move it out of its loop, while another takes it step by step.
+    is_whole = op.scope.region is None or op.scope.region.loop is None
     if is_whole and recurrent.lstm_extensions(op) == ["recurrent_weight_dropout"]:
         return recurrent.lstm(op, "WeightDroppedLstm")
     return recurrent.lstm(op)

@@ -26,7 +26,9 @@ def attend_in_pieces(
     back, ahead = reach or (0, 0)
     size = max(256, (back + ahead) // 4)  # of a piece
 
-    def attend(ends: Tensor, index: Tensor | int, window: Tensor, *whole: Tensor) -> Tensor:
+    def attend(
+        ends: Tensor, index: Tensor | int, window: Tensor, *whole: Tensor
+    ) -> Tensor:
         start = index * size
         frames, first = (window, start - back) if reach else (*whole, 0)
         count = Tensors.shape(frames)[1]
