@@ -39,7 +39,7 @@ test-generator:
 # Each class under XLA and in RETURNN, which needs g++, and some through torch.export.
 test-each-class: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m each_class tests/returnn/target \
-		tests/conformance tests/layers tests/targets tests/export
+		tests/conformance tests/layers tests/targets tests/export tests/planning
 
 test-slow: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2 -m "slow and not reference" --ignore tests/project/test_whisper.py --ignore tests/returnn/target

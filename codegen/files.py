@@ -58,10 +58,10 @@ def _draft(path: Path, data: Content, folders: ExitStack) -> Path:
 
 
 def _write(path: Path, data: Content) -> None:
-    with path.open("wb") as file:
-        if isinstance(data, bytes):
-            file.write(data)
-        else:
+    if isinstance(data, bytes):
+        path.write_bytes(data)
+    else:
+        with path.open("wb") as file:
             data(file)
 
 

@@ -177,7 +177,7 @@ def test_a_closed_pipe_and_a_full_device(arguments, monkeypatch, capfd):
 
 
 def test_import_writes_both_files_or_neither(monkeypatch):
-    monkeypatch.setattr("codegen.commands.import_returnn._weights", lambda *_: b"new")
+    monkeypatch.setattr("codegen.commands.importing._weights", lambda *_: b"new")
     before = contents()
     arguments = "import net.json --checkpoint c --weights w.npz -o absent/net.yaml"
     assert main(arguments.split()) == 2

@@ -115,6 +115,7 @@ def test_a_weight_dropped_lstm_that_trains_at_once_and_searches_in_steps():
           embed: {class: embedding, from: prev:output, out_dim: 2}
           lstm: {class: lstm, from: embed, out_dim: 3, recurrent_weight_dropout: 0.3}
           output: {class: choice, from: log_softmax(lstm), target: labels}
+    outputs: [decoder]
     losses:
       ce: {class: cross_entropy, from: decoder.lstm, target: labels}
     """).Model()

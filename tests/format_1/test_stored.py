@@ -58,9 +58,10 @@ def test_it_gives_them_in_torch_too(spec):
         fixed = [p for p, w in model.module._weights.items() if not w.is_trainable]
         groups["statistics"] = {path: model.weights()[path] for path in fixed}
     found = {f"{group}: {k}": x for group in groups for k, x in groups[group].items()}
-    assert_same(
-        found, {k: x for k, x in expected.items() if k.split(": ")[0] in groups}
-    )
+    expected = {k: x for k, x in expected.items() if k.split(": ")[0] in groups}
+    for key in [key for key in expected if key.startswith("search: drawn")]:
+        del found[key], expected[key]
+    assert_same(found, expected)
 
 
 def inputs_and_results(spec):

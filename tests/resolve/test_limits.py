@@ -8,6 +8,7 @@ import codegen
 from benchmarks.long_chain import LINKS, chain
 from codegen.dims.dim import MAX_SIZE
 from codegen.infer.states import MAX_RANK
+from codegen.planning.streaming import masks, periodic
 from codegen.resolve.arithmetic import MAX_NUMBER
 from codegen.resolve.options import MAX_FORMULA_DEPTH
 from codegen.spec import limits
@@ -163,6 +164,8 @@ DOCUMENTED = {
     "Their operations and operands": limits.MAX_OPERATIONS,
     "Terms of their options": limits.MAX_EVALUATED_TERMS,
     "Errors that one run reports": limits.MAX_ERRORS,
+    "Frames until a stream's pattern of delays repeats": periodic.MOST_FRAMES,
+    "Ranges of keys that are tried to read a streamed `mask`": masks._MOST_TRIES,
     "Repeats of errors": limits.MAX_REPEATED_ERRORS,
 }
 

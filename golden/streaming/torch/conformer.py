@@ -1980,7 +1980,19 @@ def distance_encodings(
     return sinusoids(torch.arange(back, -ahead - 1, -1, device=device), size, dtype)
 
 
-recent_distance_encodings = functools.lru_cache(maxsize=1)(distance_encodings)
+class LastEncodings(dict):
+    """By the arguments of `distance_encodings`. Unlike an `lru_cache`, it can be pickled."""
+
+    def __missing__(self, arguments: tuple) -> Tensor:
+        self.clear()
+        encodings = self[arguments] = distance_encodings(*arguments)
+        return encodings
+
+    def __reduce__(self) -> tuple:
+        return LastEncodings, ()
+
+
+LAST_ENCODINGS = LastEncodings()
 
 
 class RelativeSelfAttention(DistanceSelfAttention):
@@ -2006,10 +2018,11 @@ class RelativeSelfAttention(DistanceSelfAttention):
 
     def _vectors(self, back: int, ahead: int, training: bool) -> tuple[Tensor, int]:
         weight = self.position.weight
-        encode = distance_encodings
+        arguments = back, ahead, weight.shape[1], weight.dtype, weight.device
         if has_values(weight) and not torch.is_inference_mode_enabled():
-            encode = recent_distance_encodings  # all layers of a call need the same
-        encodings = encode(back, ahead, weight.shape[1], weight.dtype, weight.device)
+            encodings = LAST_ENCODINGS[arguments]  # all layers of a call need the same
+        else:
+            encodings = distance_encodings(*arguments)
         encodings = F.dropout(encodings, self.position_dropout, training)
         return self._split_heads(self.position(encodings), self.head_dim), ahead
 

@@ -47,7 +47,7 @@ PROMPT = [
     """
     class: subnetwork
     network:
-      chunks: split_dims(x, axis=time, dims=[-1, 3])
+      chunks: softmax(split_dims(x, axis=time, dims=[-1, 3]), axis=3)
       output: resize(merge_dims(chunks, axes=[time, 3]), to=time)""",
     "cumsum(x, exclusive=true) + cumsum(x)",
     "x + positional_encoding(x) + range(time)",

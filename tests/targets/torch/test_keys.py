@@ -231,5 +231,6 @@ def test_a_layer_may_have_any_name():
 def test_no_key_is_an_attribute_of_a_module():
     module = nn.Module()
     names = {*dir(module), *(name.rstrip("_") for name in dir(module))}
+    names.discard("smart_apply")  # which transformers gives to all modules
     keys = {key_of(name) for name in names}
     assert len(keys) == len(names) and not any(hasattr(module, key) for key in keys)
