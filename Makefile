@@ -65,7 +65,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports --no-cache
 
-bench: $(INSTALLED)
+bench: $(REFERENCES_INSTALLED)
 	@set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 
 $(INSTALLED): pyproject.toml

@@ -82,6 +82,13 @@ def print_goal(name: str, value: float, *, at_most: float) -> None:
     print(f"  {name}: {value:.2f} (goal: at most {at_most:g}, {verdict})")
 
 
+def print_speed(name: str, found: Comparison) -> None:
+    ours, theirs = (
+        f"{x.seconds * 1000:.0f} ms" for x in (found.subject, found.baseline)
+    )
+    print(f"{name}: {ours}, against {theirs}: {1 / found.ratio:.2f} times as fast")
+
+
 def _summarize(runs: Sequence[Measurement]) -> Measurement:
     return Measurement(
         median(run.seconds for run in runs), max(run.peak_megabytes for run in runs)

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 import codegen
-from benchmarks.harness import compare, time_call
+from benchmarks.harness import compare, print_speed, time_call
 from benchmarks.models import cases
 from codegen.commands.main import main as netgen
 
@@ -108,10 +108,7 @@ def main() -> None:
             continue
         ours, theirs = (partial(step, side, batch, in_bfloat16) for side in sides)
         found = compare(partial(time_call, ours), partial(time_call, theirs), runs=9)
-        times = (f"{x.seconds * 1000:.0f} ms" for x in (found.subject, found.baseline))
-        print(
-            f"{name}: {', against '.join(times)}: {1 / found.ratio:.2f} times as fast"
-        )
+        print_speed(name, found)
 
 
 if __name__ == "__main__":

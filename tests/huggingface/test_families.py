@@ -263,3 +263,12 @@ def test_another_name_for_a_setting_must_agree(tmp_path, capfd):
         edit_config(num_attention_heads=heads)(tmp_path)
         assert main(["import", str(tmp_path)]) == status
     assert "`num_attention_heads` is 4" in capfd.readouterr().err
+
+
+def test_suppressed_tokens_leave_the_scores_of_the_others(tmp_path):
+    (peer := random_peer("whisper")).save_pretrained(tmp_path / "theirs")
+    files, inputs = imported(tmp_path / "theirs", tmp_path), inputs_for(peer)
+    model = ours("torch", *files, max_new_tokens=1)
+    found = model.search(**with_lens(inputs), beam_size=3)
+    expected = peer(**inputs).logits[0, -1].log_softmax(-1)[found["decoder"][0, :, 0]]
+    torch.testing.assert_close(found["decoder_scores"][0], expected, atol=1e-4, rtol=0)
