@@ -176,7 +176,7 @@ def bucket_bias(
     """-> [heads, query, key], as in T5. Later keys have the second half of the buckets."""
     count = int(table.shape[0] if causal else table.shape[0] // 2)
     buckets = distances.new_tensor(distance_buckets(count, max_bucket_distance))
-    rows = buckets[distances.abs().clamp(max=max_bucket_distance)]
+    rows = buckets[distances.abs().clamp(max=max_bucket_distance).long()]
     if not causal:
         rows = rows + count * (distances > 0)
     return F.embedding(rows, table).permute(2, 0, 1)
