@@ -74,7 +74,9 @@ class Model(tf.Module):
         for blstm in self.encoder:
             # [batch, pool2.time, 2 * hidden]
             encoder = blstm(encoder, pool2_time_lens, training)
-        logits = self.logits(encoder)  # [batch, pool2.time, logits.out]
+        frames = RealFrames(encoder, pool2_time_lens)
+        # [batch, pool2.time, logits.out]
+        logits = frames.unpack(self.logits(frames.pack(encoder)))
         log_probs = tf.nn.log_softmax(logits)  # [batch, pool2.time, logits.out]
         return {
             "log_probs": zero_padding(log_probs, pool2_time_lens),
@@ -421,6 +423,59 @@ def max_pool(
     return tf.where(tf.reduce_any(real, axis + 1), maximum, 0.0)
 
 
+class RealFrames:
+    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
+
+    def __init__(self, x: tf.Tensor, lens: tf.Tensor) -> None:
+        self.batch, self.time, _ = tensor_shape(x)
+        self.size = self.batch * self.time
+        self.places = None
+        # The host would wait for a GPU to count them, and XLA needs fixed shapes.
+        is_compiled = tf.__internal__.get_enclosing_xla_context()
+        if not is_compiled and not tf.config.get_visible_devices("GPU"):
+            is_real = tf.reshape(padding_mask(x, lens), [-1])
+            self.is_sparse = tf.reduce_sum(lens) < self.size - self.size // 20
+            self.places = tf.cast(tf.where(is_real), tf.int32)
+
+    def pack(self, x: tf.Tensor) -> tf.Tensor:
+        """[batch, time, dim] -> [frames, dim]"""
+        padded = tf.reshape(x, [self.size, x.shape[-1]])
+        return self._move(padded, self._gather, self._scatter)
+
+    def unpack(self, frames: tf.Tensor) -> tf.Tensor:
+        """[frames, dim] -> [batch, time, dim]"""
+        padded = self._move(frames, self._scatter, self._gather)
+        return tf.reshape(padded, [self.batch, self.time, frames.shape[-1]])
+
+    def drop(self, dropout: typing.Any, frames: tf.Tensor, training: bool) -> tf.Tensor:
+        """With the mask that the padded batch would get."""
+        if self.places is None or not training or dropout.rate == 0:
+            return dropout(frames, training)
+        bits = dropout.draw([self.size, frames.shape[-1]])
+        return dropout.drop(frames, self._if_sparse(self._gather, bits))
+
+    def _move(
+        self, x: tf.Tensor, forth: typing.Callable, back: typing.Callable
+    ) -> tf.Tensor:
+        @tf.custom_gradient
+        def move(x: tf.Tensor) -> tuple:
+            def gradient(d_y: tf.Tensor) -> tf.Tensor:
+                return self._if_sparse(back, tf.convert_to_tensor(d_y))
+
+            return self._if_sparse(forth, x), gradient
+
+        return x if self.places is None else move(x)
+
+    def _if_sparse(self, function: typing.Callable, x: tf.Tensor) -> tf.Tensor:
+        return tf.cond(self.is_sparse, lambda: function(x), lambda: x)
+
+    def _gather(self, padded: tf.Tensor) -> tf.Tensor:
+        return tf.gather_nd(padded, self.places)
+
+    def _scatter(self, frames: tf.Tensor) -> tf.Tensor:
+        return tf.scatter_nd(self.places, frames, [self.size, frames.shape[-1]])
+
+
 # A pattern for paths, or a list of them.
 Patterns = str | list[str] | None
 
@@ -705,10 +760,12 @@ class Dropout(tf.Module):
         """`shape` is that of the mask, with a 1 for each axis that shares it."""
         if not training or self.rate == 0:
             return x
-        bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.uint32)
-        return self._drop(x, bits)
+        return self.drop(x, self.draw(shape or tf.shape(x)))
 
-    def _drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
+    def draw(self, shape: list[Size]) -> tf.Tensor:
+        return self.stream.uniform_full_int(shape, tf.uint32)
+
+    def drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
         # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
         is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.threshold
         scale = tf.cast(is_kept, x.dtype) / (1 - self.rate)

@@ -103,7 +103,9 @@ class Model(tf.Module):
         for conformer_block in self.encoder:
             # [batch, subsample.conv1.time, model]
             encoder = conformer_block(encoder, subsample_conv1_time_lens, training)
-        logits = self.logits(encoder)  # [batch, subsample.conv1.time, logits.out]
+        frames = RealFrames(encoder, subsample_conv1_time_lens)
+        # [batch, subsample.conv1.time, logits.out]
+        logits = frames.unpack(self.logits(frames.pack(encoder)))
         return logits, subsample_conv1_time_lens
 
     def parameters(self) -> dict[str, tf.Variable]:
@@ -166,7 +168,9 @@ class Subsampling(tf.Module):
         conv1 = tf.nn.relu(self.conv1(zero_padding(conv0, conv0_time_lens)))
         # [batch, conv1.time, flat.merged]
         flat = tf.reshape(conv1, [*tensor_shape(conv1)[:2], self.flat_merged_dim])
-        output = self.output(flat)  # [batch, conv1.time, model]
+        frames = RealFrames(flat, conv1_time_lens)
+        # [batch, conv1.time, model]
+        output = frames.unpack(self.output(frames.pack(flat)))
         return output, conv1_time_lens
 
 
@@ -190,20 +194,22 @@ class ConformerBlock(tf.Module):
         self.output = LayerNorm(init / "output", MODEL_DIM)
 
     def __call__(self, x: tf.Tensor, x_lens: tf.Tensor, training: bool) -> tf.Tensor:
-        ff1 = self.ff1(x, training)  # [batch, time, model]
-        after_ff1 = x + 0.5 * ff1  # [batch, time, model]
+        frames = RealFrames(x, x_lens)
+        ff1 = self.ff1(frames.pack(x), frames, training)  # [frames, model]
+        after_ff1 = x + 0.5 * frames.unpack(ff1)  # [batch, time, model]
         self_att_norm = self.self_att_norm(after_ff1)  # [batch, time, model]
         self_att = self.self_att(self_att_norm, x_lens)  # [batch, time, model]
         # [batch, time, model]
         after_att = after_ff1 + self.after_att_dropout(self_att, training)
         conv = self.conv(after_att, x_lens, training)  # [batch, time, model]
         after_conv = after_att + conv  # [batch, time, model]
-        ff2 = self.ff2(after_conv, training)  # [batch, time, model]
-        return self.output(after_conv + 0.5 * ff2)  # [batch, time, model]
+        ff2 = self.ff2(frames.pack(after_conv), frames, training)  # [frames, model]
+        # [batch, time, model]
+        return self.output(after_conv + 0.5 * frames.unpack(ff2))
 
 
 class FeedForward(tf.Module):
-    """x [batch, time, model] -> [batch, time, model]"""
+    """x [frames, model] -> [frames, model]"""
 
     def __init__(self, init: Initializer) -> None:
         super().__init__()
@@ -213,12 +219,12 @@ class FeedForward(tf.Module):
         self.project = Linear(init / "project", FF_DIM, MODEL_DIM)
         self.output_dropout = Dropout(init.stream(), 0.1)
 
-    def __call__(self, x: tf.Tensor, training: bool) -> tf.Tensor:
-        norm = self.norm(x)  # [batch, time, model]
-        hidden = silu(self.hidden(norm))  # [batch, time, ff]
-        # [batch, time, model]
-        project = self.project(self.project_dropout(hidden, training))
-        return self.output_dropout(project, training)  # [batch, time, model]
+    def __call__(self, x: tf.Tensor, frames: RealFrames, training: bool) -> tf.Tensor:
+        norm = self.norm(x)  # [frames, model]
+        hidden = silu(self.hidden(norm))  # [frames, ff]
+        # [frames, model]
+        project = self.project(frames.drop(self.project_dropout, hidden, training))
+        return frames.drop(self.output_dropout, project, training)  # [frames, model]
 
 
 class Convolution(tf.Module):
@@ -242,16 +248,20 @@ class Convolution(tf.Module):
         self.output_dropout = Dropout(init.stream(), 0.1)
 
     def __call__(self, x: tf.Tensor, x_lens: tf.Tensor, training: bool) -> tf.Tensor:
-        norm = self.norm(x)  # [batch, time, model]
-        gates = self.gates(norm)  # [batch, time, gates.out]
+        frames = RealFrames(x, x_lens)
+        norm = self.norm(frames.pack(x))  # [frames, model]
+        gates = self.gates(norm)  # [frames, gates.out]
         # [batch, time, model]
-        depthwise = self.depthwise(zero_padding(gated_linear_unit(gates), x_lens))
+        depthwise = self.depthwise(
+            zero_padding(frames.unpack(gated_linear_unit(gates)), x_lens)
+        )
         # [batch, time, model]
         batch_norm = self.batch_norm(
             depthwise, padding_mask(depthwise, x_lens), training
         )
-        project = self.project(silu(batch_norm))  # [batch, time, model]
-        return self.output_dropout(project, training)  # [batch, time, model]
+        project = self.project(silu(frames.pack(batch_norm)))  # [frames, model]
+        # [batch, time, model]
+        return frames.unpack(frames.drop(self.output_dropout, project, training))
 
 
 # From a shape and a seed, to the first values of a weight.
@@ -630,6 +640,59 @@ def ctc_loss(
     symbols = tf.pad(symbols, [[0, 0], [1, 0]], constant_values=blank)
     losses = ctc_row_losses(x, lens, symbols, last_state=2 * label_lens)
     return loss_of_rows(losses, fits, label_lens)
+
+
+class RealFrames:
+    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
+
+    def __init__(self, x: tf.Tensor, lens: tf.Tensor) -> None:
+        self.batch, self.time, _ = tensor_shape(x)
+        self.size = self.batch * self.time
+        self.places = None
+        # The host would wait for a GPU to count them, and XLA needs fixed shapes.
+        is_compiled = tf.__internal__.get_enclosing_xla_context()
+        if not is_compiled and not tf.config.get_visible_devices("GPU"):
+            is_real = tf.reshape(padding_mask(x, lens), [-1])
+            self.is_sparse = tf.reduce_sum(lens) < self.size - self.size // 20
+            self.places = tf.cast(tf.where(is_real), tf.int32)
+
+    def pack(self, x: tf.Tensor) -> tf.Tensor:
+        """[batch, time, dim] -> [frames, dim]"""
+        padded = tf.reshape(x, [self.size, x.shape[-1]])
+        return self._move(padded, self._gather, self._scatter)
+
+    def unpack(self, frames: tf.Tensor) -> tf.Tensor:
+        """[frames, dim] -> [batch, time, dim]"""
+        padded = self._move(frames, self._scatter, self._gather)
+        return tf.reshape(padded, [self.batch, self.time, frames.shape[-1]])
+
+    def drop(self, dropout: typing.Any, frames: tf.Tensor, training: bool) -> tf.Tensor:
+        """With the mask that the padded batch would get."""
+        if self.places is None or not training or dropout.rate == 0:
+            return dropout(frames, training)
+        bits = dropout.draw([self.size, frames.shape[-1]])
+        return dropout.drop(frames, self._if_sparse(self._gather, bits))
+
+    def _move(
+        self, x: tf.Tensor, forth: typing.Callable, back: typing.Callable
+    ) -> tf.Tensor:
+        @tf.custom_gradient
+        def move(x: tf.Tensor) -> tuple:
+            def gradient(d_y: tf.Tensor) -> tf.Tensor:
+                return self._if_sparse(back, tf.convert_to_tensor(d_y))
+
+            return self._if_sparse(forth, x), gradient
+
+        return x if self.places is None else move(x)
+
+    def _if_sparse(self, function: typing.Callable, x: tf.Tensor) -> tf.Tensor:
+        return tf.cond(self.is_sparse, lambda: function(x), lambda: x)
+
+    def _gather(self, padded: tf.Tensor) -> tf.Tensor:
+        return tf.gather_nd(padded, self.places)
+
+    def _scatter(self, frames: tf.Tensor) -> tf.Tensor:
+        return tf.scatter_nd(self.places, frames, [self.size, frames.shape[-1]])
 
 
 # A pattern for paths, or a list of them.
@@ -1247,14 +1310,16 @@ class Dropout(tf.Module):
         """`shape` is that of the mask, with a 1 for each axis that shares it."""
         if not training or self.rate == 0:
             return x
-        bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.uint32)
-        return self._drop(x, bits)
+        return self.drop(x, self.draw(shape or tf.shape(x)))
+
+    def draw(self, shape: list[Size]) -> tf.Tensor:
+        return self.stream.uniform_full_int(shape, tf.uint32)
 
     def at_rate(self, rate: float) -> Dropout:
         """Another dropout, which draws from the same stream."""
         return Dropout(self.stream, rate)
 
-    def _drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
+    def drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
         # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
         is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.threshold
         scale = tf.cast(is_kept, x.dtype) / (1 - self.rate)

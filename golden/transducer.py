@@ -17,6 +17,7 @@ import re
 import shutil
 import struct
 import tempfile
+import threading
 import typing
 import zipfile
 
@@ -82,6 +83,7 @@ class Model(tf.Module):
         data = zero_padding(data, time_lens)  # [batch, time, mel]
         labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
         labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
+        label_time_size = tf.shape(labels)[1]
         encoder = self.encoder(data, time_lens)  # [batch, time, hidden]
         # No step of `decoder` needs an earlier result, so all run at once.
         decoder_steps_lens = label_time_lens + 1
@@ -91,16 +93,27 @@ class Model(tf.Module):
         )
         # [batch, decoder.steps, hidden]
         decoder_predictor = self.decoder_predictor(decoder_embed, decoder_steps_lens)
-        # [batch, decoder.steps, time, decoder.logits.out]
-        decoder_logits = self.decoder_logits(
-            tf.tanh(encoder[:, None] + decoder_predictor[:, :, None])
+
+        def full_sum_lattice(
+            encoder: tf.Tensor, decoder_predictor: tf.Tensor
+        ) -> tf.Tensor:
+            # [batch, decoder.steps, time, decoder.logits.out]
+            decoder_logits = self.decoder_logits(
+                tf.tanh(encoder[:, None] + decoder_predictor[:, :, None])
+            )
+            return transducer_moves(
+                tf.transpose(decoder_logits, [0, 2, 1, 3]), labels, blank=VOCAB_DIM
+            )
+
+        full_sum_moves = map_frames(
+            full_sum_lattice,
+            [self.decoder_logits],
+            [encoder],
+            [decoder_predictor],
+            values_per_frame=(label_time_size + 1) * HIDDEN_DIM,
         )
         full_sum = transducer_loss(
-            tf.transpose(decoder_logits, [0, 2, 1, 3]),
-            time_lens,
-            labels,
-            label_time_lens,
-            blank=VOCAB_DIM,
+            full_sum_moves, time_lens, labels, label_time_lens, blank=VOCAB_DIM
         )
         return {"full_sum": full_sum}
 
@@ -634,146 +647,20 @@ def pad_axis(
     return tf.pad(x, paddings, constant_values=tf.cast(value, x.dtype))
 
 
-def skew_lattice(x: tf.Tensor) -> tf.Tensor:
-    """[batch, time, state] -> [batch, time + state, state], column s delayed by s."""
-    batch, frames, states = tensor_shape(x)
-    steps = frames + states
-    columns = tf.transpose(x, [0, 2, 1])
-    columns = tf.pad(
-        columns, [[0, 0], [0, 0], [0, states + 1]], constant_values=-math.inf
-    )
-    # Read with one place less in each, every column starts one step later.
-    flat = tf.reshape(columns, [batch, states * (steps + 1)])[:, : states * steps]
-    return tf.transpose(tf.reshape(flat, [batch, states, steps]), [0, 2, 1])
+def transducer_moves(x: tf.Tensor, labels: tf.Tensor, blank: int) -> tf.Tensor:
+    """logits [batch, time, state, classes] -> [batch, time, state, 2]
 
-
-# For a path in a file, the path that it has in the model. "" stands for all.
-Moves = dict[str, str]
-
-
-def is_under(name: str, root: str) -> bool:
-    return not root or f"{name}.".startswith(f"{root}.")
-
-
-def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
-    """The names that the moves take, each by its new name."""
-    found: dict[str, str] = {}
-    for old, new in moves.items():
-        taken = [name for name in names if is_under(name, old)]
-        if old and not taken:
-            raise ValueError(f"it has nothing under {old}")
-        for name in taken:
-            rest = name.removeprefix(old).lstrip(".")
-            place = f"{new}.{rest}".strip(".")
-            if found.setdefault(place, name) != name:
-                raise ValueError(f"both {found[place]} and {name} would be {place}")
-    return found
-
-
-def log_add_exp(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
-    """log(exp(a) + exp(b)), with a finite gradient even where both are -inf."""
-    larger = tf.stop_gradient(tf.maximum(a, b))
-    is_finite = tf.math.is_finite(larger)
-    a = tf.where(is_finite, a - larger, 0.0)
-    b = tf.where(is_finite, b - larger, 0.0)
-    return larger + tf.math.log(tf.exp(a) + tf.exp(b))
-
-
-def sum_over_paths(stay: tf.Tensor, emit: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:
-    """The log-probability of each state [batch, state], after a row's `steps`.
-
-    `stay` and `emit` [batch, step, state] are those of keeping a state and leaving it.
+    The log-probabilities of the blank and of the next label. A state is the number of
+    labels so far.
     """
-    batch, size, states = tensor_shape(stay)
-    moves = tf.stack([stay, emit])
-    moves = tf.transpose(moves, [2, 0, 1, 3])  # [step, 2, batch, state]
-    moves = tf.pad(moves, [[0, 1], [0, 0], [0, 0], [0, 0]])  # a loop needs one step
-    is_active = tf.range(size + 1)[:, None, None] < steps[:, None]
-
-    def step(scores: tf.Tensor, inputs: tuple) -> tf.Tensor:
-        move, active = inputs
-        stayed, left = tf.unstack(scores + move, 2)
-        arrived = tf.pad(left, [[0, 0], [1, 0]], constant_values=-math.inf)[:, :-1]
-        moved = tf.where(active, log_add_exp(stayed, arrived), scores)
-        return tf.ensure_shape(moved, scores.shape)
-
-    start = tf.one_hot(tf.zeros([batch], tf.int32), states, 0.0, -math.inf)
-    return tf.foldl(step, (moves, is_active), start)
-
-
-def loss_of_rows(losses: tf.Tensor, fits: tf.Tensor, counts: tf.Tensor) -> Loss:
-    """Sums the `losses` and the `counts` of the rows that fit. All are [batch]."""
-    count = tf.reduce_sum(tf.where(fits, tf.cast(counts, tf.float32), 0.0))
-    total = tf.reduce_sum(tf.where(fits, losses, 0.0))
-    return Loss(total, count)
-
-
-def transducer_loss(
-    x: tf.Tensor,  # [batch, time, labels + 1, classes]
-    lens: tf.Tensor,
-    labels: tf.Tensor,
-    label_lens: tf.Tensor,
-    blank: int,
-    monotonic: bool = False,
-) -> Loss:
-    """The full sum over logits, counted in labels. A row without a path is left out."""
-    holds_blank = padding_mask(labels, label_lens) & tf.equal(labels, blank)
-    needed_frames = label_lens if monotonic else tf.minimum(label_lens, 1)
-    fits = (needed_frames <= lens) & ~tf.reduce_any(holds_blank, axis=1)
-
-    # A state is the number of labels so far.
-    log_probs = tf.nn.log_softmax(x)
+    batch, frames, states, classes = tensor_shape(x)
     next_label = tf.pad(labels, [[0, 0], [0, 1]])
-    is_next = tf.one_hot(next_label, x.shape[-1], on_value=True, off_value=False)
-    emit = tf.where(is_next[:, None], log_probs, 0.0)
-    emit = tf.reduce_sum(emit, axis=-1)  # [batch, time, state]
-    emit = tf.where(padding_mask(emit, lens), emit, -math.inf)
-    stay = log_probs[..., blank]
-    if not monotonic:
-        # A label takes no frame, so step n holds the cells with frame + state = n.
-        stay = skew_lattice(stay)
-        emit = skew_lattice(emit)
-        lens += label_lens
-    scores = sum_over_paths(stay, emit, steps=lens)
-    is_last = tf.equal(tf.range(tf.shape(scores)[1]), label_lens[:, None])
-    losses = -tf.reduce_sum(tf.where(is_last, scores, 0.0), axis=1)
-    return loss_of_rows(losses, fits, label_lens)
-
-
-def check_beam_size(size: Size) -> Size:
-    """Any whole number, NumPy's too, or a tensor."""
-    problem = "beam_size must be at least 1, and whole, and below 2**31"
-    if tf.is_tensor(size):
-        exact = tf.cast(size, tf.float64)
-        is_valid = (exact >= 1) & (exact < 2**31) & (exact == tf.floor(exact))
-        return tf.cast(checked_input(size, is_valid, problem), tf.int32)
-    if not 1 <= size < 2**31 or size != int(size):
-        raise ValueError(f"{problem}, not {size}")
-    return int(size)
-
-
-def slice_axis(x: tf.Tensor, axis: int, part: slice) -> tf.Tensor:
-    return x[(slice(None),) * axis + (part,)]
-
-
-def fit_axis(x: tf.Tensor, size: Size, axis: int, fill: float = 0) -> tf.Tensor:
-    """`x` with `size` frames on an axis: cropped, or padded with `fill`."""
-    missing = tensor_shape(x)
-    missing[axis] = tf.maximum(size - missing[axis], 0)
-    padded = tf.concat([x, tf.fill(missing, tf.cast(fill, x.dtype))], axis)
-    known = x.shape.as_list()
-    known[axis] = size if isinstance(size, int) else None
-    return tf.ensure_shape(slice_axis(padded, axis, slice(size)), known)
-
-
-def unstack_steps(x: tf.Tensor, size: Size, axis: int = 1) -> tf.TensorArray:
-    """The frames of an axis, with one for each of `size` steps."""
-    x = tf.transpose(x, [axis, *range(axis), *range(axis + 1, x.shape.rank)])
-    count = tf.maximum(size, 1)
-    array = tf.TensorArray(
-        x.dtype, count, element_shape=x.shape[1:], clear_after_read=False
-    )
-    return array.unstack(fit_axis(x, count, axis=0))
+    wanted = tf.stack([tf.fill([batch, states], blank), next_label], axis=-1)
+    wanted = tf.tile(wanted[:, None], [1, frames, 1, 1])
+    cells = tf.range(batch * frames * states * 2) // 2
+    places = tf.stack([cells, tf.reshape(wanted, [-1])], axis=1)
+    log_probs = tf.nn.log_softmax(tf.reshape(x, [-1, classes]))
+    return tf.reshape(tf.gather_nd(log_probs, places), [batch, frames, states, 2])
 
 
 Tensor: typing.TypeAlias = tf.Tensor
@@ -932,6 +819,287 @@ class Tensors:
         cond: Tensor, then: typing.Callable, otherwise: typing.Callable
     ) -> typing.Any:
         return tf.cond(cond, then, otherwise)
+
+
+def slice_axis(x: tf.Tensor, axis: int, part: slice) -> tf.Tensor:
+    return x[(slice(None),) * axis + (part,)]
+
+
+def fit_axis(x: tf.Tensor, size: Size, axis: int, fill: float = 0) -> tf.Tensor:
+    """`x` with `size` frames on an axis: cropped, or padded with `fill`."""
+    missing = tensor_shape(x)
+    missing[axis] = tf.maximum(size - missing[axis], 0)
+    padded = tf.concat([x, tf.fill(missing, tf.cast(fill, x.dtype))], axis)
+    known = x.shape.as_list()
+    known[axis] = size if isinstance(size, int) else None
+    return tf.ensure_shape(slice_axis(padded, axis, slice(size)), known)
+
+
+class Turns:
+    """A layer has one value for an attribute, so threads that replace it take turns."""
+
+    def lock(self) -> typing.ContextManager:
+        return vars(self).setdefault("_lock", threading.RLock())
+
+    def __getstate__(self) -> dict:
+        return {}  # RETURNN pickles all of a config, and a lock would refuse
+
+
+TURNS = Turns()
+
+
+# A layer, the name of an attribute, and its value.
+Attribute = tuple[object, str, object]
+
+
+@contextlib.contextmanager
+def replacing(attributes: list[Attribute]) -> typing.Iterator[None]:
+    earlier = [layer.__dict__.get(name) for layer, name, _ in attributes]
+    for layer, name, value in attributes:
+        layer.__dict__[name] = value
+    try:
+        yield
+    finally:
+        for (layer, name, _), value in zip(attributes, earlier, strict=True):
+            if value is None:
+                layer.__dict__.pop(name, None)
+            else:
+                layer.__dict__[name] = value
+
+
+def map_recomputing(
+    layers: list[tf.Module],
+    function: typing.Callable,
+    pieces: list[tf.Tensor],
+    shared: list[tf.Tensor],
+) -> tf.Tensor:
+    """`function(i, *(x[:, i] for x in pieces), *shared)` for each `i`.
+
+    Gradients run it again. It may use the weights of `layers`.
+    """
+    # The weights become arguments, since the gradient's loop cannot read a variable.
+    weights = [
+        (layer, name, tf.convert_to_tensor(x))
+        for owner in layers
+        for layer in (owner, *owner.submodules)
+        for name, x in vars(layer).items()
+        if isinstance(x, (tf.Tensor, tf.Variable))
+    ]
+    cut = len(pieces)
+
+    def run(i: tf.Tensor, *tensors: tf.Tensor) -> tf.Tensor:
+        given = cut + len(shared)
+        pairs = zip(weights, tensors[given:], strict=True)
+        with TURNS.lock(), replacing([(*place[:2], x) for place, x in pairs]):
+            return function(i, *tensors[:given])
+
+    @tf.custom_gradient
+    def run_all(*tensors: tf.Tensor) -> tuple:
+        count = tf.shape(tensors[0])[0]
+
+        def inputs(i: tf.Tensor) -> list[tf.Tensor]:
+            return [*(x[i] for x in tensors[:cut]), *tensors[cut:]]
+
+        def gradient(d_y: tf.Tensor) -> list[tf.Tensor]:
+            def step(i: tf.Tensor, arrays: list, sums: list) -> tuple:
+                given = inputs(i)
+                with tf.GradientTape() as tape:
+                    tape.watch(given)
+                    y = run(i, *given)
+                parts = tape.gradient(y, given, d_y[i], "zero")
+                arrays = [array.write(i, parts[n]) for n, array in enumerate(arrays)]
+                sums = [total + parts[n] for n, total in enumerate(sums, cut)]
+                return i + 1, arrays, sums
+
+            arrays = [tf.TensorArray(tf.float32, count) for _ in pieces]
+            start = 0, arrays, [tf.zeros_like(x) for x in tensors[cut:]]
+            _, arrays, sums = tf.while_loop(
+                lambda i, *_: i < count, step, start, parallel_iterations=1
+            )
+            return [*(array.stack() for array in arrays), *sums]
+
+        y = tf.map_fn(
+            lambda i: run(i, *inputs(i)),
+            tf.range(count),
+            fn_output_signature=tf.float32,
+            parallel_iterations=1,
+        )
+        return y, gradient
+
+    def swapped(x: tf.Tensor) -> tf.Tensor:
+        return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
+
+    # With copies, since the gradient of a `cond` reads only what its branch has made.
+    whole = map(tf.identity, [*shared, *(x for _, _, x in weights)])
+    return swapped(run_all(*map(swapped, pieces), *whole))
+
+
+def if_long(
+    x: tf.Tensor,
+    most_frames: Size,
+    is_random: bool,
+    in_pieces: typing.Callable,
+    at_once: typing.Callable,
+) -> tf.Tensor:
+    """Pieces would change the random numbers of a seed, and XLA plans its own memory."""
+    if is_random or tf.__internal__.get_enclosing_xla_context():
+        return at_once()
+    is_long = tensor_shape(x)[1] > most_frames
+    if not tf.is_tensor(is_long):
+        return in_pieces() if is_long else at_once()
+    y = tf.cond(is_long, in_pieces, at_once)
+    return tf.ensure_shape(y, [*x.shape[:2], *y.shape[2:]])
+
+
+def map_frames(
+    function: typing.Callable,
+    layers: list,  # those whose weights it uses
+    sequences: list[Tensor],  # each [batch, time, ...]
+    shared: list[Tensor],
+    values_per_frame: Tensor | int,  # in its largest tensor
+) -> Tensor:
+    """`function(*sequences, *shared)`, which works frame by frame, in bounded memory."""
+    batch, time, *_ = Tensors.shape(sequences[0])
+    size = 2**23 // Tensors.at_least(batch, 1) // values_per_frame + 1  # of a piece
+
+    def cut(x: Tensor) -> Tensor:
+        count = (time + size - 1) // size
+        rest = Tensors.shape(x)[2:]
+        x = fit_axis(x, count * size, axis=1)
+        return Tensors.reshape(x, [batch, count, size, *rest])
+
+    def piece_by_piece() -> Tensor:
+        pieces = [cut(x) for x in sequences]
+        y = map_recomputing(layers, lambda _, *x: function(*x), pieces, shared)
+        _, count, _, *rest = Tensors.shape(y)
+        return Tensors.reshape(y, [batch, count * size, *rest])[:, :time]
+
+    def at_once() -> Tensor:
+        return function(*sequences, *shared)
+
+    return if_long(sequences[0], 4 * size, False, piece_by_piece, at_once)
+
+
+def skew_lattice(x: tf.Tensor) -> tf.Tensor:
+    """[batch, time, state] -> [batch, time + state, state], column s delayed by s."""
+    batch, frames, states = tensor_shape(x)
+    steps = frames + states
+    columns = tf.transpose(x, [0, 2, 1])
+    columns = tf.pad(
+        columns, [[0, 0], [0, 0], [0, states + 1]], constant_values=-math.inf
+    )
+    # Read with one place less in each, every column starts one step later.
+    flat = tf.reshape(columns, [batch, states * (steps + 1)])[:, : states * steps]
+    return tf.transpose(tf.reshape(flat, [batch, states, steps]), [0, 2, 1])
+
+
+# For a path in a file, the path that it has in the model. "" stands for all.
+Moves = dict[str, str]
+
+
+def is_under(name: str, root: str) -> bool:
+    return not root or f"{name}.".startswith(f"{root}.")
+
+
+def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
+    """The names that the moves take, each by its new name."""
+    found: dict[str, str] = {}
+    for old, new in moves.items():
+        taken = [name for name in names if is_under(name, old)]
+        if old and not taken:
+            raise ValueError(f"it has nothing under {old}")
+        for name in taken:
+            rest = name.removeprefix(old).lstrip(".")
+            place = f"{new}.{rest}".strip(".")
+            if found.setdefault(place, name) != name:
+                raise ValueError(f"both {found[place]} and {name} would be {place}")
+    return found
+
+
+def log_add_exp(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
+    """log(exp(a) + exp(b)), with a finite gradient even where both are -inf."""
+    larger = tf.stop_gradient(tf.maximum(a, b))
+    is_finite = tf.math.is_finite(larger)
+    a = tf.where(is_finite, a - larger, 0.0)
+    b = tf.where(is_finite, b - larger, 0.0)
+    return larger + tf.math.log(tf.exp(a) + tf.exp(b))
+
+
+def sum_over_paths(stay: tf.Tensor, emit: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:
+    """The log-probability of each state [batch, state], after a row's `steps`.
+
+    `stay` and `emit` [batch, step, state] are those of keeping a state and leaving it.
+    """
+    batch, size, states = tensor_shape(stay)
+    moves = tf.stack([stay, emit])
+    moves = tf.transpose(moves, [2, 0, 1, 3])  # [step, 2, batch, state]
+    moves = tf.pad(moves, [[0, 1], [0, 0], [0, 0], [0, 0]])  # a loop needs one step
+    is_active = tf.range(size + 1)[:, None, None] < steps[:, None]
+
+    def step(scores: tf.Tensor, inputs: tuple) -> tf.Tensor:
+        move, active = inputs
+        stayed, left = tf.unstack(scores + move, 2)
+        arrived = tf.pad(left, [[0, 0], [1, 0]], constant_values=-math.inf)[:, :-1]
+        moved = tf.where(active, log_add_exp(stayed, arrived), scores)
+        return tf.ensure_shape(moved, scores.shape)
+
+    start = tf.one_hot(tf.zeros([batch], tf.int32), states, 0.0, -math.inf)
+    return tf.foldl(step, (moves, is_active), start)
+
+
+def loss_of_rows(losses: tf.Tensor, fits: tf.Tensor, counts: tf.Tensor) -> Loss:
+    """Sums the `losses` and the `counts` of the rows that fit. All are [batch]."""
+    count = tf.reduce_sum(tf.where(fits, tf.cast(counts, tf.float32), 0.0))
+    total = tf.reduce_sum(tf.where(fits, losses, 0.0))
+    return Loss(total, count)
+
+
+def transducer_loss(
+    moves: tf.Tensor,  # [batch, time, state, 2]
+    lens: tf.Tensor,
+    labels: tf.Tensor,
+    label_lens: tf.Tensor,
+    blank: int,
+    monotonic: bool = False,
+) -> Loss:
+    """The full sum, counted in labels. A row without a path is left out."""
+    holds_blank = padding_mask(labels, label_lens) & tf.equal(labels, blank)
+    needed_frames = label_lens if monotonic else tf.minimum(label_lens, 1)
+    fits = (needed_frames <= lens) & ~tf.reduce_any(holds_blank, axis=1)
+
+    stay, emit = tf.unstack(moves, 2, axis=-1)  # [batch, time, state]
+    emit = tf.where(padding_mask(emit, lens), emit, -math.inf)
+    if not monotonic:
+        # A label takes no frame, so step n holds the cells with frame + state = n.
+        stay = skew_lattice(stay)
+        emit = skew_lattice(emit)
+        lens += label_lens
+    scores = sum_over_paths(stay, emit, steps=lens)
+    is_last = tf.equal(tf.range(tf.shape(scores)[1]), label_lens[:, None])
+    losses = -tf.reduce_sum(tf.where(is_last, scores, 0.0), axis=1)
+    return loss_of_rows(losses, fits, label_lens)
+
+
+def check_beam_size(size: Size) -> Size:
+    """Any whole number, NumPy's too, or a tensor."""
+    problem = "beam_size must be at least 1, and whole, and below 2**31"
+    if tf.is_tensor(size):
+        exact = tf.cast(size, tf.float64)
+        is_valid = (exact >= 1) & (exact < 2**31) & (exact == tf.floor(exact))
+        return tf.cast(checked_input(size, is_valid, problem), tf.int32)
+    if not 1 <= size < 2**31 or size != int(size):
+        raise ValueError(f"{problem}, not {size}")
+    return int(size)
+
+
+def unstack_steps(x: tf.Tensor, size: Size, axis: int = 1) -> tf.TensorArray:
+    """The frames of an axis, with one for each of `size` steps."""
+    x = tf.transpose(x, [axis, *range(axis), *range(axis + 1, x.shape.rank)])
+    count = tf.maximum(size, 1)
+    array = tf.TensorArray(
+        x.dtype, count, element_shape=x.shape[1:], clear_after_read=False
+    )
+    return array.unstack(fit_axis(x, count, axis=0))
 
 
 class Hypotheses(typing.NamedTuple):

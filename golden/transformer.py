@@ -180,14 +180,23 @@ class Model(tf.Module):
         # No step of `decoder` needs an earlier result, so all run at once.
         # [batch, label_time, model]
         decoder_embed = self.decoder_embed(shift_right(labels, 0), training)
-        decoder_layers = decoder_embed
+        decoder_layers_output_padded = decoder_embed
         for decoder_layer in self.decoder_layers:
             # [batch, label_time, model]
-            decoder_layers = decoder_layer(
-                decoder_layers, label_time_lens, memory, time_lens, training
+            decoder_layers_output_padded = decoder_layer(
+                decoder_layers_output_padded,
+                label_time_lens,
+                memory,
+                time_lens,
+                training,
             )
-        decoder_norm = self.decoder_norm(decoder_layers)  # [batch, label_time, model]
-        logits = self.decoder_logits(decoder_norm)  # [batch, label_time, vocab]
+        decoder_frames = RealFrames(decoder_layers_output_padded, label_time_lens)
+        # [frames, model]
+        decoder_norm = self.decoder_norm(
+            decoder_frames.pack(decoder_layers_output_padded)
+        )
+        # [batch, label_time, vocab]
+        logits = decoder_frames.unpack(self.decoder_logits(decoder_norm))
         return logits, label_time_lens, labels
 
     def _up_to_memory(
@@ -195,11 +204,13 @@ class Model(tf.Module):
     ) -> tf.Tensor:
         """What `__call__`, `losses` and `search` share."""
         source_embed = self.source_embed(source, training)  # [batch, time, model]
-        encoder = source_embed
+        encoder_output_padded = source_embed
         for encoder_layer in self.encoder:
             # [batch, time, model]
-            encoder = encoder_layer(encoder, time_lens, training)
-        return self.memory(encoder)  # [batch, time, model]
+            encoder_output_padded = encoder_layer(
+                encoder_output_padded, time_lens, training
+            )
+        return self.memory(encoder_output_padded)  # [batch, time, model]
 
     def parameters(self) -> dict[str, tf.Variable]:
         return dict(self._parameters)  # all that a checkpoint holds, by path
@@ -281,11 +292,13 @@ class EncoderLayer(tf.Module):
         self_attn = self.self_attn(norm, x_lens)  # [batch, time, model]
         # [batch, time, model]
         attended = x + self.attended_dropout(self_attn, training)
-        return self.output(attended, training)  # [batch, time, model]
+        frames = RealFrames(attended, x_lens)
+        output = self.output(frames.pack(attended), frames, training)  # [frames, model]
+        return frames.unpack(output)  # [batch, time, model]
 
 
 class FeedForward(tf.Module):
-    """x [batch, time, model] -> [batch, time, model]"""
+    """x [frames, model] -> [frames, model]"""
 
     def __init__(self, init: Initializer) -> None:
         super().__init__()
@@ -294,11 +307,18 @@ class FeedForward(tf.Module):
         self.project = Linear(init / "project", FF_DIM, MODEL_DIM)
         self.output_dropout = Dropout(init.stream(), 0.1)
 
-    def __call__(self, x: tf.Tensor, training: bool) -> tf.Tensor:
-        norm = self.norm(x)  # [batch, time, model]
-        hidden = tf.nn.relu(self.hidden(norm))  # [batch, time, ff]
-        project = self.project(hidden)  # [batch, time, model]
-        return x + self.output_dropout(project, training)  # [batch, time, model]
+    def __call__(self, x: tf.Tensor, frames: RealFrames, training: bool) -> tf.Tensor:
+        norm = self.norm(x)  # [frames, model]
+        hidden = tf.nn.relu(self.hidden(norm))  # [frames, ff]
+        project = self.project(hidden)  # [frames, model]
+        # [frames, model]
+        return x + frames.drop(self.output_dropout, project, training)
+
+    def call_for_search(self, x: tf.Tensor, training: bool) -> tf.Tensor:
+        norm = self.norm(x)  # [batch, beam, model]
+        hidden = tf.nn.relu(self.hidden(norm))  # [batch, beam, ff]
+        project = self.project(hidden)  # [batch, beam, model]
+        return x + self.output_dropout(project, training)  # [batch, beam, model]
 
 
 class DecoderLayer(tf.Module):
@@ -348,7 +368,9 @@ class DecoderLayer(tf.Module):
         )
         # [batch, label_time, model]
         informed = attended + self.informed_dropout(cross_attn, training)
-        return self.output(informed, training)  # [batch, label_time, model]
+        frames = RealFrames(informed, x_lens)
+        output = self.output(frames.pack(informed), frames, training)  # [frames, model]
+        return frames.unpack(output)  # [batch, label_time, model]
 
     def start(
         self,
@@ -378,7 +400,7 @@ class DecoderLayer(tf.Module):
         cross_attn = self.cross_attn(cross_norm, cross_attn_memory, memory_lens)
         # [batch, beam, model]
         informed = attended + self.informed_dropout(cross_attn, training)
-        return self.output(informed, training)  # [batch, beam, model]
+        return self.output.call_for_search(informed, training)  # [batch, beam, model]
 
 
 # From a shape and a seed, to the first values of a weight.
@@ -1139,6 +1161,59 @@ def shift_right(x: tf.Tensor, first: tf.Tensor) -> tf.Tensor:
     return tf.concat([first[:, None], x], axis=1)[:, :-1]
 
 
+class RealFrames:
+    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
+
+    def __init__(self, x: tf.Tensor, lens: tf.Tensor) -> None:
+        self.batch, self.time, _ = tensor_shape(x)
+        self.size = self.batch * self.time
+        self.places = None
+        # The host would wait for a GPU to count them, and XLA needs fixed shapes.
+        is_compiled = tf.__internal__.get_enclosing_xla_context()
+        if not is_compiled and not tf.config.get_visible_devices("GPU"):
+            is_real = tf.reshape(padding_mask(x, lens), [-1])
+            self.is_sparse = tf.reduce_sum(lens) < self.size - self.size // 20
+            self.places = tf.cast(tf.where(is_real), tf.int32)
+
+    def pack(self, x: tf.Tensor) -> tf.Tensor:
+        """[batch, time, dim] -> [frames, dim]"""
+        padded = tf.reshape(x, [self.size, x.shape[-1]])
+        return self._move(padded, self._gather, self._scatter)
+
+    def unpack(self, frames: tf.Tensor) -> tf.Tensor:
+        """[frames, dim] -> [batch, time, dim]"""
+        padded = self._move(frames, self._scatter, self._gather)
+        return tf.reshape(padded, [self.batch, self.time, frames.shape[-1]])
+
+    def drop(self, dropout: typing.Any, frames: tf.Tensor, training: bool) -> tf.Tensor:
+        """With the mask that the padded batch would get."""
+        if self.places is None or not training or dropout.rate == 0:
+            return dropout(frames, training)
+        bits = dropout.draw([self.size, frames.shape[-1]])
+        return dropout.drop(frames, self._if_sparse(self._gather, bits))
+
+    def _move(
+        self, x: tf.Tensor, forth: typing.Callable, back: typing.Callable
+    ) -> tf.Tensor:
+        @tf.custom_gradient
+        def move(x: tf.Tensor) -> tuple:
+            def gradient(d_y: tf.Tensor) -> tf.Tensor:
+                return self._if_sparse(back, tf.convert_to_tensor(d_y))
+
+            return self._if_sparse(forth, x), gradient
+
+        return x if self.places is None else move(x)
+
+    def _if_sparse(self, function: typing.Callable, x: tf.Tensor) -> tf.Tensor:
+        return tf.cond(self.is_sparse, lambda: function(x), lambda: x)
+
+    def _gather(self, padded: tf.Tensor) -> tf.Tensor:
+        return tf.gather_nd(padded, self.places)
+
+    def _scatter(self, frames: tf.Tensor) -> tf.Tensor:
+        return tf.scatter_nd(self.places, frames, [self.size, frames.shape[-1]])
+
+
 # A pattern for paths, or a list of them.
 Patterns = str | list[str] | None
 
@@ -1441,10 +1516,12 @@ class Dropout(tf.Module):
         """`shape` is that of the mask, with a 1 for each axis that shares it."""
         if not training or self.rate == 0:
             return x
-        bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.uint32)
-        return self._drop(x, bits)
+        return self.drop(x, self.draw(shape or tf.shape(x)))
 
-    def _drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
+    def draw(self, shape: list[Size]) -> tf.Tensor:
+        return self.stream.uniform_full_int(shape, tf.uint32)
+
+    def drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
         # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
         is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.threshold
         scale = tf.cast(is_kept, x.dtype) / (1 - self.rate)

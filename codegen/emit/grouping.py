@@ -180,15 +180,18 @@ def _place(variable: Variable, scope: Scope) -> int:
 
 def _label(functions: list[Function], entry: str) -> None:
     """Names the methods that one instance has for one method of the model."""
+    others = [function for function in functions if function.label != "lattice"]
     for function in functions:
         takes_state = any(parameter.state_of for parameter in function.parameters)
-        if function.label:
+        if function.label == "lattice":
+            function.label = "lattice" if others else "__call__"
+        elif function.label:
             has_effects = any(s.is_effect for s in walk(function.statements))
             is_start = function.label == "before" and (takes_state or has_effects)
             function.label = "start" if is_start else f"{function.label}_loop"
-            if len(functions) == 1:
+            if len(others) == 1:
                 function.label = "__call__"
         else:
-            function.label = "step" if takes_state or len(functions) > 1 else "__call__"
+            function.label = "step" if takes_state or len(others) > 1 else "__call__"
         # The name to fall back on, if the class has another method of that name.
         function.name = f"{function.label.strip('_')}_for_{entry.strip('_')}"

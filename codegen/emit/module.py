@@ -18,6 +18,7 @@ from codegen.lowering.context import ModelContext
 from codegen.lowering.dialect import Dialect
 from codegen.lowering.entry_points import entry_point, summary
 from codegen.lowering.stream_methods import stream_methods
+from codegen.planning.lattices import cut_lattices
 from codegen.planning.packing import pack_frames
 from codegen.planning.plan import plan
 from codegen.planning.ranks import lower_ranks
@@ -78,7 +79,8 @@ def render_module(
     )
     programs = plan(graph, canonical.values, optimize)
     for program in programs.values():
-        if optimize and dialect.packs:
+        if optimize and not xla:
+            cut_lattices(program, dialect.keeps_masks)
             pack_frames(program)
         lower_ranks(program, dialect.most_axes)
     methods = [entry_point(graph, dialect, model, *item) for item in programs.items()]

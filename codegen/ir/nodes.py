@@ -46,7 +46,7 @@ DONE = internal("done", "Follows all nodes of a loop or of branches.")
 
 @dataclass(eq=False, slots=True)
 class Region:
-    """A loop, or one branch.
+    """A loop, one branch, or in a program the layers that run piece by piece.
 
     Attributes:
         control: The node with the loop's axis, or with the condition.

@@ -15,7 +15,7 @@ from codegen.layers.traits import AxisUse, Options, Reaches
 
 REQUIRED: Any = object()
 ShapeRule = Callable[[Rule], TensorType]
-RegionKind = Literal["loop", "rows", "cond"]
+RegionKind = Literal["loop", "rows", "cond", "pieces"]
 
 
 @dataclass(frozen=True)

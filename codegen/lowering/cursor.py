@@ -11,7 +11,13 @@ from codegen.dims.formula import Atom
 from codegen.dims.tensor_type import is_float
 from codegen.ir.nodes import Node, Path, Region, Scope
 from codegen.lowering.arithmetic import formula_code
-from codegen.lowering.frames import Frame, InnerFrame, RowsFrame, SearchFrame
+from codegen.lowering.frames import (
+    Frame,
+    InnerFrame,
+    PieceFrame,
+    RowsFrame,
+    SearchFrame,
+)
 from codegen.lowering.references import COUNT, Setting, Variable
 from codegen.lowering.statements import Assign, Origin, Statement, Store
 from codegen.lowering.values import Value, dtype_code
@@ -119,6 +125,8 @@ class Cursor:
             if dim.is_bare and not dim.path:
                 return Setting(dim.size, hint or "size")
             return Setting(dim, hint)
+        if isinstance(self.frame, PieceFrame) and dim == self.frame.region.dim:
+            return self.frame.size
         code = formula_code(
             dim.formula, self._leaf_size, "larger_size", self._named_size
         )

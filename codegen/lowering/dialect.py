@@ -53,7 +53,7 @@ class Dialect:
         module_tree: For a framework whose checkpoints go by the attributes' names.
         quotes_types: Whether a building block in a signature needs quotes, since it is
             defined later.
-        packs: Whether instances that work frame by frame get only the real frames.
+        keeps_masks: Whether a seed gives the same dropout masks in every release.
     """
 
     name: str
@@ -71,7 +71,7 @@ class Dialect:
     helpers: Mapping[str, Expression] = field(default_factory=dict)
     module_tree: ModuleTree | None = None
     quotes_types: bool = False
-    packs: bool = False
+    keeps_masks: bool = False
 
     def annotation(self, code: Expression) -> Expression:
         """A type, as it stands in a signature."""

@@ -113,6 +113,18 @@ class RowsFrame(InnerFrame):
 
 
 @dataclass(eq=False, kw_only=True)
+class PieceFrame(InnerFrame):
+    """A function of some frames of its `sequences`, and of all of what is `shared`.
+
+    `size` counts those frames.
+    """
+
+    sequences: list[Variable] = field(default_factory=list)
+    shared: list[Variable] = field(default_factory=list)
+    size: Variable = field(init=False)
+
+
+@dataclass(eq=False, kw_only=True)
 class LoopFrame(InnerFrame):
     """One step of a loop.
 

@@ -8,13 +8,16 @@ after the loop if nothing in it comes later.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from codegen.ir.frame_search import frame_axis
 from codegen.ir.nodes import COPY, PREV, STACK, Node, Region
+from codegen.layers.loops import rec_unstack, step_index
 from codegen.layers.search import ctc_prefix_score
+from codegen.layers.selection import gather
 from codegen.ordering import post_order
 from codegen.planning.lifting import BROADCAST
-from codegen.planning.program import Program
+from codegen.planning.program import Program, keep_inputs
 from codegen.planning.schedule import schedule
 from codegen.planning.vectorize import vectorize
 
@@ -39,6 +42,8 @@ def _optimize_loop(
     # A search over frames has no place in its step for what no label changes.
     once = _hoist(loop, inside, enabled or frame_axis(loop) is not None)
     inside = [node for node in inside if loop.holds(node)]
+    if enabled and not program.is_stream and frame_axis(loop) is None:
+        _unstack_gathers(loop, inside)
     at_once: dict[Node, str] = {}
     is_stepwise = program.is_searched(loop) or program.is_stream
     if enabled and not is_stepwise and not _must_keep_its_place(program, loop):
@@ -58,6 +63,20 @@ def _optimize_loop(
             node.needs = [*node.needs, *loop.control.needs]  # for the loop's lengths
     program.reorder()
     return _note(loop, once, at_once, remains), set(moved)
+
+
+def _unstack_gathers(loop: Region, inside: list[Node]) -> None:
+    """A `gather` at the step's index is a `rec_unstack`, which copies no sequence."""
+    for node in inside:
+        if node.op is not gather or node.loop is not loop:
+            continue
+        x, position = (source.original() for source in node.inputs)
+        is_at_step = position.op is step_index and position.loop is loop
+        if is_at_step and position.facts.stepwise and not loop.holds(x):
+            if x.type.batch == loop.batch and node.options["axis"].kind != "batch":
+                keep_inputs(node, [0])
+                node.op, node.inputs = rec_unstack, [x]
+                node.settled = replace(node.facts.with_options(fill=0), stepwise=True)
 
 
 def _must_keep_its_place(program: Program, loop: Region) -> bool:

@@ -1,6 +1,7 @@
-"""Calls each instance that works frame by frame on the real frames alone.
+"""Gives each run of layers that work frame by frame the real frames alone.
 
-Its class keeps its text: the caller packs `[batch, time, ...]` as `[frames, ...]`.
+A run gets `[batch, time, ...]` packed as `[frames, ...]`. If it is a whole instance,
+its caller does the packing, so that the class keeps its text.
 """
 
 from __future__ import annotations
@@ -8,104 +9,177 @@ from __future__ import annotations
 import copy
 import math
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 
-from codegen.dims import BATCH, Dim, TensorType
+from codegen.dims import BATCH, TensorType
 from codegen.ir.nodes import COPY, Node, Scope, internal
 from codegen.layers.facts import Facts
 from codegen.planning.program import Program
 
-PACK = internal("pack", "The real frames of its input, of all rows in one.")
-UNPACK = internal("unpack", "Its first input, padded as its second is.")
+REAL_FRAMES = internal("real_frames", "Where its input has no padding.")
+PACK = internal("pack", "The real frames of its first input, of all rows in one.")
+UNPACK = internal("unpack", "Its first input, with padding again.")
 FRAMES = BATCH.but(path="frames", tag="frames")
 # With fewer multiplications for each value that is copied, the copies cost more.
 LEAST_WORK = 256
 _ON_FEATURES = ("linear", "layer_norm", "rms_norm", "glu")
 
+Readers = dict[Node, list[Node]]
+
+
+@dataclass
+class _Run:
+    """Nodes that read only `source` and each other. `holder` packs for them."""
+
+    holder: Scope
+    source: Node
+    nodes: list[Node]
+
+    def exits(self, readers: Readers) -> list[Node]:
+        inside = set(self.nodes)
+        return [n for n in self.nodes if not (readers[n] and inside >= {*readers[n]})]
+
+    def is_worth_it(self, readers: Readers) -> bool:
+        work = sum(w.size for node in self.nodes for w in node.facts.weights)
+        copied = sum(_width(node.type) for node in (self.source, *self.exits(readers)))
+        return work > 0 and work >= LEAST_WORK * copied
+
 
 def pack_frames(program: Program) -> None:
-    nodes_in: dict[Scope, list[Node]] = defaultdict(list)
-    readers: dict[Node, list[Node]] = defaultdict(list)
+    readers: Readers = defaultdict(list)
     for node in program.nodes:
-        for scope in reversed(list(node.scope.outwards())):
-            nodes_in[scope].append(node)
-        for source in node.inputs:
+        for source in (*node.inputs, *filter(None, [node.back])):
             readers[source].append(node)
-    packed: set[Scope] = set()
+    for node in program.results.values():
+        readers[node] = []  # which makes it an exit
+    instances = [run for run in _instances(program) if run.is_worth_it(readers)]
+    taken = {node for run in instances for node in run.nodes}
+    others = [run for run in _runs(program, taken) if run.is_worth_it(readers)]
+    if not (instances or others):
+        return
+    places = {node: place for place, node in enumerate(program.nodes)}
+    shared: dict[Hashable, Node] = {}
+    for run in sorted(instances + others, key=lambda run: places[run.source]):
+        _pack(program, run, run.exits(readers), shared)
+    program.reorder()
+
+
+def _instances(program: Program) -> Iterator[_Run]:
+    """The outermost instances that are one run."""
+    nodes_in: dict[Scope, list[Node]] = defaultdict(list)
+    for node in program.nodes:
+        if node.type.constant is None:
+            for scope in reversed(list(node.scope.outwards())):
+                nodes_in[scope].append(node)
+    found: set[Scope] = set()
     for scope, nodes in nodes_in.items():  # outer ones first
-        if _is_called(scope) and packed.isdisjoint(scope.outwards()):
-            if _pack(program, scope, nodes, readers):
-                packed.add(scope)
-    if packed:
-        program.reorder()
+        holder = scope.parent
+        if scope.kind not in ("module", "subnetwork") or holder is None:
+            continue
+        if holder.kind == "repeat" or not found.isdisjoint(scope.outwards()):
+            continue
+        if not all(map(_is_per_frame, nodes)):
+            continue
+        sources = {x for node in nodes for x in _tensors(node)} - set(nodes)
+        phases = {program.phases.get(node, ()) for node in nodes}
+        if len(sources) == len(phases) == 1:
+            found.add(scope)
+            yield _Run(holder, sources.pop(), nodes)
 
 
-def _is_called(scope: Scope) -> bool:
-    is_instance = scope.kind in ("module", "subnetwork")
-    return is_instance and scope.parent is not None and scope.parent.kind != "repeat"
+def _runs(program: Program, taken: set[Node]) -> list[_Run]:
+    """Those among the layers of one scope."""
+    runs: list[_Run] = []
+    run_of: dict[Node, _Run] = {}
+    for node in program.nodes:
+        if node in taken or node.scope.kind == "repeat" or not _is_per_frame(node):
+            continue
+        sources, phase = _tensors(node), program.phases.get(node, ())
+        for run in (run_of[x] for x in sources if x in run_of):
+            is_beside = program.phases.get(run.nodes[0], ()) == phase
+            is_closed = all(x is run.source or run_of.get(x) is run for x in sources)
+            if run.holder is node.scope and is_beside and is_closed:
+                run.nodes.append(node)
+                run_of[node] = run
+                break
+        else:
+            # A mere name begins none: a module's input keeps its name when it is padded.
+            if len(sources) == 1 and node.op is not COPY:
+                run_of[node] = _Run(node.scope, sources[0], [node])
+                runs.append(run_of[node])
+    return runs
 
 
 def _pack(
-    program: Program, scope: Scope, nodes: list[Node], readers: dict[Node, list[Node]]
-) -> bool:
-    """Whether it could, and whether that was worth it."""
-    nodes = [node for node in nodes if node.type.constant is None]
-    axes = nodes[0].type.layout[:2] if nodes else ()
-    if not all(_is_per_frame(node, axes) for node in nodes):
-        return False
-    inside, results = set(nodes), set(program.results.values())
-    inputs = (x for node in nodes for x in node.inputs if x.type.constant is None)
-    sources = list(dict.fromkeys(x for x in inputs if x not in inside))
-    exits = [n for n in nodes if n in results or not inside.issuperset(readers[n])]
-    phases = {program.phases.get(node, ()) for node in nodes}
-    work = sum(math.prod(w.shape) for node in nodes for w in node.facts.weights)
-    copied = sum(_width(node.type) for node in (*sources, *exits))
-    if len(sources) != 1 or len(phases) != 1 or work < LEAST_WORK * copied:
-        return False
+    program: Program, run: _Run, exits: list[Node], shared: dict[Hashable, Node]
+) -> None:
+    """`shared` has the real frames that earlier runs have found."""
+    source, first = run.source, run.nodes[0]
+    phase = program.phases.get(first, ())
 
-    (source,), (phase,) = sources, phases
-    if source.type.layout[:2] != axes:
-        return False
-    assert scope.parent is not None
-    frames = Node(-1, scope.parent, None, scope.path, nodes[0].position, "frames")
-    frames.op, frames.inputs, frames.is_result = PACK, [source], False
-    frames.inferred, frames.settled = _packed(source.type), Facts((source.type,))
-    twins = {source: frames} | {node: copy.copy(node) for node in exits}
-    program.phases |= dict.fromkeys(twins.values(), phase)
-    for node in nodes:
+    def helper(layer: tuple[str, ...], name: str, *inputs: Node) -> Node:
+        node = Node(-1, run.holder, None, layer, first.position, name, is_result=False)
+        node.inputs, node.settled = list(inputs), Facts(tuple(x.type for x in inputs))
+        program.phases[node] = phase
+        return node
+
+    def own_name(node: Node) -> tuple[str, ...]:
+        return node.layer[: len(run.holder.path) + 1]
+
+    key = run.holder, phase, source.type.layout[:2]
+    if key not in shared:
+        shared[key] = helper((*run.holder.path, "frames"), "", source)
+        shared[key].op, shared[key].inferred = REAL_FRAMES, TensorType(())
+    real = shared[key]
+    packed = helper(own_name(first), "frames", source, real)
+    packed.op, packed.inferred = PACK, _packed(source.type)
+    twins = {source: packed} | {node: copy.copy(node) for node in exits}
+    for node in run.nodes:
         own = twins.get(node, node)
         own.inputs = [twins.get(x, x) for x in node.inputs]
         own.inferred = _packed(node.type)
-        own.settled = replace(node.facts, inputs=tuple(map(_packed, node.facts.inputs)))
+        views = tuple(map(_packed, node.facts.inputs))
+        if own.class_name == "dropout":  # whose mask may have to be the padded one's
+            own.slots = {"real_frames": len(views)}
+            own.inputs, views = [*own.inputs, real], (*views, real.type)
+        own.settled = replace(node.facts, inputs=views)
     for node in exits:  # each stays what others read
         twin = twins[node]
-        node.op, node.inputs, node.serial = UNPACK, [twin, source], -1
-        node.scope, node.layer, node.call = scope.parent, scope.path, "padded"
-        node.is_result = False
-        node.settled = Facts((twin.type, source.type))
+        program.phases[twin] = phase
+        node.op, node.inputs, node.serial = UNPACK, [twin, real], -1
+        if node.scope is run.holder:
+            twin.is_result = False
+        else:
+            node.scope, node.layer, node.call = run.holder, own_name(node), "padded"
+            node.is_result = False
+        node.settled = Facts((twin.type, real.type))
         if node in program.effects:
             program.effects[twin] = program.effects.pop(node)
-    return True
 
 
-def _is_per_frame(node: Node, axes: tuple[Dim, ...]) -> bool:
+def _tensors(node: Node) -> list[Node]:
+    return [x for x in dict.fromkeys(node.inputs) if x.type.constant is None]
+
+
+def _is_per_frame(node: Node) -> bool:
     """Whether its code is the same for packed frames, and reads no length or size."""
-    if node.region or node.slots or node.is_structure:
+    if node.region or node.slots or node.is_structure or not _has_frames(node.type):
         return False
-    tensors = [x for x in (node.type, *node.facts.inputs) if x.constant is None]
-    if not all(_has_frames(x, axes) for x in tensors):
-        return False
+    axes = node.type.layout[:2]
+    views = [x for x in node.facts.inputs if x.constant is None]
+    for x in (*views, *(source.type for source in _tensors(node))):
+        if not _has_frames(x) or x.layout[:2] != axes:
+            return False
     if node.class_name == "dropout":
         return bool(node.options["per_row"] and not node.options.get("shared_axes"))
     is_harmless = node.traits.elementwise and not node.traits.has_poles
     return node.op is COPY or node.class_name in _ON_FEATURES or bool(is_harmless)
 
 
-def _has_frames(x: TensorType, axes: tuple[Dim, ...]) -> bool:
+def _has_frames(x: TensorType) -> bool:
     kinds = [dim.kind for dim in x.layout]
-    return (
-        x.is_float and x.layout[:2] == axes and kinds == ["batch", "dynamic", "static"]
-    )
+    return x.is_float and kinds == ["batch", "dynamic", "static"]
 
 
 def _width(x: TensorType) -> int:

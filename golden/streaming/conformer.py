@@ -305,26 +305,29 @@ class Block(tf.Module):
         self.output = LayerNorm(init / "output", MODEL_DIM)
 
     def __call__(self, x: tf.Tensor, x_lens: tf.Tensor, training: bool) -> tf.Tensor:
-        ff1 = self.ff1(x, training)  # [batch, time, model]
-        att = self.att(ff1, x_lens, training)  # [batch, time, model]
+        frames = RealFrames(x, x_lens)
+        ff1 = self.ff1(frames.pack(x), frames, training)  # [frames, model]
+        att = self.att(frames.unpack(ff1), x_lens, training)  # [batch, time, model]
         conv = self.conv(att, x_lens, training)  # [batch, time, model]
-        ff2 = self.ff2(conv, training)  # [batch, time, model]
-        return self.output(ff2)  # [batch, time, model]
+        ff2 = self.ff2(frames.pack(conv), frames, training)  # [frames, model]
+        return self.output(frames.unpack(ff2))  # [batch, time, model]
 
     def step(
         self, x: tf.Tensor, x_lens: tf.Tensor, stream: Stream, training: bool
     ) -> tf.Tensor:
-        ff1 = self.ff1(x, training)  # [batch, subsample.convs.1.time, model]
+        # [batch, subsample.convs.1.time, model]
+        ff1 = self.ff1.call_for_advance(x, training)
         # [batch, subsample.convs.1.time, model]
         att = self.att.step(ff1, x_lens, stream / "att", training)
         # [batch, subsample.convs.1.time, model]
         conv = self.conv.step(att, x_lens, stream / "conv", training)
-        ff2 = self.ff2(conv, training)  # [batch, subsample.convs.1.time, model]
+        # [batch, subsample.convs.1.time, model]
+        ff2 = self.ff2.call_for_advance(conv, training)
         return self.output(ff2)  # [batch, subsample.convs.1.time, model]
 
 
 class FeedForward(tf.Module):
-    """x [batch, time, model] -> [batch, time, model]"""
+    """x [frames, model] -> [frames, model]"""
 
     def __init__(self, init: Initializer) -> None:
         super().__init__()
@@ -334,11 +337,19 @@ class FeedForward(tf.Module):
         self.project = Linear(init / "project", hidden_out_dim, MODEL_DIM)
         self.output_dropout = Dropout(init.stream(), 0.1)
 
-    def __call__(self, x: tf.Tensor, training: bool) -> tf.Tensor:
-        norm = self.norm(x)  # [batch, time, model]
-        hidden = silu(self.hidden(norm))  # [batch, time, hidden.out]
-        project = self.project(hidden)  # [batch, time, model]
-        return x + 0.5 * self.output_dropout(project, training)  # [batch, time, model]
+    def __call__(self, x: tf.Tensor, frames: RealFrames, training: bool) -> tf.Tensor:
+        norm = self.norm(x)  # [frames, model]
+        hidden = silu(self.hidden(norm))  # [frames, hidden.out]
+        project = self.project(hidden)  # [frames, model]
+        # [frames, model]
+        return x + 0.5 * frames.drop(self.output_dropout, project, training)
+
+    def call_for_advance(self, x: tf.Tensor, training: bool) -> tf.Tensor:
+        norm = self.norm(x)  # [batch, subsample.convs.1.time, model]
+        hidden = silu(self.hidden(norm))  # [batch, subsample.convs.1.time, hidden.out]
+        project = self.project(hidden)  # [batch, subsample.convs.1.time, model]
+        # [batch, subsample.convs.1.time, model]
+        return x + 0.5 * self.output_dropout(project, training)
 
 
 class AttentionModule(tf.Module):
@@ -407,10 +418,13 @@ class Convolution(tf.Module):
         self.output_dropout = Dropout(init.stream(), 0.1)
 
     def __call__(self, x: tf.Tensor, x_lens: tf.Tensor, training: bool) -> tf.Tensor:
-        norm = self.norm(x)  # [batch, time, model]
-        gates = self.gates(norm)  # [batch, time, gates.out]
+        frames = RealFrames(x, x_lens)
+        norm = self.norm(frames.pack(x))  # [frames, model]
+        gates = self.gates(norm)  # [frames, gates.out]
         # [batch, time, model]
-        depthwise = self.depthwise(zero_padding(gated_linear_unit(gates), x_lens))
+        depthwise = self.depthwise(
+            zero_padding(frames.unpack(gated_linear_unit(gates)), x_lens)
+        )
         # [batch, time, model]
         batch_norm = self.batch_norm(
             depthwise, padding_mask(depthwise, x_lens), training
@@ -1572,6 +1586,59 @@ class LayerNorm(Normalization):
         return self._apply(centred, variance)
 
 
+class RealFrames:
+    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
+
+    def __init__(self, x: tf.Tensor, lens: tf.Tensor) -> None:
+        self.batch, self.time, _ = tensor_shape(x)
+        self.size = self.batch * self.time
+        self.places = None
+        # The host would wait for a GPU to count them, and XLA needs fixed shapes.
+        is_compiled = tf.__internal__.get_enclosing_xla_context()
+        if not is_compiled and not tf.config.get_visible_devices("GPU"):
+            is_real = tf.reshape(padding_mask(x, lens), [-1])
+            self.is_sparse = tf.reduce_sum(lens) < self.size - self.size // 20
+            self.places = tf.cast(tf.where(is_real), tf.int32)
+
+    def pack(self, x: tf.Tensor) -> tf.Tensor:
+        """[batch, time, dim] -> [frames, dim]"""
+        padded = tf.reshape(x, [self.size, x.shape[-1]])
+        return self._move(padded, self._gather, self._scatter)
+
+    def unpack(self, frames: tf.Tensor) -> tf.Tensor:
+        """[frames, dim] -> [batch, time, dim]"""
+        padded = self._move(frames, self._scatter, self._gather)
+        return tf.reshape(padded, [self.batch, self.time, frames.shape[-1]])
+
+    def drop(self, dropout: typing.Any, frames: tf.Tensor, training: bool) -> tf.Tensor:
+        """With the mask that the padded batch would get."""
+        if self.places is None or not training or dropout.rate == 0:
+            return dropout(frames, training)
+        bits = dropout.draw([self.size, frames.shape[-1]])
+        return dropout.drop(frames, self._if_sparse(self._gather, bits))
+
+    def _move(
+        self, x: tf.Tensor, forth: typing.Callable, back: typing.Callable
+    ) -> tf.Tensor:
+        @tf.custom_gradient
+        def move(x: tf.Tensor) -> tuple:
+            def gradient(d_y: tf.Tensor) -> tf.Tensor:
+                return self._if_sparse(back, tf.convert_to_tensor(d_y))
+
+            return self._if_sparse(forth, x), gradient
+
+        return x if self.places is None else move(x)
+
+    def _if_sparse(self, function: typing.Callable, x: tf.Tensor) -> tf.Tensor:
+        return tf.cond(self.is_sparse, lambda: function(x), lambda: x)
+
+    def _gather(self, padded: tf.Tensor) -> tf.Tensor:
+        return tf.gather_nd(padded, self.places)
+
+    def _scatter(self, frames: tf.Tensor) -> tf.Tensor:
+        return tf.scatter_nd(self.places, frames, [self.size, frames.shape[-1]])
+
+
 class Dropout(tf.Module):
     """In training, zeroes a share `rate` of the values and scales up the others."""
 
@@ -1588,14 +1655,16 @@ class Dropout(tf.Module):
         """`shape` is that of the mask, with a 1 for each axis that shares it."""
         if not training or self.rate == 0:
             return x
-        bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.uint32)
-        return self._drop(x, bits)
+        return self.drop(x, self.draw(shape or tf.shape(x)))
+
+    def draw(self, shape: list[Size]) -> tf.Tensor:
+        return self.stream.uniform_full_int(shape, tf.uint32)
 
     def at_rate(self, rate: float) -> Dropout:
         """Another dropout, which draws from the same stream."""
         return Dropout(self.stream, rate)
 
-    def _drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
+    def drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
         # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
         is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.threshold
         scale = tf.cast(is_kept, x.dtype) / (1 - self.rate)
@@ -1993,59 +2062,75 @@ def replacing(attributes: list[Attribute]) -> typing.Iterator[None]:
 
 
 def map_recomputing(
-    owner: tf.Module, function: typing.Callable, pieces: tf.Tensor, *shared: tf.Tensor
+    layers: list[tf.Module],
+    function: typing.Callable,
+    pieces: list[tf.Tensor],
+    shared: list[tf.Tensor],
 ) -> tf.Tensor:
-    """`function(i, pieces[:, i], *shared)` for each `i`, which gradients run again."""
+    """`function(i, *(x[:, i] for x in pieces), *shared)` for each `i`.
+
+    Gradients run it again. It may use the weights of `layers`.
+    """
     # The weights become arguments, since the gradient's loop cannot read a variable.
     weights = [
         (layer, name, tf.convert_to_tensor(x))
+        for owner in layers
         for layer in (owner, *owner.submodules)
         for name, x in vars(layer).items()
         if isinstance(x, (tf.Tensor, tf.Variable))
     ]
+    cut = len(pieces)
 
-    def run(i: tf.Tensor, piece: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
-        pairs = zip(weights, others[len(shared) :], strict=True)
+    def run(i: tf.Tensor, *tensors: tf.Tensor) -> tf.Tensor:
+        given = cut + len(shared)
+        pairs = zip(weights, tensors[given:], strict=True)
         with TURNS.lock(), replacing([(*place[:2], x) for place, x in pairs]):
-            return function(i, piece, *others[: len(shared)])
+            return function(i, *tensors[:given])
 
     @tf.custom_gradient
-    def run_all(pieces: tf.Tensor, *others: tf.Tensor) -> tuple:
-        count = tf.shape(pieces)[0]
+    def run_all(*tensors: tf.Tensor) -> tuple:
+        count = tf.shape(tensors[0])[0]
+
+        def inputs(i: tf.Tensor) -> list[tf.Tensor]:
+            return [*(x[i] for x in tensors[:cut]), *tensors[cut:]]
 
         def gradient(d_y: tf.Tensor) -> list[tf.Tensor]:
-            def step(i: tf.Tensor, d_pieces: tf.TensorArray, sums: list) -> tuple:
-                given = [pieces[i], *others]
+            def step(i: tf.Tensor, arrays: list, sums: list) -> tuple:
+                given = inputs(i)
                 with tf.GradientTape() as tape:
                     tape.watch(given)
                     y = run(i, *given)
-                d_piece, *parts = tape.gradient(y, given, d_y[i], "zero")
-                sums = [total + part for total, part in zip(sums, parts, strict=True)]
-                return i + 1, d_pieces.write(i, d_piece), sums
+                parts = tape.gradient(y, given, d_y[i], "zero")
+                arrays = [array.write(i, parts[n]) for n, array in enumerate(arrays)]
+                sums = [total + parts[n] for n, total in enumerate(sums, cut)]
+                return i + 1, arrays, sums
 
-            start = 0, tf.TensorArray(tf.float32, count), [*map(tf.zeros_like, others)]
-            _, d_pieces, sums = tf.while_loop(
+            arrays = [tf.TensorArray(tf.float32, count) for _ in pieces]
+            start = 0, arrays, [tf.zeros_like(x) for x in tensors[cut:]]
+            _, arrays, sums = tf.while_loop(
                 lambda i, *_: i < count, step, start, parallel_iterations=1
             )
-            return [d_pieces.stack(), *sums]
+            return [*(array.stack() for array in arrays), *sums]
 
         y = tf.map_fn(
-            lambda i: run(i, pieces[i], *others),
+            lambda i: run(i, *inputs(i)),
             tf.range(count),
             fn_output_signature=tf.float32,
             parallel_iterations=1,
         )
         return y, gradient
 
-    pieces = tf.transpose(pieces, [1, 0, 2, 3])
+    def swapped(x: tf.Tensor) -> tf.Tensor:
+        return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
+
     # With copies, since the gradient of a `cond` reads only what its branch has made.
-    y = run_all(pieces, *map(tf.identity, [*shared, *(x for _, _, x in weights)]))
-    return tf.transpose(y, [1, 0, 2, 3])
+    whole = map(tf.identity, [*shared, *(x for _, _, x in weights)])
+    return swapped(run_all(*map(swapped, pieces), *whole))
 
 
 def if_long(
     x: tf.Tensor,
-    most_frames: int,
+    most_frames: Size,
     is_random: bool,
     in_pieces: typing.Callable,
     at_once: typing.Callable,
@@ -2057,7 +2142,7 @@ def if_long(
     if not tf.is_tensor(is_long):
         return in_pieces() if is_long else at_once()
     y = tf.cond(is_long, in_pieces, at_once)
-    return tf.ensure_shape(y, [*x.shape[:-1], None])
+    return tf.ensure_shape(y, [*x.shape[:2], *y.shape[2:]])
 
 
 def attend_in_pieces(
@@ -2093,7 +2178,7 @@ def attend_in_pieces(
         padded = pad_axis(x, (back, size - 1 + ahead))
         windows = sliding_windows(padded, back + size + ahead, size)
         function = functools.partial(attend, lens[:, None, None])
-        y = map_recomputing(attention, function, windows, *([] if reach else [x]))
+        y = map_recomputing([attention], function, [windows], [] if reach else [x])
         _, count, _, out_dim = Tensors.shape(y)
         return Tensors.reshape(y, [batch, count * size, out_dim])[:, :time]
 

@@ -243,12 +243,14 @@ class Model(nn.Module):
                 {"state": decoder_state, "context": context, "weights": weights}
             )
         decoder_steps = decoder_loop.results()
+        # [batch, label_time, 3 * hidden + 128]
+        decoder_logits_concat = torch.cat(
+            [decoder_steps["state"], decoder_embed, decoder_steps["context"]], dim=-1
+        )
+        decoder_frames = RealFrames(decoder_logits_concat, label_time_lens)
         # [batch, label_time, vocab]
-        logits = self.decoder.logits(
-            torch.cat(
-                [decoder_steps["state"], decoder_embed, decoder_steps["context"]],
-                dim=-1,
-            )
+        logits = decoder_frames.unpack(
+            self.decoder.logits(decoder_frames.pack(decoder_logits_concat))
         )
         return logits, label_time_lens, labels, encoder_time_lens, decoder_steps
 
@@ -1377,6 +1379,33 @@ class Loop:
 
     def _is_over(self) -> bool:
         return False
+
+
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+class RealFrames:
+    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
+
+    def __init__(self, x: Tensor, lens: Tensor) -> None:
+        self.batch, self.time, _ = x.shape
+        self.places = None
+        if is_eager_on_cpu(x) and lens.sum() < 0.95 * self.batch * self.time:
+            self.places = torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
+
+    def pack(self, x: Tensor) -> Tensor:
+        """[batch, time, dim] -> [frames, dim]"""
+        frames = x.flatten(0, 1)
+        return frames if self.places is None else frames.index_select(0, self.places)
+
+    def unpack(self, frames: Tensor) -> Tensor:
+        """[frames, dim] -> [batch, time, dim]"""
+        if self.places is not None:
+            zeros = frames.new_zeros([self.batch * self.time, frames.shape[1]])
+            frames = zeros.index_copy_(0, self.places, frames)
+        return frames.unflatten(0, [self.batch, self.time])
 
 
 def sliding_windows(x: Tensor, size: int, stride: int = 1, axis: int = 1) -> Tensor:

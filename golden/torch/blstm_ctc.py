@@ -73,7 +73,9 @@ class Model(nn.Module):
         encoder = pool2
         for blstm in self.encoder:
             encoder = blstm(encoder, pool2_time_lens)  # [batch, pool2.time, 2 * hidden]
-        logits = self.logits(encoder)  # [batch, pool2.time, logits.out]
+        frames = RealFrames(encoder, pool2_time_lens)
+        # [batch, pool2.time, logits.out]
+        logits = frames.unpack(self.logits(frames.pack(encoder)))
         log_probs = log_probabilities(logits)  # [batch, pool2.time, logits.out]
         return {
             "log_probs": zero_padding(log_probs, pool2_time_lens),
@@ -515,6 +517,33 @@ def max_pool(
     windows, real = pooling_windows(x, lens, size, stride or size, padding, axis)
     largest = windows.masked_fill(~real, -math.inf).amax(axis + 1)
     return largest.masked_fill(~real.any(axis + 1), 0)
+
+
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+class RealFrames:
+    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
+
+    def __init__(self, x: Tensor, lens: Tensor) -> None:
+        self.batch, self.time, _ = x.shape
+        self.places = None
+        if is_eager_on_cpu(x) and lens.sum() < 0.95 * self.batch * self.time:
+            self.places = torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
+
+    def pack(self, x: Tensor) -> Tensor:
+        """[batch, time, dim] -> [frames, dim]"""
+        frames = x.flatten(0, 1)
+        return frames if self.places is None else frames.index_select(0, self.places)
+
+    def unpack(self, frames: Tensor) -> Tensor:
+        """[frames, dim] -> [batch, time, dim]"""
+        if self.places is not None:
+            zeros = frames.new_zeros([self.batch * self.time, frames.shape[1]])
+            frames = zeros.index_copy_(0, self.places, frames)
+        return frames.unflatten(0, [self.batch, self.time])
 
 
 def widened(x: Tensor) -> Tensor:
@@ -1004,11 +1033,6 @@ class Lstm(RecurrentLayer):
         c = f.sigmoid() * states["c"] + i.sigmoid() * g.tanh()
         h = o.sigmoid() * c.tanh()
         return {"h": h, "c": c}, h
-
-
-def is_eager_on_cpu(x: Tensor) -> bool:
-    """Whether code may depend on values and sizes, without waiting for a device."""
-    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
 
 
 def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:

@@ -91,7 +91,9 @@ class Model(nn.Module):
         for conformer_block in self.encoder:
             # [batch, subsample.conv1.time, model]
             encoder = conformer_block(encoder, subsample_conv1_time_lens)
-        logits = self.logits(encoder)  # [batch, subsample.conv1.time, logits.out]
+        frames = RealFrames(encoder, subsample_conv1_time_lens)
+        # [batch, subsample.conv1.time, logits.out]
+        logits = frames.unpack(self.logits(frames.pack(encoder)))
         return logits, subsample_conv1_time_lens
 
     def save_weights(
@@ -149,7 +151,9 @@ class Subsampling(nn.Module):
         )
         # [batch, conv1.time, flat.merged]
         flat = conv1.reshape([*conv1.shape[:2], self.flat_merged_dim])
-        output = self.output(flat)  # [batch, conv1.time, model]
+        frames = RealFrames(flat, conv1_time_lens)
+        # [batch, conv1.time, model]
+        output = frames.unpack(self.output(frames.pack(flat)))
         return output, conv1_time_lens
 
 
@@ -172,17 +176,18 @@ class ConformerBlock(nn.Module):
         self.output = make_layer_norm(init / "output", MODEL_DIM)
 
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
-        ff1 = self.ff1(pack_frames(x, x_lens))  # [frames, model]
-        after_ff1 = x + 0.5 * unpack_frames(ff1, x, x_lens)  # [batch, time, model]
+        frames = RealFrames(x, x_lens)
+        ff1 = self.ff1(frames.pack(x))  # [frames, model]
+        after_ff1 = x + 0.5 * frames.unpack(ff1)  # [batch, time, model]
         self_att_norm = self.self_att_norm(after_ff1)  # [batch, time, model]
         self_att = self.self_att(self_att_norm, x_lens)  # [batch, time, model]
         # [batch, time, model]
         after_att = after_ff1 + drop_out(self_att, 0.1, self.training)
         conv = self.conv(after_att, x_lens)  # [batch, time, model]
         after_conv = after_att + conv  # [batch, time, model]
-        ff2 = self.ff2(pack_frames(after_conv, x_lens))  # [frames, model]
+        ff2 = self.ff2(frames.pack(after_conv))  # [frames, model]
         # [batch, time, model]
-        return self.output(after_conv + 0.5 * unpack_frames(ff2, after_conv, x_lens))
+        return self.output(after_conv + 0.5 * frames.unpack(ff2))
 
 
 class FeedForward(nn.Module):
@@ -216,20 +221,22 @@ class Convolution(nn.Module):
         self.project = make_linear(init / "project", MODEL_DIM, MODEL_DIM)
 
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
-        norm = self.norm(x)  # [batch, time, model]
-        gates = self.gates(norm)  # [batch, time, gates.out]
+        frames = RealFrames(x, x_lens)
+        norm = self.norm(frames.pack(x))  # [frames, model]
+        gates = self.gates(norm)  # [frames, gates.out]
         # [batch, time, model]
         depthwise = convolve(
             self.depthwise,
-            zero_padding(gated_linear_unit(gates), x_lens),
+            zero_padding(frames.unpack(gated_linear_unit(gates)), x_lens),
             padding=[(15, 16)],
         )
         # [batch, time, model]
         batch_norm = self.batch_norm(
             depthwise, padding_mask(depthwise, x_lens), self.training
         )
-        project = self.project(F.silu(batch_norm))  # [batch, time, model]
-        return drop_out(project, 0.1, self.training)  # [batch, time, model]
+        project = self.project(F.silu(frames.pack(batch_norm)))  # [frames, model]
+        # [batch, time, model]
+        return frames.unpack(drop_out(project, 0.1, self.training))
 
 
 class Weight(typing.NamedTuple):
@@ -635,6 +642,33 @@ def ctc_loss(
     return loss_of_rows(losses, fits, label_lens)
 
 
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+class RealFrames:
+    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
+
+    def __init__(self, x: Tensor, lens: Tensor) -> None:
+        self.batch, self.time, _ = x.shape
+        self.places = None
+        if is_eager_on_cpu(x) and lens.sum() < 0.95 * self.batch * self.time:
+            self.places = torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
+
+    def pack(self, x: Tensor) -> Tensor:
+        """[batch, time, dim] -> [frames, dim]"""
+        frames = x.flatten(0, 1)
+        return frames if self.places is None else frames.index_select(0, self.places)
+
+    def unpack(self, frames: Tensor) -> Tensor:
+        """[frames, dim] -> [batch, time, dim]"""
+        if self.places is not None:
+            zeros = frames.new_zeros([self.batch * self.time, frames.shape[1]])
+            frames = zeros.index_copy_(0, self.places, frames)
+        return frames.unflatten(0, [self.batch, self.time])
+
+
 # A pattern for paths, or a list of them.
 Patterns = str | list[str] | None
 
@@ -988,11 +1022,6 @@ def is_depthwise(layer: nn.Conv1d | nn.Conv2d) -> bool:
     """Whether it filters each channel alone, along one axis without gaps."""
     keeps_apart = layer.groups == layer.in_channels == layer.out_channels
     return keeps_apart and layer.dilation == (1,)
-
-
-def is_eager_on_cpu(x: Tensor) -> bool:
-    """Whether code may depend on values and sizes, without waiting for a device."""
-    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
 
 
 def convolve(
@@ -1479,27 +1508,6 @@ class RelativeSelfAttention(DistanceSelfAttention):
             encodings = distance_encodings(*arguments)
         encodings = F.dropout(encodings, self.position_dropout, training)
         return self._split_heads(self.position(encodings), self.head_dim), ahead
-
-
-def real_places(x: Tensor, lens: Tensor) -> Tensor:
-    return torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
-
-
-def pack_frames(x: Tensor, lens: Tensor) -> Tensor:
-    """x [batch, time, dim] -> [frames, dim]. Little padding is not worth a copy."""
-    frames = x.flatten(0, 1)
-    if is_eager_on_cpu(x) and lens.sum() < 0.95 * frames.shape[0]:
-        return frames.index_select(0, real_places(x, lens))
-    return frames
-
-
-def unpack_frames(frames: Tensor, x: Tensor, lens: Tensor) -> Tensor:
-    """frames [frames, dim] -> [batch, time, dim], padded as `x` is"""
-    batch, time, _ = x.shape
-    if is_eager_on_cpu(x) and frames.shape[0] < batch * time:
-        zeros = frames.new_zeros([batch * time, frames.shape[1]])
-        frames = zeros.index_copy_(0, real_places(x, lens), frames)
-    return frames.unflatten(0, [batch, time])
 
 
 def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:

@@ -14,6 +14,7 @@ import pickle
 import re
 import shutil
 import tempfile
+import threading
 import typing
 import zipfile
 
@@ -77,6 +78,7 @@ class Model(nn.Module):
         data = zero_padding(data, time_lens)  # [batch, time, mel]
         labels = zero_padding(labels, label_time_lens)  # [batch, label_time]
         labels = check_indices("labels", labels, "vocab", VOCAB_DIM)
+        label_time_size = labels.shape[1]
         encoder = self.encoder(data, time_lens)  # [batch, time, hidden]
         # No step of `decoder` needs an earlier result, so all run at once.
         decoder_steps_lens = label_time_lens + 1
@@ -86,16 +88,25 @@ class Model(nn.Module):
         )
         # [batch, decoder.steps, hidden]
         decoder_predictor = self.decoder.predictor(decoder_embed, decoder_steps_lens)
-        # [batch, decoder.steps, time, decoder.logits.out]
-        decoder_logits = self.decoder.logits(
-            torch.tanh(encoder[:, None] + decoder_predictor[:, :, None])
+
+        def full_sum_lattice(encoder: Tensor, decoder_predictor: Tensor) -> Tensor:
+            # [batch, decoder.steps, time, decoder.logits.out]
+            decoder_logits = self.decoder.logits(
+                torch.tanh(encoder[:, None] + decoder_predictor[:, :, None])
+            )
+            return transducer_moves(
+                decoder_logits.permute([0, 2, 1, 3]), labels, blank=VOCAB_DIM
+            )
+
+        full_sum_moves = map_frames(
+            full_sum_lattice,
+            [self.decoder.logits],
+            [encoder],
+            [decoder_predictor],
+            values_per_frame=(label_time_size + 1) * HIDDEN_DIM,
         )
         full_sum = transducer_loss(
-            decoder_logits.permute([0, 2, 1, 3]),
-            time_lens,
-            labels,
-            label_time_lens,
-            blank=VOCAB_DIM,
+            full_sum_moves, time_lens, labels, label_time_lens, blank=VOCAB_DIM
         )
         return {"full_sum": full_sum}
 
@@ -798,11 +809,6 @@ def shift_right(x: Tensor, first: Tensor | float) -> Tensor:
     return torch.cat([start[:, None], x], dim=1)[:, :-1]
 
 
-class Loss(typing.NamedTuple):
-    total: Tensor  # a sum
-    count: Tensor  # how many things it is over
-
-
 def widened(x: Tensor) -> Tensor:
     """`x` in at least float32, for what autocast's dtypes are too coarse for."""
     return x.to(torch.promote_types(x.dtype, torch.float32))
@@ -813,134 +819,15 @@ def log_probabilities(x: Tensor, axis: int = -1) -> Tensor:
     return widened(x).log_softmax(axis)
 
 
-def fill_padding(x: Tensor, lens: Tensor, value: float, axis: int = 1) -> Tensor:
-    return x.masked_fill(~padding_mask(x, lens, axis), value)
+def transducer_moves(x: Tensor, labels: Tensor, blank: int) -> Tensor:
+    """logits [batch, time, state, classes] -> [batch, time, state, 2]
 
-
-def skew_lattice(x: Tensor) -> Tensor:
-    """[batch, time, state] -> [batch, time + state, state], column s delayed by s."""
-    _, frames, states = x.shape
-    steps = frames + states
-    columns = F.pad(x.transpose(1, 2), [0, states + 1], value=-math.inf)
-    # Read with one place less in each, every column starts one step later.
-    flat = columns.flatten(1)[:, : states * steps]
-    return flat.unflatten(1, [states, steps]).transpose(1, 2)
-
-
-# For a path in a file, the path that it has in the model. "" stands for all.
-Moves = dict[str, str]
-
-
-def is_under(name: str, root: str) -> bool:
-    return not root or f"{name}.".startswith(f"{root}.")
-
-
-def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
-    """The names that the moves take, each by its new name."""
-    found: dict[str, str] = {}
-    for old, new in moves.items():
-        taken = [name for name in names if is_under(name, old)]
-        if old and not taken:
-            raise ValueError(f"it has nothing under {old}")
-        for name in taken:
-            rest = name.removeprefix(old).lstrip(".")
-            place = f"{new}.{rest}".strip(".")
-            if found.setdefault(place, name) != name:
-                raise ValueError(f"both {found[place]} and {name} would be {place}")
-    return found
-
-
-def log_add_exp(a: Tensor, b: Tensor) -> Tensor:
-    """log(exp(a) + exp(b)), with a finite gradient even where both are -inf."""
-    larger = torch.maximum(a, b).detach()
-    is_finite = larger.isfinite()
-    a = torch.where(is_finite, a - larger, 0.0)
-    b = torch.where(is_finite, b - larger, 0.0)
-    return larger + torch.log(a.exp() + b.exp())
-
-
-def sum_over_paths(stay: Tensor, emit: Tensor, steps: Tensor) -> Tensor:
-    """The log-probability of each state [batch, state], after a row's `steps`.
-
-    `stay` and `emit` [batch, step, state] are those of keeping a state and leaving it.
+    The log-probabilities of the blank and of the next label. A state is the number of
+    labels so far.
     """
-    # An empty sum gives zeros, and a gradient even if no step follows.
-    scores = stay[:, :0].sum(dim=1)
-    scores = F.pad(scores[:, :1], [0, scores.shape[1] - 1], value=-math.inf)
-    moves = zip(stay.unbind(dim=1), emit.unbind(dim=1), strict=True)
-    for i, (staying, emitting) in enumerate(moves):
-        arrived = F.pad(scores + emitting, [1, 0], value=-math.inf)[:, :-1]
-        moved = log_add_exp(scores + staying, arrived)
-        scores = torch.where(i < steps[:, None], moved, scores)
-    return scores
-
-
-def loss_of_rows(losses: Tensor, fits: Tensor, counts: Tensor) -> Loss:
-    """Sums the `losses` and the `counts` of the rows that fit. All are [batch]."""
-    total = torch.where(fits, losses, 0.0).sum()
-    return Loss(total, (fits * counts).sum().to(total.dtype))
-
-
-def transducer_loss(
-    x: Tensor,  # [batch, time, labels + 1, classes]
-    lens: Tensor,
-    labels: Tensor,
-    label_lens: Tensor,
-    blank: int,
-    monotonic: bool = False,
-) -> Loss:
-    """The full sum over logits, counted in labels. A row without a path is left out."""
-    holds_blank = padding_mask(labels, label_lens) & (labels == blank)
-    needed_frames = label_lens if monotonic else label_lens.clamp(max=1)
-    fits = (needed_frames <= lens) & ~holds_blank.any(dim=1)
-
-    # A state is the number of labels so far.
-    log_probs = log_probabilities(x)
-    next_label = F.pad(labels, [0, 1]).long()[:, None, :, None]
-    emit = log_probs.gather(3, next_label.expand([*x.shape[:3], 1]))[..., 0]
-    emit = fill_padding(emit, lens, -math.inf)  # [batch, time, state]
-    stay = log_probs[..., blank]
-    if not monotonic:
-        # A label takes no frame, so step n holds the cells with frame + state = n.
-        stay = skew_lattice(stay)
-        emit = skew_lattice(emit)
-        lens = lens + label_lens
-    scores = sum_over_paths(stay, emit, steps=lens)
-    losses = -scores.gather(1, label_lens.long()[:, None])[:, 0]
-    return loss_of_rows(losses, fits, label_lens)
-
-
-@contextlib.contextmanager
-def evaluation_mode(model: nn.Module) -> typing.Iterator[None]:
-    """As after `model.eval()`. Each module then gets its own mode back."""
-    in_training = [module for module in model.modules() if module.training]
-    for module in in_training:
-        module.training = False
-    try:
-        yield
-    finally:
-        for module in in_training:
-            module.training = True
-
-
-def check_beam_size(size: int) -> int:
-    """Any whole number, NumPy's too, or a tensor."""
-    if not 1 <= size < 2**31 or size != int(size):
-        problem = "beam_size must be at least 1, and whole, and below 2**31"
-        raise ValueError(f"{problem}, not {size}")
-    return int(size)
-
-
-def fit_axis(x: Tensor, size: int, axis: int = 1, fill: Tensor | float = 0) -> Tensor:
-    """`x` with `size` frames on an axis: cropped, or padded with `fill`."""
-    if torch.compiler.is_compiling() or x.shape[axis] < size:
-        x = pad_axis(x, (0, size), fill, axis)
-    return x.narrow(axis, 0, size)
-
-
-def unstack_steps(x: Tensor, size: int, axis: int = 1) -> tuple[Tensor, ...]:
-    """The frames of an axis, with one for each of `size` steps."""
-    return fit_axis(x, max(size, 1), axis).unbind(axis)
+    next_label = F.pad(labels, [0, 1]).long()
+    wanted = torch.stack([torch.full_like(next_label, blank), next_label], dim=-1)
+    return log_probabilities(x).gather(3, wanted[:, None].expand([*x.shape[:3], 2]))
 
 
 class Tensors:
@@ -1073,6 +960,273 @@ class Tensors:
         cond: bool, then: typing.Callable, otherwise: typing.Callable
     ) -> typing.Any:
         return then() if cond else otherwise()
+
+
+def fit_axis(x: Tensor, size: int, axis: int = 1, fill: Tensor | float = 0) -> Tensor:
+    """`x` with `size` frames on an axis: cropped, or padded with `fill`."""
+    if torch.compiler.is_compiling() or x.shape[axis] < size:
+        x = pad_axis(x, (0, size), fill, axis)
+    return x.narrow(axis, 0, size)
+
+
+# A layer, the name of an attribute, and its value.
+Attribute = tuple[object, str, object]
+
+
+def present_attributes(layer: nn.Module) -> typing.Iterator[Attribute]:
+    """The mode, any changed weights, and copies of the statistics for a run to update."""
+    yield layer, "training", layer.training
+    buffers = layer._buffers.items()
+    yield layer, "_buffers", {
+        name: x if x is None else x.clone() for name, x in buffers
+    }
+    for name, value in vars(layer).items():
+        if isinstance(value, Tensor):
+            yield layer, name, value
+        elif isinstance(value, nn.Module):  # a borrowed one
+            yield from present_attributes(value)
+    for child in layer.children():
+        yield from present_attributes(child)
+
+
+class Turns:
+    """A layer has one value for an attribute, so threads that replace it take turns."""
+
+    def lock(self) -> typing.ContextManager:
+        return vars(self).setdefault("_lock", threading.RLock())
+
+    def __getstate__(self) -> dict:
+        return {}  # RETURNN pickles all of a config, and a lock would refuse
+
+
+TURNS = Turns()
+
+
+@contextlib.contextmanager
+def replacing(attributes: list[Attribute]) -> typing.Iterator[None]:
+    earlier = [layer.__dict__.get(name) for layer, name, _ in attributes]
+    for layer, name, value in attributes:
+        layer.__dict__[name] = value
+    try:
+        yield
+    finally:
+        for (layer, name, _), value in zip(attributes, earlier, strict=True):
+            if value is None:
+                layer.__dict__.pop(name, None)
+            else:
+                layer.__dict__[name] = value
+
+
+def recompute(
+    function: typing.Callable, *arguments: typing.Any, owner: nn.Module | None = None
+) -> typing.Any:
+    """Calls a module, its method, or a function that uses the weights of `owner`.
+
+    Gradients run it again, so it keeps no values.
+    """
+    from torch.utils.checkpoint import checkpoint
+
+    if not torch.is_grad_enabled():
+        return function(*arguments)
+    layer: typing.Any = owner or getattr(function, "__self__", function)
+    if torch.compiler.is_compiling():
+        # PyTorch cannot compile a recurrent layer's scan inside a checkpoint.
+        if any(hasattr(x, "recurrent_weight") for x in layer.modules()):
+            return function(*arguments)
+        return checkpoint(function, *arguments, use_reentrant=False)
+    as_before = list(present_attributes(layer))
+    has_run = False
+
+    def run(*arguments: typing.Any) -> typing.Any:
+        nonlocal has_run
+        if not has_run:
+            has_run = True
+            return function(*arguments)
+        with TURNS.lock(), replacing(as_before):
+            return function(*arguments)
+
+    return checkpoint(run, *arguments, use_reentrant=False)
+
+
+def map_recomputing(
+    layers: list[nn.Module],
+    function: typing.Callable,
+    pieces: list[Tensor],
+    shared: list[Tensor],
+) -> Tensor:
+    """`function(i, *(x[:, i] for x in pieces), *shared)` for each `i`.
+
+    Gradients run it again. It may use the weights of `layers`.
+    """
+    owner = nn.ModuleList(layers)
+    items = enumerate(zip(*(x.unbind(dim=1) for x in pieces), strict=True))
+    results = [recompute(function, i, *own, *shared, owner=owner) for i, own in items]
+    return torch.stack(results, dim=1)
+
+
+def if_long(
+    x: Tensor,
+    most_frames: int,
+    is_random: bool,
+    in_pieces: typing.Callable,
+    at_once: typing.Callable,
+) -> Tensor:
+    """A traced graph cannot count the pieces. Random numbers may be drawn in any order."""
+    is_long = has_values(x) and not torch.jit.is_tracing() and x.shape[1] > most_frames
+    return in_pieces() if is_long else at_once()
+
+
+def map_frames(
+    function: typing.Callable,
+    layers: list,  # those whose weights it uses
+    sequences: list[Tensor],  # each [batch, time, ...]
+    shared: list[Tensor],
+    values_per_frame: Tensor | int,  # in its largest tensor
+) -> Tensor:
+    """`function(*sequences, *shared)`, which works frame by frame, in bounded memory."""
+    batch, time, *_ = Tensors.shape(sequences[0])
+    size = 2**23 // Tensors.at_least(batch, 1) // values_per_frame + 1  # of a piece
+
+    def cut(x: Tensor) -> Tensor:
+        count = (time + size - 1) // size
+        rest = Tensors.shape(x)[2:]
+        x = fit_axis(x, count * size, axis=1)
+        return Tensors.reshape(x, [batch, count, size, *rest])
+
+    def piece_by_piece() -> Tensor:
+        pieces = [cut(x) for x in sequences]
+        y = map_recomputing(layers, lambda _, *x: function(*x), pieces, shared)
+        _, count, _, *rest = Tensors.shape(y)
+        return Tensors.reshape(y, [batch, count * size, *rest])[:, :time]
+
+    def at_once() -> Tensor:
+        return function(*sequences, *shared)
+
+    return if_long(sequences[0], 4 * size, False, piece_by_piece, at_once)
+
+
+class Loss(typing.NamedTuple):
+    total: Tensor  # a sum
+    count: Tensor  # how many things it is over
+
+
+def fill_padding(x: Tensor, lens: Tensor, value: float, axis: int = 1) -> Tensor:
+    return x.masked_fill(~padding_mask(x, lens, axis), value)
+
+
+def skew_lattice(x: Tensor) -> Tensor:
+    """[batch, time, state] -> [batch, time + state, state], column s delayed by s."""
+    _, frames, states = x.shape
+    steps = frames + states
+    columns = F.pad(x.transpose(1, 2), [0, states + 1], value=-math.inf)
+    # Read with one place less in each, every column starts one step later.
+    flat = columns.flatten(1)[:, : states * steps]
+    return flat.unflatten(1, [states, steps]).transpose(1, 2)
+
+
+# For a path in a file, the path that it has in the model. "" stands for all.
+Moves = dict[str, str]
+
+
+def is_under(name: str, root: str) -> bool:
+    return not root or f"{name}.".startswith(f"{root}.")
+
+
+def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
+    """The names that the moves take, each by its new name."""
+    found: dict[str, str] = {}
+    for old, new in moves.items():
+        taken = [name for name in names if is_under(name, old)]
+        if old and not taken:
+            raise ValueError(f"it has nothing under {old}")
+        for name in taken:
+            rest = name.removeprefix(old).lstrip(".")
+            place = f"{new}.{rest}".strip(".")
+            if found.setdefault(place, name) != name:
+                raise ValueError(f"both {found[place]} and {name} would be {place}")
+    return found
+
+
+def log_add_exp(a: Tensor, b: Tensor) -> Tensor:
+    """log(exp(a) + exp(b)), with a finite gradient even where both are -inf."""
+    larger = torch.maximum(a, b).detach()
+    is_finite = larger.isfinite()
+    a = torch.where(is_finite, a - larger, 0.0)
+    b = torch.where(is_finite, b - larger, 0.0)
+    return larger + torch.log(a.exp() + b.exp())
+
+
+def sum_over_paths(stay: Tensor, emit: Tensor, steps: Tensor) -> Tensor:
+    """The log-probability of each state [batch, state], after a row's `steps`.
+
+    `stay` and `emit` [batch, step, state] are those of keeping a state and leaving it.
+    """
+    # An empty sum gives zeros, and a gradient even if no step follows.
+    scores = stay[:, :0].sum(dim=1)
+    scores = F.pad(scores[:, :1], [0, scores.shape[1] - 1], value=-math.inf)
+    moves = zip(stay.unbind(dim=1), emit.unbind(dim=1), strict=True)
+    for i, (staying, emitting) in enumerate(moves):
+        arrived = F.pad(scores + emitting, [1, 0], value=-math.inf)[:, :-1]
+        moved = log_add_exp(scores + staying, arrived)
+        scores = torch.where(i < steps[:, None], moved, scores)
+    return scores
+
+
+def loss_of_rows(losses: Tensor, fits: Tensor, counts: Tensor) -> Loss:
+    """Sums the `losses` and the `counts` of the rows that fit. All are [batch]."""
+    total = torch.where(fits, losses, 0.0).sum()
+    return Loss(total, (fits * counts).sum().to(total.dtype))
+
+
+def transducer_loss(
+    moves: Tensor,  # [batch, time, state, 2]
+    lens: Tensor,
+    labels: Tensor,
+    label_lens: Tensor,
+    blank: int,
+    monotonic: bool = False,
+) -> Loss:
+    """The full sum, counted in labels. A row without a path is left out."""
+    holds_blank = padding_mask(labels, label_lens) & (labels == blank)
+    needed_frames = label_lens if monotonic else label_lens.clamp(max=1)
+    fits = (needed_frames <= lens) & ~holds_blank.any(dim=1)
+
+    stay, emit = moves.unbind(dim=-1)  # [batch, time, state]
+    emit = fill_padding(emit, lens, -math.inf)
+    if not monotonic:
+        # A label takes no frame, so step n holds the cells with frame + state = n.
+        stay = skew_lattice(stay)
+        emit = skew_lattice(emit)
+        lens = lens + label_lens
+    scores = sum_over_paths(stay, emit, steps=lens)
+    losses = -scores.gather(1, label_lens.long()[:, None])[:, 0]
+    return loss_of_rows(losses, fits, label_lens)
+
+
+@contextlib.contextmanager
+def evaluation_mode(model: nn.Module) -> typing.Iterator[None]:
+    """As after `model.eval()`. Each module then gets its own mode back."""
+    in_training = [module for module in model.modules() if module.training]
+    for module in in_training:
+        module.training = False
+    try:
+        yield
+    finally:
+        for module in in_training:
+            module.training = True
+
+
+def check_beam_size(size: int) -> int:
+    """Any whole number, NumPy's too, or a tensor."""
+    if not 1 <= size < 2**31 or size != int(size):
+        problem = "beam_size must be at least 1, and whole, and below 2**31"
+        raise ValueError(f"{problem}, not {size}")
+    return int(size)
+
+
+def unstack_steps(x: Tensor, size: int, axis: int = 1) -> tuple[Tensor, ...]:
+    """The frames of an axis, with one for each of `size` steps."""
+    return fit_axis(x, max(size, 1), axis).unbind(axis)
 
 
 class Hypotheses(typing.NamedTuple):

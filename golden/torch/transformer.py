@@ -177,9 +177,13 @@ class Model(nn.Module):
             decoder_layers_output_padded = decoder_layer(
                 decoder_layers_output_padded, label_time_lens, memory, time_lens
             )
-        # [batch, label_time, model]
-        decoder_norm = self.decoder.norm(decoder_layers_output_padded)
-        logits = self.decoder.logits(decoder_norm)  # [batch, label_time, vocab]
+        decoder_frames = RealFrames(decoder_layers_output_padded, label_time_lens)
+        # [frames, model]
+        decoder_norm = self.decoder.norm(
+            decoder_frames.pack(decoder_layers_output_padded)
+        )
+        # [batch, label_time, vocab]
+        logits = decoder_frames.unpack(self.decoder.logits(decoder_norm))
         return logits, label_time_lens, labels
 
     def _up_to_memory(self, source: Tensor, time_lens: Tensor) -> Tensor:
@@ -272,8 +276,9 @@ class EncoderLayer(nn.Module):
         norm = self.norm(x)  # [batch, time, model]
         self_attn = self.self_attn(norm, x_lens)  # [batch, time, model]
         attended = x + drop_out(self_attn, 0.1, self.training)  # [batch, time, model]
-        output = self.output(pack_frames(attended, x_lens))  # [frames, model]
-        return unpack_frames(output, attended, x_lens)  # [batch, time, model]
+        frames = RealFrames(attended, x_lens)
+        output = self.output(frames.pack(attended))  # [frames, model]
+        return frames.unpack(output)  # [batch, time, model]
 
 
 class FeedForward(nn.Module):
@@ -332,8 +337,9 @@ class DecoderLayer(nn.Module):
         )
         # [batch, label_time, model]
         informed = attended + drop_out(cross_attn, 0.1, self.training)
-        output = self.output(pack_frames(informed, x_lens))  # [frames, model]
-        return unpack_frames(output, informed, x_lens)  # [batch, label_time, model]
+        frames = RealFrames(informed, x_lens)
+        output = self.output(frames.pack(informed))  # [frames, model]
+        return frames.unpack(output)  # [batch, label_time, model]
 
     def start(
         self, memory: Tensor, first_state: "State", batch_size: int, beam_size: int
@@ -1203,6 +1209,33 @@ def shift_right(x: Tensor, first: Tensor | float) -> Tensor:
     return torch.cat([start[:, None], x], dim=1)[:, :-1]
 
 
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+class RealFrames:
+    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
+
+    def __init__(self, x: Tensor, lens: Tensor) -> None:
+        self.batch, self.time, _ = x.shape
+        self.places = None
+        if is_eager_on_cpu(x) and lens.sum() < 0.95 * self.batch * self.time:
+            self.places = torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
+
+    def pack(self, x: Tensor) -> Tensor:
+        """[batch, time, dim] -> [frames, dim]"""
+        frames = x.flatten(0, 1)
+        return frames if self.places is None else frames.index_select(0, self.places)
+
+    def unpack(self, frames: Tensor) -> Tensor:
+        """[frames, dim] -> [batch, time, dim]"""
+        if self.places is not None:
+            zeros = frames.new_zeros([self.batch * self.time, frames.shape[1]])
+            frames = zeros.index_copy_(0, self.places, frames)
+        return frames.unflatten(0, [self.batch, self.time])
+
+
 # A pattern for paths, or a list of them.
 Patterns = str | list[str] | None
 
@@ -1534,11 +1567,6 @@ def make_embedding(
     return layer
 
 
-def is_eager_on_cpu(x: Tensor) -> bool:
-    """Whether code may depend on values and sizes, without waiting for a device."""
-    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
-
-
 def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:
     """As `F.dropout`. On a CPU random numbers take longest, so one serves four values."""
     if not (training and 0.01 <= rate <= 0.99 and is_eager_on_cpu(x)):
@@ -1860,27 +1888,6 @@ class SelfAttention(Attention):
         y = self._attend(query, memory, visible, training, bias, later)
         sees_one = (visible & is_unfit).any(dim=-1, keepdim=True)
         return y.masked_fill(sees_one, math.nan)
-
-
-def real_places(x: Tensor, lens: Tensor) -> Tensor:
-    return torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
-
-
-def pack_frames(x: Tensor, lens: Tensor) -> Tensor:
-    """x [batch, time, dim] -> [frames, dim]. Little padding is not worth a copy."""
-    frames = x.flatten(0, 1)
-    if is_eager_on_cpu(x) and lens.sum() < 0.95 * frames.shape[0]:
-        return frames.index_select(0, real_places(x, lens))
-    return frames
-
-
-def unpack_frames(frames: Tensor, x: Tensor, lens: Tensor) -> Tensor:
-    """frames [frames, dim] -> [batch, time, dim], padded as `x` is"""
-    batch, time, _ = x.shape
-    if is_eager_on_cpu(x) and frames.shape[0] < batch * time:
-        zeros = frames.new_zeros([batch * time, frames.shape[1]])
-        frames = zeros.index_copy_(0, real_places(x, lens), frames)
-    return frames.unflatten(0, [batch, time])
 
 
 class CrossAttention(Attention):

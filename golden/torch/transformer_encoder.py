@@ -147,10 +147,13 @@ class EncoderLayer(nn.Module):
         self_att_norm = self.self_att_norm(x)  # [batch, time, model]
         self_att = self.self_att(self_att_norm, x_lens)  # [batch, time, model]
         after_att = x + drop_out(self_att, 0.1, self.training)  # [batch, time, model]
-        ff_norm = self.ff_norm(after_att)  # [batch, time, model]
-        hidden = F.gelu(self.hidden(ff_norm))  # [batch, time, ff]
-        project = self.project(hidden)  # [batch, time, model]
-        return after_att + drop_out(project, 0.1, self.training)  # [batch, time, model]
+        frames = RealFrames(after_att, x_lens)
+        ff_norm_frames = frames.pack(after_att)  # [frames, model]
+        ff_norm = self.ff_norm(ff_norm_frames)  # [frames, model]
+        hidden = F.gelu(self.hidden(ff_norm))  # [frames, ff]
+        project = self.project(hidden)  # [frames, model]
+        # [batch, time, model]
+        return frames.unpack(ff_norm_frames + drop_out(project, 0.1, self.training))
 
 
 class Weight(typing.NamedTuple):
@@ -1239,3 +1242,25 @@ def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:
     dropped = round(rate * 2**16)  # of all patterns of 16 bits
     is_kept = bits.view(x.shape) >= dropped - 2**15
     return x * is_kept.to(x.dtype).mul_(2**16 / (2**16 - dropped))
+
+
+class RealFrames:
+    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
+
+    def __init__(self, x: Tensor, lens: Tensor) -> None:
+        self.batch, self.time, _ = x.shape
+        self.places = None
+        if is_eager_on_cpu(x) and lens.sum() < 0.95 * self.batch * self.time:
+            self.places = torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
+
+    def pack(self, x: Tensor) -> Tensor:
+        """[batch, time, dim] -> [frames, dim]"""
+        frames = x.flatten(0, 1)
+        return frames if self.places is None else frames.index_select(0, self.places)
+
+    def unpack(self, frames: Tensor) -> Tensor:
+        """[frames, dim] -> [batch, time, dim]"""
+        if self.places is not None:
+            zeros = frames.new_zeros([self.batch * self.time, frames.shape[1]])
+            frames = zeros.index_copy_(0, self.places, frames)
+        return frames.unflatten(0, [self.batch, self.time])

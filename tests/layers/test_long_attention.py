@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.helpers.gradients import results_and_gradients
 from tests.helpers.models import build, each_target
 
 SPEC = """
@@ -11,34 +12,10 @@ inputs: {x: {shape: [batch, time, 4]}}
 network:
   output: {class: self_attention, from: x, heads: 2, %s}
 """
-X = np.random.default_rng(0).normal(size=[2, 600, 4]).astype("float32")
-LENS = np.int32([600, 280])
-
-
-def in_torch(model):
-    import torch
-
-    x = torch.tensor(X, requires_grad=True)
-    y = model(x=x, x_lens=LENS)["output"]
-    gradients = torch.autograd.grad(y.sin().sum(), [x, *model.parameters()])
-    return [y.detach(), *gradients]
-
-
-def in_tensorflow(model):
-    import tensorflow as tf
-
-    signature = [tf.TensorSpec([None, None, 4]), tf.TensorSpec([None], tf.int32)]
-
-    @tf.function(input_signature=signature, autograph=False)
-    def run(x, lens):
-        with tf.GradientTape() as tape:
-            tape.watch(x)
-            y = model(x=x, x_lens=lens)["output"]
-            loss = tf.reduce_sum(tf.sin(y))
-        gradients = tape.gradient(loss, [x, *model.trainable_variables])
-        return [y, *map(tf.convert_to_tensor, gradients)]
-
-    return run(X, LENS)
+INPUTS = {
+    "x": np.random.default_rng(0).normal(size=[2, 600, 4]).astype("float32"),
+    "x_lens": np.int32([600, 280]),
+}
 
 
 @each_target
@@ -52,9 +29,8 @@ def in_tensorflow(model):
 )
 def test_pieces_change_nothing(target, options):
     module = build(SPEC % options, target=target)
-    model, run = module.Model(), in_torch if target == "torch" else in_tensorflow
-    names, plain = module.attend_in_pieces.__globals__, run(model)
-    if_long = names["if_long"]  # now, any sequence counts as long
-    names["if_long"] = lambda x, _, *others: if_long(x, 0, *others)
-    for found, expected in zip(run(model), plain, strict=True):
+    plain, if_long = results_and_gradients(target, module, INPUTS), module.if_long
+    module.if_long = lambda x, _, *others: if_long(x, 0, *others)  # any counts as long
+    in_pieces = results_and_gradients(target, module, INPUTS)
+    for found, expected in zip(in_pieces, plain, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=2e-3)

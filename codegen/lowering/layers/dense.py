@@ -5,7 +5,7 @@ from __future__ import annotations
 from codegen.ir.nodes import Node
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import WeightsPath
-from codegen.pycode.build import call
+from codegen.pycode.build import call, method
 
 
 def _init_of(owner: Node) -> WeightsPath:
@@ -46,6 +46,8 @@ def prelu(op: Op) -> Code:
 @lowers("dropout", options="rate axes per_row")
 def dropout(op: Op) -> Code:
     block = op.block("Dropout", op.stream(), op.option("rate"))
+    if frames := op.tensor("real_frames"):
+        return method(frames, "drop", block, op.x, op.training)
     return call(block, op.x, op.training, shape=mask_shape(op))
 
 

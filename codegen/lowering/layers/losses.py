@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from codegen.dims import Dim
 from codegen.ir.nodes import INPUT
+from codegen.lowering.frames import PieceFrame
+from codegen.lowering.layers.pieces import piece_by_piece
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.values import Value
 from codegen.pycode.build import call, method
@@ -42,14 +44,21 @@ def cross_entropy(op: Op) -> Code:
 
 @lowers("ctc", options="target blank scale mask")
 def ctc(op: Op) -> Code:
-    return _aligned(op, "ctc_loss", op.x)
+    return _aligned(op, "ctc_loss", op.x, _labels(op, _target(op).dims))
 
 
 @lowers("transducer", options="target blank scale mask monotonic")
 def transducer(op: Op) -> Code:
+    frame = op.context.frame_of(op.node.leaves)
+    op.operands = Op(op.context, frame, op.node).operands  # the lattice is only there
     x, position = _counted(op, op.x, op.x.dims), op.options["position_axis"]
     x = x.transposed((*x.without(position)[:-1], position, x.dims[-1]))
-    return _aligned(op, "transducer_loss", x, **op.changed("monotonic"))
+    labels = op.let("labels", _labels(op, _target(op).dims))
+    moves = x.then(call("transducer_moves", x, labels, blank=_blank(op)))
+    if isinstance(frame, PieceFrame):
+        moves = piece_by_piece(op, frame, moves)
+    moves = op.define((*op.path, "moves"), moves, shown=False)
+    return _aligned(op, "transducer_loss", moves, labels, **op.changed("monotonic"))
 
 
 @lowers("weight_decay", options="paths min_rank scale")
@@ -101,18 +110,23 @@ def _summed(op: Op, x: Value) -> Expression:
     )
 
 
-def _aligned(op: Op, function: str, x: Value, **options: Expression) -> Expression:
-    labels, mask = _labels(op, _target(op).dims), _mask(op)
+def _blank(op: Op) -> Expression:
+    vocab = op.node.facts.inputs[op.node.slots["target"]].sparse
+    follows_vocab = vocab is not None and vocab.size == op.options["blank"]
+    return op.size(vocab) if vocab and follows_vocab else op.option("blank")
+
+
+def _aligned(
+    op: Op, function: str, x: Value, labels: Value, **options: Expression
+) -> Expression:
+    mask = _mask(op)
     lens = op.all_lens(x.dims[1], x.dims[0])
     if mask is not None:
         # Without frames a row has no alignment, or an empty one that costs nothing.
         lens = call("where", mask, lens, 0)
-    vocab = op.node.facts.inputs[op.node.slots["target"]].sparse
-    follows_vocab = vocab is not None and vocab.size == op.options["blank"]
-    blank = op.size(vocab) if vocab and follows_vocab else op.option("blank")
     label_lens = op.all_lens(labels.dims[1], labels.dims[0])
     return _scaled(
-        op, call(function, x, lens, labels, label_lens, blank=blank, **options)
+        op, call(function, x, lens, labels, label_lens, blank=_blank(op), **options)
     )
 
 

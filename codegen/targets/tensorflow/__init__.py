@@ -31,6 +31,7 @@ DIALECT = Dialect(
         }
     ),
     most_axes=MOST_AXES,
+    keeps_masks=True,
 )
 
 

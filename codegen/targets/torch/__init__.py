@@ -37,7 +37,6 @@ DIALECT = Dialect(
     helpers={"_new": call("TensorFactory")},
     module_tree=ModuleTree(key_of, container="nn.Module", sequence="nn.ModuleList"),
     quotes_types=True,
-    packs=True,
 )
 
 

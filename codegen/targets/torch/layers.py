@@ -55,16 +55,6 @@ def dropout(op: Op) -> Code:
     return call("drop_out", *arguments)
 
 
-@LOWERERS.lowers("pack")
-def pack(op: Op) -> Code:
-    return call("pack_frames", op.x, op.lens(op.x.dims[1]))
-
-
-@LOWERERS.lowers("unpack")
-def unpack(op: Op) -> Code:
-    return call("unpack_frames", *op.inputs, op.lens(op.dims[1]))
-
-
 @LOWERERS.overrides("lstm")
 def lstm(op: Op) -> Code:
     """With only its weights dropped, an LSTM keeps the fused kernel."""

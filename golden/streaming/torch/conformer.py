@@ -293,11 +293,12 @@ class Block(nn.Module):
         self.output = make_layer_norm(init / "output", MODEL_DIM)
 
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
-        ff1 = self.ff1(pack_frames(x, x_lens))  # [frames, model]
-        att = self.att(unpack_frames(ff1, x, x_lens), x_lens)  # [batch, time, model]
+        frames = RealFrames(x, x_lens)
+        ff1 = self.ff1(frames.pack(x))  # [frames, model]
+        att = self.att(frames.unpack(ff1), x_lens)  # [batch, time, model]
         conv = self.conv(att, x_lens)  # [batch, time, model]
-        ff2 = self.ff2(pack_frames(conv, x_lens))  # [frames, model]
-        return self.output(unpack_frames(ff2, conv, x_lens))  # [batch, time, model]
+        ff2 = self.ff2(frames.pack(conv))  # [frames, model]
+        return self.output(frames.unpack(ff2))  # [batch, time, model]
 
     def step(self, x: Tensor, x_lens: Tensor, stream: "Stream") -> Tensor:
         ff1 = self.ff1(x)  # [batch, subsample.convs.1.time, model]
@@ -383,12 +384,13 @@ class Convolution(nn.Module):
         self.project = make_linear(init / "project", MODEL_DIM, MODEL_DIM)
 
     def forward(self, x: Tensor, x_lens: Tensor) -> Tensor:
-        norm = self.norm(x)  # [batch, time, model]
-        gates = self.gates(norm)  # [batch, time, gates.out]
+        frames = RealFrames(x, x_lens)
+        norm = self.norm(frames.pack(x))  # [frames, model]
+        gates = self.gates(norm)  # [frames, gates.out]
         # [batch, time, model]
         depthwise = convolve(
             self.depthwise,
-            zero_padding(gated_linear_unit(gates), x_lens),
+            zero_padding(frames.unpack(gated_linear_unit(gates)), x_lens),
             padding=[(14, 0)],
         )
         # [batch, time, model]
@@ -1599,25 +1601,26 @@ def make_layer_norm(
     return layer
 
 
-def real_places(x: Tensor, lens: Tensor) -> Tensor:
-    return torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
+class RealFrames:
+    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
 
+    def __init__(self, x: Tensor, lens: Tensor) -> None:
+        self.batch, self.time, _ = x.shape
+        self.places = None
+        if is_eager_on_cpu(x) and lens.sum() < 0.95 * self.batch * self.time:
+            self.places = torch.nonzero(padding_mask(x, lens).flatten())[:, 0]
 
-def pack_frames(x: Tensor, lens: Tensor) -> Tensor:
-    """x [batch, time, dim] -> [frames, dim]. Little padding is not worth a copy."""
-    frames = x.flatten(0, 1)
-    if is_eager_on_cpu(x) and lens.sum() < 0.95 * frames.shape[0]:
-        return frames.index_select(0, real_places(x, lens))
-    return frames
+    def pack(self, x: Tensor) -> Tensor:
+        """[batch, time, dim] -> [frames, dim]"""
+        frames = x.flatten(0, 1)
+        return frames if self.places is None else frames.index_select(0, self.places)
 
-
-def unpack_frames(frames: Tensor, x: Tensor, lens: Tensor) -> Tensor:
-    """frames [frames, dim] -> [batch, time, dim], padded as `x` is"""
-    batch, time, _ = x.shape
-    if is_eager_on_cpu(x) and frames.shape[0] < batch * time:
-        zeros = frames.new_zeros([batch * time, frames.shape[1]])
-        frames = zeros.index_copy_(0, real_places(x, lens), frames)
-    return frames.unflatten(0, [batch, time])
+    def unpack(self, frames: Tensor) -> Tensor:
+        """[frames, dim] -> [batch, time, dim]"""
+        if self.places is not None:
+            zeros = frames.new_zeros([self.batch * self.time, frames.shape[1]])
+            frames = zeros.index_copy_(0, self.places, frames)
+        return frames.unflatten(0, [self.batch, self.time])
 
 
 def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:
@@ -2115,11 +2118,18 @@ def recompute(
 
 
 def map_recomputing(
-    owner: nn.Module, function: typing.Callable, pieces: Tensor, *shared: Tensor
+    layers: list[nn.Module],
+    function: typing.Callable,
+    pieces: list[Tensor],
+    shared: list[Tensor],
 ) -> Tensor:
-    """`function(i, pieces[:, i], *shared)` for each `i`, which gradients run again."""
-    items = enumerate(pieces.unbind(dim=1))
-    results = [recompute(function, *item, *shared, owner=owner) for item in items]
+    """`function(i, *(x[:, i] for x in pieces), *shared)` for each `i`.
+
+    Gradients run it again. It may use the weights of `layers`.
+    """
+    owner = nn.ModuleList(layers)
+    items = enumerate(zip(*(x.unbind(dim=1) for x in pieces), strict=True))
+    results = [recompute(function, i, *own, *shared, owner=owner) for i, own in items]
     return torch.stack(results, dim=1)
 
 
@@ -2168,7 +2178,7 @@ def attend_in_pieces(
         padded = pad_axis(x, (back, size - 1 + ahead))
         windows = sliding_windows(padded, back + size + ahead, size)
         function = functools.partial(attend, lens[:, None, None])
-        y = map_recomputing(attention, function, windows, *([] if reach else [x]))
+        y = map_recomputing([attention], function, [windows], [] if reach else [x])
         _, count, _, out_dim = Tensors.shape(y)
         return Tensors.reshape(y, [batch, count * size, out_dim])[:, :time]
 

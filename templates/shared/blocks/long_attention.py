@@ -46,7 +46,7 @@ def attend_in_pieces(
         padded = pad_axis(x, (back, size - 1 + ahead))
         windows = sliding_windows(padded, back + size + ahead, size)
         function = functools.partial(attend, lens[:, None, None])
-        y = map_recomputing(attention, function, windows, *([] if reach else [x]))
+        y = map_recomputing([attention], function, [windows], [] if reach else [x])
         _, count, _, out_dim = Tensors.shape(y)
         return Tensors.reshape(y, [batch, count * size, out_dim])[:, :time]
 

@@ -23,14 +23,16 @@ class Dropout(tf.Module):
         """`shape` is that of the mask, with a 1 for each axis that shares it."""
         if not training or self.rate == 0:
             return x
-        bits = self.stream.uniform_full_int(shape or tf.shape(x), tf.uint32)
-        return self._drop(x, bits)
+        return self.drop(x, self.draw(shape or tf.shape(x)))
+
+    def draw(self, shape: list[Size]) -> tf.Tensor:
+        return self.stream.uniform_full_int(shape, tf.uint32)
 
     def at_rate(self, rate: float) -> Dropout:
         """Another dropout, which draws from the same stream."""
         return Dropout(self.stream, rate)
 
-    def _drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
+    def drop(self, x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
         # A GPU compares int32 on the host. The flipped top bit gives uint32 that order.
         is_kept = tf.bitwise.bitwise_xor(bits, 2**31) >= self.threshold
         scale = tf.cast(is_kept, x.dtype) / (1 - self.rate)

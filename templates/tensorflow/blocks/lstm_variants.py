@@ -56,7 +56,7 @@ class WeightDropout(Dropout):
             alg=self.stream.algorithm,
             dtype=tf.uint32,
         )
-        return self._drop(weight, bits)
+        return self.drop(weight, bits)
 
 
 class WeightDroppedLstm(Lstm):

@@ -7,12 +7,12 @@ import typing
 import tensorflow as tf
 
 from codegen.templates.shared.blocks.replacing import TURNS, replacing
-from codegen.templates.tensorflow.blocks.padding import tensor_shape
+from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
 
 
 def if_long(
     x: tf.Tensor,
-    most_frames: int,
+    most_frames: Size,
     is_random: bool,
     in_pieces: typing.Callable,
     at_once: typing.Callable,
@@ -24,55 +24,71 @@ def if_long(
     if not tf.is_tensor(is_long):
         return in_pieces() if is_long else at_once()
     y = tf.cond(is_long, in_pieces, at_once)
-    return tf.ensure_shape(y, [*x.shape[:-1], None])
+    return tf.ensure_shape(y, [*x.shape[:2], *y.shape[2:]])
 
 
 def map_recomputing(
-    owner: tf.Module, function: typing.Callable, pieces: tf.Tensor, *shared: tf.Tensor
+    layers: list[tf.Module],
+    function: typing.Callable,
+    pieces: list[tf.Tensor],
+    shared: list[tf.Tensor],
 ) -> tf.Tensor:
-    """`function(i, pieces[:, i], *shared)` for each `i`, which gradients run again."""
+    """`function(i, *(x[:, i] for x in pieces), *shared)` for each `i`.
+
+    Gradients run it again. It may use the weights of `layers`.
+    """
     # The weights become arguments, since the gradient's loop cannot read a variable.
     weights = [
         (layer, name, tf.convert_to_tensor(x))
+        for owner in layers
         for layer in (owner, *owner.submodules)
         for name, x in vars(layer).items()
         if isinstance(x, (tf.Tensor, tf.Variable))
     ]
+    cut = len(pieces)
 
-    def run(i: tf.Tensor, piece: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
-        pairs = zip(weights, others[len(shared) :], strict=True)
+    def run(i: tf.Tensor, *tensors: tf.Tensor) -> tf.Tensor:
+        given = cut + len(shared)
+        pairs = zip(weights, tensors[given:], strict=True)
         with TURNS.lock(), replacing([(*place[:2], x) for place, x in pairs]):
-            return function(i, piece, *others[: len(shared)])
+            return function(i, *tensors[:given])
 
     @tf.custom_gradient
-    def run_all(pieces: tf.Tensor, *others: tf.Tensor) -> tuple:
-        count = tf.shape(pieces)[0]
+    def run_all(*tensors: tf.Tensor) -> tuple:
+        count = tf.shape(tensors[0])[0]
+
+        def inputs(i: tf.Tensor) -> list[tf.Tensor]:
+            return [*(x[i] for x in tensors[:cut]), *tensors[cut:]]
 
         def gradient(d_y: tf.Tensor) -> list[tf.Tensor]:
-            def step(i: tf.Tensor, d_pieces: tf.TensorArray, sums: list) -> tuple:
-                given = [pieces[i], *others]
+            def step(i: tf.Tensor, arrays: list, sums: list) -> tuple:
+                given = inputs(i)
                 with tf.GradientTape() as tape:
                     tape.watch(given)
                     y = run(i, *given)
-                d_piece, *parts = tape.gradient(y, given, d_y[i], "zero")
-                sums = [total + part for total, part in zip(sums, parts, strict=True)]
-                return i + 1, d_pieces.write(i, d_piece), sums
+                parts = tape.gradient(y, given, d_y[i], "zero")
+                arrays = [array.write(i, parts[n]) for n, array in enumerate(arrays)]
+                sums = [total + parts[n] for n, total in enumerate(sums, cut)]
+                return i + 1, arrays, sums
 
-            start = 0, tf.TensorArray(tf.float32, count), [*map(tf.zeros_like, others)]
-            _, d_pieces, sums = tf.while_loop(
+            arrays = [tf.TensorArray(tf.float32, count) for _ in pieces]
+            start = 0, arrays, [tf.zeros_like(x) for x in tensors[cut:]]
+            _, arrays, sums = tf.while_loop(
                 lambda i, *_: i < count, step, start, parallel_iterations=1
             )
-            return [d_pieces.stack(), *sums]
+            return [*(array.stack() for array in arrays), *sums]
 
         y = tf.map_fn(
-            lambda i: run(i, pieces[i], *others),
+            lambda i: run(i, *inputs(i)),
             tf.range(count),
             fn_output_signature=tf.float32,
             parallel_iterations=1,
         )
         return y, gradient
 
-    pieces = tf.transpose(pieces, [1, 0, 2, 3])
+    def swapped(x: tf.Tensor) -> tf.Tensor:
+        return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
+
     # With copies, since the gradient of a `cond` reads only what its branch has made.
-    y = run_all(pieces, *map(tf.identity, [*shared, *(x for _, _, x in weights)]))
-    return tf.transpose(y, [1, 0, 2, 3])
+    whole = map(tf.identity, [*shared, *(x for _, _, x in weights)])
+    return swapped(run_all(*map(swapped, pieces), *whole))

@@ -11,27 +11,37 @@ from codegen.templates.tensorflow.blocks.losses import Loss, loss_of_rows
 from codegen.templates.tensorflow.blocks.padding import padding_mask, tensor_shape
 
 
+def transducer_moves(x: tf.Tensor, labels: tf.Tensor, blank: int) -> tf.Tensor:
+    """logits [batch, time, state, classes] -> [batch, time, state, 2]
+
+    The log-probabilities of the blank and of the next label. A state is the number of
+    labels so far.
+    """
+    batch, frames, states, classes = tensor_shape(x)
+    next_label = tf.pad(labels, [[0, 0], [0, 1]])
+    wanted = tf.stack([tf.fill([batch, states], blank), next_label], axis=-1)
+    wanted = tf.tile(wanted[:, None], [1, frames, 1, 1])
+    cells = tf.range(batch * frames * states * 2) // 2
+    places = tf.stack([cells, tf.reshape(wanted, [-1])], axis=1)
+    log_probs = tf.nn.log_softmax(tf.reshape(x, [-1, classes]))
+    return tf.reshape(tf.gather_nd(log_probs, places), [batch, frames, states, 2])
+
+
 def transducer_loss(
-    x: tf.Tensor,  # [batch, time, labels + 1, classes]
+    moves: tf.Tensor,  # [batch, time, state, 2]
     lens: tf.Tensor,
     labels: tf.Tensor,
     label_lens: tf.Tensor,
     blank: int,
     monotonic: bool = False,
 ) -> Loss:
-    """The full sum over logits, counted in labels. A row without a path is left out."""
+    """The full sum, counted in labels. A row without a path is left out."""
     holds_blank = padding_mask(labels, label_lens) & tf.equal(labels, blank)
     needed_frames = label_lens if monotonic else tf.minimum(label_lens, 1)
     fits = (needed_frames <= lens) & ~tf.reduce_any(holds_blank, axis=1)
 
-    # A state is the number of labels so far.
-    log_probs = tf.nn.log_softmax(x)
-    next_label = tf.pad(labels, [[0, 0], [0, 1]])
-    is_next = tf.one_hot(next_label, x.shape[-1], on_value=True, off_value=False)
-    emit = tf.where(is_next[:, None], log_probs, 0.0)
-    emit = tf.reduce_sum(emit, axis=-1)  # [batch, time, state]
+    stay, emit = tf.unstack(moves, 2, axis=-1)  # [batch, time, state]
     emit = tf.where(padding_mask(emit, lens), emit, -math.inf)
-    stay = log_probs[..., blank]
     if not monotonic:
         # A label takes no frame, so step n holds the cells with frame + state = n.
         stay = skew_lattice(stay)

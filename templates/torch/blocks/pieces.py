@@ -22,9 +22,16 @@ def if_long(
 
 
 def map_recomputing(
-    owner: nn.Module, function: typing.Callable, pieces: Tensor, *shared: Tensor
+    layers: list[nn.Module],
+    function: typing.Callable,
+    pieces: list[Tensor],
+    shared: list[Tensor],
 ) -> Tensor:
-    """`function(i, pieces[:, i], *shared)` for each `i`, which gradients run again."""
-    items = enumerate(pieces.unbind(dim=1))
-    results = [recompute(function, *item, *shared, owner=owner) for item in items]
+    """`function(i, *(x[:, i] for x in pieces), *shared)` for each `i`.
+
+    Gradients run it again. It may use the weights of `layers`.
+    """
+    owner = nn.ModuleList(layers)
+    items = enumerate(zip(*(x.unbind(dim=1) for x in pieces), strict=True))
+    results = [recompute(function, i, *own, *shared, owner=owner) for i, own in items]
     return torch.stack(results, dim=1)

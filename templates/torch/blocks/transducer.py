@@ -12,25 +12,32 @@ from codegen.templates.torch.blocks.padding import fill_padding, padding_mask
 from codegen.templates.torch.blocks.sequence import log_probabilities
 
 
+def transducer_moves(x: Tensor, labels: Tensor, blank: int) -> Tensor:
+    """logits [batch, time, state, classes] -> [batch, time, state, 2]
+
+    The log-probabilities of the blank and of the next label. A state is the number of
+    labels so far.
+    """
+    next_label = F.pad(labels, [0, 1]).long()
+    wanted = torch.stack([torch.full_like(next_label, blank), next_label], dim=-1)
+    return log_probabilities(x).gather(3, wanted[:, None].expand([*x.shape[:3], 2]))
+
+
 def transducer_loss(
-    x: Tensor,  # [batch, time, labels + 1, classes]
+    moves: Tensor,  # [batch, time, state, 2]
     lens: Tensor,
     labels: Tensor,
     label_lens: Tensor,
     blank: int,
     monotonic: bool = False,
 ) -> Loss:
-    """The full sum over logits, counted in labels. A row without a path is left out."""
+    """The full sum, counted in labels. A row without a path is left out."""
     holds_blank = padding_mask(labels, label_lens) & (labels == blank)
     needed_frames = label_lens if monotonic else label_lens.clamp(max=1)
     fits = (needed_frames <= lens) & ~holds_blank.any(dim=1)
 
-    # A state is the number of labels so far.
-    log_probs = log_probabilities(x)
-    next_label = F.pad(labels, [0, 1]).long()[:, None, :, None]
-    emit = log_probs.gather(3, next_label.expand([*x.shape[:3], 1]))[..., 0]
-    emit = fill_padding(emit, lens, -math.inf)  # [batch, time, state]
-    stay = log_probs[..., blank]
+    stay, emit = moves.unbind(dim=-1)  # [batch, time, state]
+    emit = fill_padding(emit, lens, -math.inf)
     if not monotonic:
         # A label takes no frame, so step n holds the cells with frame + state = n.
         stay = skew_lattice(stay)
