@@ -15,57 +15,80 @@ import codegen
 from benchmarks.harness import BYTES_PER_RSS_UNIT, Measurement, print_goal
 
 SPEC = Path(__file__).with_name("models") / "activation_memory.yaml"
-# For each output of the spec: a batch's shape, and two values of its param `NAME_variant`.
+# For each output of the spec: its rows and frames, and two values of its param `NAME_variant`.
 CASES = {
-    "conformer": ([8, 400, 256], "true", "false"),
-    "attention": ([1, 2000, 256], "clipped", "none"),
+    "conformer": ([8, 400], "true", "false"),
+    "attention": ([1, 2000], "clipped", "none"),
 }
-LONG_CASES = {
-    "clipped": [1, 5000, 256],
-    "band": [1, 40000, 256],
-    "pool": [1, 10000, 256],
-    "window": [1, 10000, 256],
-}
+LABELS = 100
+Step = Callable[[dict[str, Any]], object]
 
 
-def in_tensorflow(model: Any) -> Callable[[Any, Any], object]:
+def objective(model: Any, inputs: dict[str, Any], **mode: bool) -> Any:
+    if hasattr(model, "losses"):
+        return model.losses(**inputs, **mode)["joint"].total
+    return next(iter(model(**inputs, **mode).values())) ** 2
+
+
+def in_tensorflow(model: Any) -> Step:
     import tensorflow as tf
 
-    signature = [tf.TensorSpec([None, None, 256]), tf.TensorSpec([None], tf.int32)]
+    signature = {
+        "x": tf.TensorSpec([None, None, 256]),
+        "x_lens": tf.TensorSpec([None], tf.int32),
+    }
+    if hasattr(model, "losses"):
+        signature["labels"] = tf.TensorSpec([None, None], tf.int32)
+        signature["labels_lens"] = signature["x_lens"]
 
-    def step(x: Any, lens: Any) -> object:
+    def step(inputs: dict[str, Any]) -> object:
         with tf.GradientTape() as tape:
-            tape.watch(x)
-            outputs = model(x=x, x_lens=lens, training=True)
-            loss = tf.reduce_sum(tf.sin(next(iter(outputs.values()))))
-        return tape.gradient(loss, [x, *model.trainable_variables])
+            tape.watch(inputs["x"])
+            loss = tf.reduce_sum(objective(model, inputs, training=True))
+        return tape.gradient(loss, [inputs["x"], *model.trainable_variables])
 
-    compiled: Callable[[Any, Any], object] = tf.function(
-        step, input_signature=signature, autograph=False
-    )
+    compiled: Step = tf.function(step, input_signature=[signature], autograph=False)
     return compiled
 
 
-def in_torch(model: Any) -> Callable[[Any, Any], object]:
+def in_torch(model: Any) -> Step:
     import torch
 
-    def step(x: Any, lens: Any) -> object:
-        x = torch.tensor(x, requires_grad=True)
-        return next(iter(model(x=x, x_lens=lens).values())).sin().sum().backward()
+    def step(inputs: dict[str, Any]) -> object:
+        x = torch.tensor(inputs["x"], requires_grad=True)
+        return objective(model, inputs | {"x": x}).sum().backward()
 
     return step
 
 
-def measure_here(target: str, case: str, variant: str) -> Measurement:
-    params = {f"{case}_variant": variant} if variant else {}
+def batch_of(case: str, rows: int, frames: int) -> dict[str, Any]:
+    rng = np.random.default_rng(0)
+    inputs: dict[str, Any] = {
+        "x": rng.standard_normal([rows, frames, 256], np.float32),
+        "x_lens": np.full([rows], frames, "int32"),
+    }
+    if case == "joint":
+        inputs["labels"] = rng.integers(0, 3999, [rows, LABELS], "int32")
+        inputs["labels_lens"] = np.full([rows], LABELS, "int32")
+    return inputs
+
+
+def measure_here(
+    target: str, case: str, rows: str, frames: str, variant: str = ""
+) -> Measurement:
+    """The variant `plain` renders without the optimiser."""
+    params = {} if variant in ("", "plain") else {f"{case}_variant": variant}
+    only = "losses" if case == "joint" else f"outputs.{case}"
+    source = codegen.load(SPEC, params, only=only).render(
+        target, optimize=variant != "plain"
+    )
     module: dict[str, Any] = {"__name__": "generated"}
-    exec(codegen.load(SPEC, params, only=f"outputs.{case}").render(target), module)
+    exec(source, module)
     step = (in_torch if target == "torch" else in_tensorflow)(module["Model"]())
-    rows, frames, _ = shape = LONG_CASES.get(case) or CASES[case][0]
-    x = np.random.default_rng(0).normal(size=shape).astype("float32")
-    step(x[:1, :2], np.array([2], "int32"))  # traces, and makes room for the gradients
+    batch = batch_of(case, int(rows), int(frames))
+    step(batch_of(case, 1, 2))  # traces, and makes room for the gradients
     before, start = _peak_megabytes(), time.perf_counter()
-    step(x, np.full([rows], frames, "int32"))
+    step(batch)
     return Measurement(time.perf_counter() - start, _peak_megabytes() - before)
 
 
@@ -73,10 +96,15 @@ def _peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * BYTES_PER_RSS_UNIT / 1e6
 
 
-def measure(*arguments: str) -> Measurement:
+def measure(*arguments: object) -> Measurement:
     """In a process of its own, whose allocator gives each freed tensor back."""
     env = {**os.environ, "MALLOC_MMAP_THRESHOLD_": "65536", "TF_CPP_MIN_LOG_LEVEL": "3"}
-    command = [sys.executable, "-m", "benchmarks.activation_memory", *arguments]
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks.activation_memory",
+        *map(str, arguments),
+    ]
     done = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE)
     return Measurement(*map(float, done.stdout.split()))
 
@@ -84,7 +112,7 @@ def measure(*arguments: str) -> Measurement:
 def main() -> None:
     for case, (shape, *variants) in CASES.items():
         for target in "tensorflow", "torch":
-            subject, baseline = (measure(target, case, x) for x in variants)
+            subject, baseline = (measure(target, case, *shape, x) for x in variants)
             print(f"{case} on {shape} in {target}: {subject}, against {baseline}")
             if case == "conformer":
                 ratio = subject.peak_megabytes / baseline.peak_megabytes

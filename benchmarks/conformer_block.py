@@ -3,4 +3,4 @@
 from benchmarks.models.rows import against_peer
 
 if __name__ == "__main__":
-    against_peer(__doc__, "conformer_block", "Keras", goal=1.5, runs=15)
+    against_peer(__doc__, "conformer_block", "Keras", goal=1.6, runs=15)

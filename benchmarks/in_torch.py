@@ -86,6 +86,47 @@ def blstm() -> tuple[Layer, Layer]:
     return ours, theirs
 
 
+def transformer() -> tuple[Layer, Layer]:
+    """The batch is both the source and the target."""
+    layers = cases.TRANSFORMER_LAYERS
+    peer = nn.Transformer(
+        cases.MODEL, cases.HEADS, layers, layers, batch_first=True, norm_first=True
+    )
+    weight_map = str(SPEC.with_name("transformer_map.yaml"))
+    model = generated("transformer", peer.state_dict(), weight_map)
+
+    def ours(x: Tensor, lens: Tensor) -> Any:
+        return model(x=x, x_lens=lens, target=x, target_lens=lens)["transformer"]
+
+    def theirs(x: Tensor, lens: Tensor) -> Any:
+        positions = torch.arange(x.shape[1])
+        padding = positions >= lens[:, None]
+        y = peer(
+            x,
+            x,
+            tgt_mask=positions > positions[:, None],
+            src_key_padding_mask=padding,
+            memory_key_padding_mask=padding,
+        )
+        return y * ~padding[..., None]
+
+    model.eval(), peer.eval()
+    check_equal(ours, theirs, torch.randn([2, 20, cases.MODEL]), torch.tensor([9, 20]))
+    model.train(), peer.train()
+    return ours, theirs
+
+
+def share_of_products(run: Callable[[], None]) -> float:
+    """How much of the operators' time is in matrix products and the LSTM's kernel."""
+    with torch.profiler.profile() as profile:
+        run()
+    times = {event.key: event.self_cpu_time_total for event in profile.key_averages()}
+    products = (
+        t for key, t in times.items() if key.endswith("mm") or "rnn_layer" in key
+    )
+    return float(sum(products) / sum(times.values()))
+
+
 def check_equal(ours: Layer, theirs: Layer, x: Tensor, lens: Tensor) -> None:
     torch.testing.assert_close(ours(x, lens), theirs(x, lens), rtol=0, atol=1e-3)
 
@@ -101,6 +142,7 @@ def main() -> None:
     for name, sides, batch, in_bfloat16 in [
         ("Conformer block", conformer(), cases.conformer_batch(), False),
         ("Conformer block in bfloat16", conformer(), cases.conformer_batch(), True),
+        ("Transformer", transformer(), cases.ragged("x", 16, 40, cases.MODEL), False),
         ("BLSTM", blstm(), cases.blstm_batch(), False),
     ]:
         if in_bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
@@ -109,6 +151,7 @@ def main() -> None:
         ours, theirs = (partial(step, side, batch, in_bfloat16) for side in sides)
         found = compare(partial(time_call, ours), partial(time_call, theirs), runs=9)
         print_speed(name, found)
+        print(f"  products are {share_of_products(ours):.0%} of ours")
 
 
 if __name__ == "__main__":

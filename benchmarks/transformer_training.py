@@ -3,4 +3,4 @@
 from benchmarks.models.rows import against_peer
 
 if __name__ == "__main__":
-    against_peer(__doc__, "transformer_training", "Keras", goal=1, runs=15)
+    against_peer(__doc__, "transformer_training", "Keras", goal=1.4, runs=15)

@@ -1314,6 +1314,7 @@ class FrameBeam(Beam):
         "/best" [batch, beam, ending]: the score of the best one
         "/starts" [batch, beam, ending, steps]: the first frame of each label on that
 
+    The last two are there only for `first_frames`.
     After a row's frames comes one more, whose blank is the end label.
     """
 
@@ -1357,10 +1358,11 @@ class FrameBeam(Beam):
             "/parent_key": Tensors.cast(zeros - 1, "int64"),
             "/last": zeros - 1,
             "/paths": paths,
-            "/best": paths,
-            "/starts": Tensors.stack([steps["labels"]] * self.endings, 2),
             "/is_new": scores > -math.inf,
         }
+        if "frames" in steps:
+            own["/best"] = paths
+            own["/starts"] = Tensors.stack([steps["labels"]] * self.endings, 2)
         return own | first_state.next
 
     def choose(
@@ -1467,6 +1469,9 @@ class FrameBeam(Beam):
         self, slots: Slots, origins: Tensor, gains: Tensor, lens: Tensor, silent: int
     ) -> Slots:
         """The alignments after these routes, of which the first `silent` emit no label."""
+        paths = self.combine(self._arriving(slots["/paths"], origins, gains), -1)
+        if "/best" not in slots:
+            return {"/paths": paths}
         single = self._arriving(slots["/best"], origins, gains)
         route = Tensors.argmax(single, -1)  # [batch, n, ending]
         frames = Tensors.pick(
@@ -1480,7 +1485,7 @@ class FrameBeam(Beam):
             for ending in range(self.endings)
         ]
         return {
-            "/paths": self.combine(self._arriving(slots["/paths"], origins, gains), -1),
+            "/paths": paths,
             "/best": Tensors.max(single, -1),
             "/starts": Tensors.stack(by_ending, 2),
         }
@@ -1521,10 +1526,8 @@ class TransducerBeam(FrameBeam):
             {name: slots[f"/pool{number}/{name}"] for name in active}
             for number in range(self.rounds - 1)
         ]
-        pool.append(
-            active
-            | {name: active[name] + blank[..., None] for name in ("/paths", "/best")}
-        )
+        scores = (name for name in ("/paths", "/best") if name in active)
+        pool.append(active | {name: active[name] + blank[..., None] for name in scores})
 
         def next_round() -> Slots:
             return self._add_labels(active, emitted) | self._as_pool(pool[1:])

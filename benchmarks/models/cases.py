@@ -32,10 +32,12 @@ def weight(path: str, shape: Sequence[int]) -> Any:
     return 0.1 * noise + path.endswith((".scale", ".variance"))
 
 
-def ragged(name: str, rows: int, steps: int, size: int, sparse: bool = False) -> Arrays:
-    """An input whose lengths are spread evenly from half of `steps` to all."""
+def ragged(
+    name: str, rows: int, steps: int, size: int, sparse: bool = False, shortest: int = 0
+) -> Arrays:
+    """An input whose lengths are spread evenly from `shortest`, or half, to `steps`."""
     rng = np.random.default_rng(zlib.crc32(name.encode()))
-    lens = np.linspace(steps, steps // 2, rows).astype(np.int32)
+    lens = np.linspace(steps, shortest or steps // 2, rows).astype(np.int32)
     lens = np.random.default_rng(0).permutation(lens)
     real = np.arange(steps) < lens[:, None]
     if sparse:
@@ -45,8 +47,8 @@ def ragged(name: str, rows: int, steps: int, size: int, sparse: bool = False) ->
     return {name: values, f"{name}_lens": lens}
 
 
-def blstm_batch() -> Arrays:
-    return ragged("x", 16, 200, HIDDEN)
+def blstm_batch(shortest: int = 0) -> Arrays:
+    return ragged("x", 16, 200, HIDDEN, shortest=shortest)
 
 
 def conformer_batch() -> Arrays:

@@ -28,8 +28,9 @@ network:
 """
 
 
-def blstm(xla: bool = False) -> Work:
-    return _encoding(yaml.safe_load(BLSTM), cases.blstm_batch(), xla)
+def blstm(xla: bool = False, as_first_layer: bool = False) -> Work:
+    batch = cases.blstm_batch(120 if as_first_layer else 0)
+    return _encoding(yaml.safe_load(BLSTM), batch, xla, as_first_layer)
 
 
 def conformer_block(xla: bool = False) -> Work:
@@ -84,13 +85,17 @@ def _model(spec: Arrays, xla: bool) -> tuple[Any, Arrays]:
     return model, {name: w for name, w in model.parameters().items() if w.trainable}
 
 
-def _encoding(spec: Arrays, batch: Arrays, xla: bool) -> Work:
+def _encoding(
+    spec: Arrays, batch: Arrays, xla: bool, as_first_layer: bool = False
+) -> Work:
     model, weights = _model(spec, xla)
 
     def forward(batch: Arrays) -> Any:
         return model(**batch, training=True)["output"]
 
-    return work_of(compiled(forward_and_backward(forward, weights), batch, xla))
+    return work_of(
+        compiled(forward_and_backward(forward, weights, as_first_layer), batch, xla)
+    )
 
 
 def _training(spec: Arrays, batch: Arrays, xla: bool) -> Work:

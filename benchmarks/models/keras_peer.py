@@ -102,7 +102,7 @@ def mask_of(batch: Arrays, name: str) -> Any:
     return tf.sequence_mask(batch[f"{name}_lens"], tf.shape(batch[name])[1])
 
 
-def blstm() -> Work:
+def blstm(as_first_layer: bool = False) -> Work:
     warnings.filterwarnings("ignore", ".*does not support masking")  # but it does
     parts = Parts()
     both = layers.Bidirectional(layers.LSTM(HIDDEN, return_sequences=True))
@@ -111,7 +111,9 @@ def blstm() -> Work:
     def forward(batch: Arrays) -> Any:
         return both(batch["x"], mask=mask_of(batch, "x"), training=True)
 
-    return _encoding(forward, parts, cases.blstm_batch())
+    return _encoding(
+        forward, parts, cases.blstm_batch(120 if as_first_layer else 0), as_first_layer
+    )
 
 
 def conformer_block() -> Work:
@@ -198,6 +200,13 @@ def _first_row(batch: Arrays) -> Arrays:
     return {name: tf.constant(x[:1]) for name, x in batch.items()}
 
 
-def _encoding(forward: Callable[[Arrays], Any], parts: Parts, batch: Arrays) -> Work:
+def _encoding(
+    forward: Callable[[Arrays], Any],
+    parts: Parts,
+    batch: Arrays,
+    as_first_layer: bool = False,
+) -> Work:
     forward(_first_row(batch))  # builds the layers
-    return work_of(compiled(forward_and_backward(forward, parts.weights()), batch))
+    return work_of(
+        compiled(forward_and_backward(forward, parts.weights(), as_first_layer), batch)
+    )

@@ -30,16 +30,17 @@ def compiled(
 
 
 def forward_and_backward(
-    forward: Callable[[Arrays], Any], weights: Arrays
+    forward: Callable[[Arrays], Any], weights: Arrays, as_first_layer: bool = False
 ) -> Callable[[Arrays], Arrays]:
-    """The result of an encoder, and the gradients of its input and its weights."""
+    """An encoder's result, and the gradients of its weights and of an input that needs one."""
 
     def step(batch: Arrays) -> Arrays:
+        inputs = {} if as_first_layer else {"x": batch["x"]}
         with tf.GradientTape() as tape:
-            tape.watch(batch["x"])
+            tape.watch(inputs)
             y = forward(batch)
             loss = tf.nn.l2_loss(y - 1)
-        return {"y": y, **tape.gradient(loss, {"x": batch["x"], **weights})}
+        return {"y": y, **tape.gradient(loss, inputs | weights)}
 
     return step
 

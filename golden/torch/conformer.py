@@ -1217,6 +1217,17 @@ def folded(stream: Stream, dtype: str) -> Tensor:
     return Tensors.cast(value, dtype) if dtype == "int32" else value
 
 
+def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:
+    """As `F.dropout`. On a CPU random numbers take longest, so one serves four values."""
+    if not (training and 0.01 <= rate <= 0.99 and is_eager_on_cpu(x)):
+        return F.dropout(x, rate, training)
+    numbers = torch.empty([(x.numel() + 3) // 4], dtype=torch.int64)
+    bits = numbers.random_(-(2**63), None).view(torch.int16)[: x.numel()]
+    dropped = round(rate * 2**16)  # of all patterns of 16 bits
+    is_kept = bits.view(x.shape) >= dropped - 2**15
+    return x * is_kept.to(x.dtype).mul_(2**16 / (2**16 - dropped))
+
+
 class Attention(nn.Module):
     """What self-attention and cross-attention share."""
 
@@ -1309,17 +1320,31 @@ class Attention(nn.Module):
             shape = x.shape[-3:]
             return x.expand([*outer, *shape]).reshape([math.prod(outer), *shape])
 
-        context = F.scaled_dot_product_attention(
-            folded(query),
-            folded(memory.keys),
-            folded(memory.values),
-            attn_mask=folded(mask),
-            dropout_p=self.dropout if training else 0.0,
-            scale=self.scale,
-            enable_gqa=self.kv_heads != self.heads,
-        )
+        context = self._context(*map(folded, [query, *memory, mask]), training)
         context = context.reshape([*outer, self.heads, num_queries, self.value_dim])
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
+
+    def _context(
+        self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, training: bool
+    ) -> Tensor:
+        rate = self.dropout if training else 0.0
+        is_grouped = self.kv_heads != self.heads
+        if not rate or is_grouped or not is_eager_on_cpu(query):
+            return F.scaled_dot_product_attention(
+                query,
+                keys,
+                values,
+                attn_mask=mask,
+                dropout_p=rate,
+                scale=self.scale,
+                enable_gqa=is_grouped,
+            )
+        # A CPU has no fused kernel with dropout, and ours draws faster.
+        if mask.dtype == torch.bool:
+            mask = torch.where(mask, 0.0, -math.inf)
+        scores = widened(query * self.scale @ keys.transpose(-2, -1)) + mask
+        weights = scores.softmax(dim=-1).to(values.dtype)
+        return drop_out(weights, rate, training) @ values
 
     def _with_positions(
         self, query: Tensor, visible: Tensor, training: bool, later: int
@@ -1508,17 +1533,6 @@ class RelativeSelfAttention(DistanceSelfAttention):
             encodings = distance_encodings(*arguments)
         encodings = F.dropout(encodings, self.position_dropout, training)
         return self._split_heads(self.position(encodings), self.head_dim), ahead
-
-
-def drop_out(x: Tensor, rate: float, training: bool) -> Tensor:
-    """As `F.dropout`. On a CPU random numbers take longest, so one serves four values."""
-    if not (training and 0.01 <= rate <= 0.99 and is_eager_on_cpu(x)):
-        return F.dropout(x, rate, training)
-    numbers = torch.empty([(x.numel() + 3) // 4], dtype=torch.int64)
-    bits = numbers.random_(-(2**63), None).view(torch.int16)[: x.numel()]
-    dropped = round(rate * 2**16)  # of all patterns of 16 bits
-    is_kept = bits.view(x.shape) >= dropped - 2**15
-    return x * is_kept.to(x.dtype).mul_(2**16 / (2**16 - dropped))
 
 
 def scaled_and_shifted(layer: nn.Module, x: Tensor) -> Tensor:

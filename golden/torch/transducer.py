@@ -1203,6 +1203,36 @@ def transducer_loss(
     return loss_of_rows(losses, fits, label_lens)
 
 
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+def threaded_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """As `F.linear`, which on some CPUs gives a single row only one thread."""
+    out_dim, in_dim = weight.shape
+    if not is_eager_on_cpu(x) or torch.is_grad_enabled() or x.numel() != in_dim:
+        return F.linear(x, weight, bias)
+    parts = torch.get_num_threads()
+    if out_dim % parts or weight.numel() < 2**16:
+        return F.linear(x, weight, bias)
+    rows = x.reshape([1, 1, in_dim]).expand([parts, 1, in_dim])
+    y = torch.bmm(rows, weight.reshape([parts, -1, in_dim]).transpose(1, 2))
+    y = y.view([*x.shape[:-1], out_dim])
+    return y if bias is None else y.add_(bias)
+
+
+def threaded_linears(model: nn.Module) -> contextlib.AbstractContextManager:
+    """Has the stock linear layers use that, unless someone else has changed them."""
+
+    def forward(layer: nn.Linear, x: Tensor) -> Tensor:
+        return threaded_linear(x, layer.weight, layer.bias)
+
+    layers = [x for x in model.modules() if type(x) is nn.Linear]
+    plain = [x for x in layers if "forward" not in vars(x)]
+    return replacing([(x, "forward", functools.partial(forward, x)) for x in plain])
+
+
 @contextlib.contextmanager
 def evaluation_mode(model: nn.Module) -> typing.Iterator[None]:
     """As after `model.eval()`. Each module then gets its own mode back."""
@@ -1210,7 +1240,8 @@ def evaluation_mode(model: nn.Module) -> typing.Iterator[None]:
     for module in in_training:
         module.training = False
     try:
-        yield
+        with threaded_linears(model):
+            yield
     finally:
         for module in in_training:
             module.training = True
@@ -1505,6 +1536,7 @@ class FrameBeam(Beam):
         "/best" [batch, beam, ending]: the score of the best one
         "/starts" [batch, beam, ending, steps]: the first frame of each label on that
 
+    The last two are there only for `first_frames`.
     After a row's frames comes one more, whose blank is the end label.
     """
 
@@ -1548,10 +1580,11 @@ class FrameBeam(Beam):
             "/parent_key": Tensors.cast(zeros - 1, "int64"),
             "/last": zeros - 1,
             "/paths": paths,
-            "/best": paths,
-            "/starts": Tensors.stack([steps["labels"]] * self.endings, 2),
             "/is_new": scores > -math.inf,
         }
+        if "frames" in steps:
+            own["/best"] = paths
+            own["/starts"] = Tensors.stack([steps["labels"]] * self.endings, 2)
         return own | first_state.next
 
     def choose(
@@ -1658,6 +1691,9 @@ class FrameBeam(Beam):
         self, slots: Slots, origins: Tensor, gains: Tensor, lens: Tensor, silent: int
     ) -> Slots:
         """The alignments after these routes, of which the first `silent` emit no label."""
+        paths = self.combine(self._arriving(slots["/paths"], origins, gains), -1)
+        if "/best" not in slots:
+            return {"/paths": paths}
         single = self._arriving(slots["/best"], origins, gains)
         route = Tensors.argmax(single, -1)  # [batch, n, ending]
         frames = Tensors.pick(
@@ -1671,7 +1707,7 @@ class FrameBeam(Beam):
             for ending in range(self.endings)
         ]
         return {
-            "/paths": self.combine(self._arriving(slots["/paths"], origins, gains), -1),
+            "/paths": paths,
             "/best": Tensors.max(single, -1),
             "/starts": Tensors.stack(by_ending, 2),
         }
@@ -1712,10 +1748,8 @@ class TransducerBeam(FrameBeam):
             {name: slots[f"/pool{number}/{name}"] for name in active}
             for number in range(self.rounds - 1)
         ]
-        pool.append(
-            active
-            | {name: active[name] + blank[..., None] for name in ("/paths", "/best")}
-        )
+        scores = (name for name in ("/paths", "/best") if name in active)
+        pool.append(active | {name: active[name] + blank[..., None] for name in scores})
 
         def next_round() -> Slots:
             return self._add_labels(active, emitted) | self._as_pool(pool[1:])

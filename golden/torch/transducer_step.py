@@ -954,6 +954,55 @@ def log_probabilities(x: Tensor, axis: int = -1) -> Tensor:
     return widened(x).log_softmax(axis)
 
 
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+def threaded_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """As `F.linear`, which on some CPUs gives a single row only one thread."""
+    out_dim, in_dim = weight.shape
+    if not is_eager_on_cpu(x) or torch.is_grad_enabled() or x.numel() != in_dim:
+        return F.linear(x, weight, bias)
+    parts = torch.get_num_threads()
+    if out_dim % parts or weight.numel() < 2**16:
+        return F.linear(x, weight, bias)
+    rows = x.reshape([1, 1, in_dim]).expand([parts, 1, in_dim])
+    y = torch.bmm(rows, weight.reshape([parts, -1, in_dim]).transpose(1, 2))
+    y = y.view([*x.shape[:-1], out_dim])
+    return y if bias is None else y.add_(bias)
+
+
+# A layer, the name of an attribute, and its value.
+Attribute = tuple[object, str, object]
+
+
+@contextlib.contextmanager
+def replacing(attributes: list[Attribute]) -> typing.Iterator[None]:
+    earlier = [layer.__dict__.get(name) for layer, name, _ in attributes]
+    for layer, name, value in attributes:
+        layer.__dict__[name] = value
+    try:
+        yield
+    finally:
+        for (layer, name, _), value in zip(attributes, earlier, strict=True):
+            if value is None:
+                layer.__dict__.pop(name, None)
+            else:
+                layer.__dict__[name] = value
+
+
+def threaded_linears(model: nn.Module) -> contextlib.AbstractContextManager:
+    """Has the stock linear layers use that, unless someone else has changed them."""
+
+    def forward(layer: nn.Linear, x: Tensor) -> Tensor:
+        return threaded_linear(x, layer.weight, layer.bias)
+
+    layers = [x for x in model.modules() if type(x) is nn.Linear]
+    plain = [x for x in layers if "forward" not in vars(x)]
+    return replacing([(x, "forward", functools.partial(forward, x)) for x in plain])
+
+
 @contextlib.contextmanager
 def evaluation_mode(model: nn.Module) -> typing.Iterator[None]:
     """As after `model.eval()`. Each module then gets its own mode back."""
@@ -961,7 +1010,8 @@ def evaluation_mode(model: nn.Module) -> typing.Iterator[None]:
     for module in in_training:
         module.training = False
     try:
-        yield
+        with threaded_linears(model):
+            yield
     finally:
         for module in in_training:
             module.training = True

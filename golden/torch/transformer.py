@@ -646,6 +646,60 @@ def label_cross_entropy(
     return losses.reshape(labels.shape)
 
 
+def has_values(x: Tensor) -> bool:
+    """Whether Python can read them. While a graph is traced, it cannot."""
+    return not (torch.compiler.is_compiling() or x.is_meta)
+
+
+def is_eager_on_cpu(x: Tensor) -> bool:
+    """Whether code may depend on values and sizes, without waiting for a device."""
+    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
+
+
+def threaded_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """As `F.linear`, which on some CPUs gives a single row only one thread."""
+    out_dim, in_dim = weight.shape
+    if not is_eager_on_cpu(x) or torch.is_grad_enabled() or x.numel() != in_dim:
+        return F.linear(x, weight, bias)
+    parts = torch.get_num_threads()
+    if out_dim % parts or weight.numel() < 2**16:
+        return F.linear(x, weight, bias)
+    rows = x.reshape([1, 1, in_dim]).expand([parts, 1, in_dim])
+    y = torch.bmm(rows, weight.reshape([parts, -1, in_dim]).transpose(1, 2))
+    y = y.view([*x.shape[:-1], out_dim])
+    return y if bias is None else y.add_(bias)
+
+
+# A layer, the name of an attribute, and its value.
+Attribute = tuple[object, str, object]
+
+
+@contextlib.contextmanager
+def replacing(attributes: list[Attribute]) -> typing.Iterator[None]:
+    earlier = [layer.__dict__.get(name) for layer, name, _ in attributes]
+    for layer, name, value in attributes:
+        layer.__dict__[name] = value
+    try:
+        yield
+    finally:
+        for (layer, name, _), value in zip(attributes, earlier, strict=True):
+            if value is None:
+                layer.__dict__.pop(name, None)
+            else:
+                layer.__dict__[name] = value
+
+
+def threaded_linears(model: nn.Module) -> contextlib.AbstractContextManager:
+    """Has the stock linear layers use that, unless someone else has changed them."""
+
+    def forward(layer: nn.Linear, x: Tensor) -> Tensor:
+        return threaded_linear(x, layer.weight, layer.bias)
+
+    layers = [x for x in model.modules() if type(x) is nn.Linear]
+    plain = [x for x in layers if "forward" not in vars(x)]
+    return replacing([(x, "forward", functools.partial(forward, x)) for x in plain])
+
+
 @contextlib.contextmanager
 def evaluation_mode(model: nn.Module) -> typing.Iterator[None]:
     """As after `model.eval()`. Each module then gets its own mode back."""
@@ -653,15 +707,11 @@ def evaluation_mode(model: nn.Module) -> typing.Iterator[None]:
     for module in in_training:
         module.training = False
     try:
-        yield
+        with threaded_linears(model):
+            yield
     finally:
         for module in in_training:
             module.training = True
-
-
-def has_values(x: Tensor) -> bool:
-    """Whether Python can read them. While a graph is traced, it cannot."""
-    return not (torch.compiler.is_compiling() or x.is_meta)
 
 
 def check_all(valid: Tensor | bool, problem: str) -> None:
@@ -1207,11 +1257,6 @@ def shift_right(x: Tensor, first: Tensor | float) -> Tensor:
     else:
         start = x.new_full([batch, *others], first)
     return torch.cat([start[:, None], x], dim=1)[:, :-1]
-
-
-def is_eager_on_cpu(x: Tensor) -> bool:
-    """Whether code may depend on values and sizes, without waiting for a device."""
-    return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
 
 
 class RealFrames:
@@ -1776,17 +1821,31 @@ class Attention(nn.Module):
             shape = x.shape[-3:]
             return x.expand([*outer, *shape]).reshape([math.prod(outer), *shape])
 
-        context = F.scaled_dot_product_attention(
-            folded(query),
-            folded(memory.keys),
-            folded(memory.values),
-            attn_mask=folded(mask),
-            dropout_p=self.dropout if training else 0.0,
-            scale=self.scale,
-            enable_gqa=self.kv_heads != self.heads,
-        )
+        context = self._context(*map(folded, [query, *memory, mask]), training)
         context = context.reshape([*outer, self.heads, num_queries, self.value_dim])
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
+
+    def _context(
+        self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, training: bool
+    ) -> Tensor:
+        rate = self.dropout if training else 0.0
+        is_grouped = self.kv_heads != self.heads
+        if not rate or is_grouped or not is_eager_on_cpu(query):
+            return F.scaled_dot_product_attention(
+                query,
+                keys,
+                values,
+                attn_mask=mask,
+                dropout_p=rate,
+                scale=self.scale,
+                enable_gqa=is_grouped,
+            )
+        # A CPU has no fused kernel with dropout, and ours draws faster.
+        if mask.dtype == torch.bool:
+            mask = torch.where(mask, 0.0, -math.inf)
+        scores = widened(query * self.scale @ keys.transpose(-2, -1)) + mask
+        weights = scores.softmax(dim=-1).to(values.dtype)
+        return drop_out(weights, rate, training) @ values
 
     def _with_positions(
         self, query: Tensor, visible: Tensor, training: bool, later: int

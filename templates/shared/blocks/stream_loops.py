@@ -79,7 +79,7 @@ def resume_search(
 
     state.next = FrameBeam.first_tensors(beam, state)
     resume_loop(stream, state, lens, history)
-    for name in (*state.histories, "/starts"):
+    for name in sorted(state.next.keys() & {*state.histories, "/starts"}):
         axis = -2 if name in state.histories else -1
         state.next[name] = Tensors.growing(state.next[name], axis)
     steps = {
@@ -96,7 +96,8 @@ def suspend_search(
     steps, lens, _, _ = beam.hypotheses
     size = stream.room_for(lens)
     state.next = {n: x for n, x in state.next.items() if not n.startswith("/pool")}
-    state.next["/starts"] = fit_axis(state.next["/starts"], size, 3)
+    if "/starts" in state.next:
+        state.next["/starts"] = fit_axis(state.next["/starts"], size, 3)
     suspend_loop(stream, state, history)
     stream["/lens"] = lens
     for name, x in steps.items():

@@ -39,10 +39,8 @@ class TransducerBeam(FrameBeam):
             {name: slots[f"/pool{number}/{name}"] for name in active}
             for number in range(self.rounds - 1)
         ]
-        pool.append(
-            active
-            | {name: active[name] + blank[..., None] for name in ("/paths", "/best")}
-        )
+        scores = (name for name in ("/paths", "/best") if name in active)
+        pool.append(active | {name: active[name] + blank[..., None] for name in scores})
 
         def next_round() -> Slots:
             return self._add_labels(active, emitted) | self._as_pool(pool[1:])

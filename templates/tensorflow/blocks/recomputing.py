@@ -11,6 +11,8 @@ from codegen.templates.shared.blocks.replacing import TURNS, replacing
 
 def recompute(function: typing.Callable, *arguments: typing.Any) -> typing.Any:
     """Calls a module or its method. Gradients run it again, so it keeps no values."""
+    if is_in_cond():  # whose gradient cannot read a variable
+        return function(*arguments)
     module: tf.Module = getattr(function, "__self__", function)
     attributes = [
         (layer, name, value)
@@ -46,6 +48,15 @@ def recompute(function: typing.Callable, *arguments: typing.Any) -> typing.Any:
 
     floats = list(filter(is_float_tensor, given))
     return tf.recompute_grad(run)(*floats) if floats else function(*arguments)
+
+
+def is_in_cond() -> bool:
+    from tensorflow.python.ops.control_flow_v2_func_graphs import CondBranchFuncGraph
+
+    graph = tf.compat.v1.get_default_graph()
+    while graph is not None and not isinstance(graph, CondBranchFuncGraph):
+        graph = getattr(graph, "outer_graph", None)
+    return graph is not None
 
 
 def is_float_tensor(x: typing.Any) -> bool:

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from codegen.templates.torch.blocks.dropout import drop_out
 from codegen.templates.torch.blocks.elementwise import widened
 from codegen.templates.torch.blocks.initializers import (
     WeightInit,
@@ -17,6 +18,7 @@ from codegen.templates.torch.blocks.linear import make_linear
 from codegen.templates.torch.blocks.parameters import Initializer
 from codegen.templates.torch.blocks.positions import StepCounter
 from codegen.templates.torch.blocks.state import State
+from codegen.templates.torch.blocks.tracing import is_eager_on_cpu
 
 
 class KeysAndValues(typing.NamedTuple):
@@ -116,17 +118,31 @@ class Attention(nn.Module):
             shape = x.shape[-3:]
             return x.expand([*outer, *shape]).reshape([math.prod(outer), *shape])
 
-        context = F.scaled_dot_product_attention(
-            folded(query),
-            folded(memory.keys),
-            folded(memory.values),
-            attn_mask=folded(mask),
-            dropout_p=self.dropout if training else 0.0,
-            scale=self.scale,
-            enable_gqa=self.kv_heads != self.heads,
-        )
+        context = self._context(*map(folded, [query, *memory, mask]), training)
         context = context.reshape([*outer, self.heads, num_queries, self.value_dim])
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
+
+    def _context(
+        self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, training: bool
+    ) -> Tensor:
+        rate = self.dropout if training else 0.0
+        is_grouped = self.kv_heads != self.heads
+        if not rate or is_grouped or not is_eager_on_cpu(query):
+            return F.scaled_dot_product_attention(
+                query,
+                keys,
+                values,
+                attn_mask=mask,
+                dropout_p=rate,
+                scale=self.scale,
+                enable_gqa=is_grouped,
+            )
+        # A CPU has no fused kernel with dropout, and ours draws faster.
+        if mask.dtype == torch.bool:
+            mask = torch.where(mask, 0.0, -math.inf)
+        scores = widened(query * self.scale @ keys.transpose(-2, -1)) + mask
+        weights = scores.softmax(dim=-1).to(values.dtype)
+        return drop_out(weights, rate, training) @ values
 
     def _with_positions(
         self, query: Tensor, visible: Tensor, training: bool, later: int

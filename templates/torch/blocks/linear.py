@@ -9,6 +9,7 @@ from codegen.templates.torch.blocks.initializers import (
     glorot_uniform_init,
     zeros_init,
 )
+from codegen.templates.torch.blocks.one_row import threaded_linear
 from codegen.templates.torch.blocks.parameters import Initializer
 
 
@@ -64,7 +65,7 @@ class TiedLinear(nn.Module):
             init.add(self, "bias", [out_dim], bias_init)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.tied.weight, self.bias)
+        return threaded_linear(x, self.tied.weight, self.bias)
 
 
 class TiedEmbedding(nn.Module):

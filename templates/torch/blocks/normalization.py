@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from codegen.templates.torch.blocks.elementwise import widened
 from codegen.templates.torch.blocks.initializers import ones_init, zeros_init
 from codegen.templates.torch.blocks.parameters import Initializer
+from codegen.templates.torch.blocks.tracing import is_eager_on_cpu
 
 
 def add_scale_and_bias(
@@ -54,6 +55,8 @@ class RmsNorm(nn.RMSNorm):
         add_scale_and_bias(self, init, dim, scale, bias)
 
     def forward(self, x: Tensor) -> Tensor:
+        if is_eager_on_cpu(x) and x.dtype == torch.float32 and self.bias is None:
+            return super().forward(x)
         mean_square = widened(x).square().mean(dim=-1, keepdim=True)
         y = x * torch.rsqrt(mean_square + self.eps)
         return scaled_and_shifted(self, y).to(x.dtype)

@@ -7,6 +7,7 @@ import typing
 from torch import Tensor, nn
 
 from codegen.templates.shared.blocks.beam import Beam, Hypotheses
+from codegen.templates.torch.blocks.one_row import threaded_linears
 from codegen.templates.torch.blocks.rows import map_tensors
 from codegen.templates.torch.blocks.state import State
 from codegen.templates.torch.blocks.tensors import Tensors
@@ -19,7 +20,8 @@ def evaluation_mode(model: nn.Module) -> typing.Iterator[None]:
     for module in in_training:
         module.training = False
     try:
-        yield
+        with threaded_linears(model):
+            yield
     finally:
         for module in in_training:
             module.training = True
