@@ -76,8 +76,8 @@ class PlainSearch:
         return [Hypothesis((*beam[i].labels, label), *rest) for i, label, *rest in new]
 
 
-@torch.no_grad()
 def main() -> None:
+    torch.set_grad_enabled(False)
     module: dict[str, Any] = {"__name__": "generated"}
     exec(codegen.load(SPEC).render("torch"), module)
     model = module["Model"]().eval()

@@ -969,7 +969,8 @@ class Attention(nn.Module):
             shape = x.shape[-3:]
             return x.expand([*outer, *shape]).reshape([math.prod(outer), *shape])
 
-        context = self._context(*map(folded, [query, *memory, mask]), training)
+        keys, values = map(folded, memory)
+        context = self._context(folded(query), keys, values, folded(mask), training)
         context = context.reshape([*outer, self.heads, num_queries, self.value_dim])
         return self.output((context * sees_any).transpose(-3, -2).flatten(-2))
 
