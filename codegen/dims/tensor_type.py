@@ -13,8 +13,8 @@ Number = bool | int | float
 FLOAT = "float32"
 # In the order of promotion. "?" is the dtype of a loop's state until it is known.
 DTYPES = ("?", "bool", "int32", "int64", FLOAT)
-# Each holds the numbers from minus this to just below it.
 LARGEST_FLOAT = 3.4028235e38
+# Each holds the numbers from minus this to just below it.
 INTEGER_ENDS = {"int32": 2**31, "int64": 2**63}
 _KIND_ORDER = {"batch": 0, "beam": 1, "dynamic": 2, "static": 3}
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from codegen.diagnostics import Mistake
 from codegen.dims import TensorType
-from codegen.dims.dim import dynamic_dim
 from codegen.layers.declaration import layer
-from codegen.layers.facts import MadeDim
 from codegen.layers.losses import BLANK, settle_blank
 from codegen.layers.rule import Rule
 
@@ -34,7 +32,5 @@ def ctc_greedy_decode(rule: Rule) -> TensorType:
         raise Mistake(f"`{vocab.describe()}` has no room for a label beside the blank")
     if settle_blank(rule, vocab) == vocab.static_size - 1:
         vocab = rule.make("vocab", vocab - 1)
-    labels = dynamic_dim(f"{rule.path}.labels", x.batch, rule.position)
-    labels = labels.but(parent=x.layout[1])
-    rule.made.append(MadeDim(labels, False))
+    labels = rule.make_dynamic("labels", x.batch, parent=x.layout[1])
     return TensorType((x.batch, labels), "int32", vocab)

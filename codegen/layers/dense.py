@@ -79,11 +79,7 @@ def prelu(rule: Rule) -> TensorType:
     `axis` must be static. At zero, the slope is `weight`.
     """
     x = rule.floats()
-    axis = rule.feature_axis(x)
-    if not axis.is_static:
-        message = f"`axis` must be a static dim, and `{axis}` is not"
-        raise Mistake(message, option="axis")
-    rule.weight("weight", axis)
+    rule.weight("weight", rule.static_axis(x))
     return x
 
 

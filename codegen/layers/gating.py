@@ -44,10 +44,7 @@ def maxout(rule: Rule) -> TensorType:
 
 def _combine(rule: Rule, count: int) -> TensorType:
     x = rule.floats()
-    axis = rule.feature_axis(x)
-    if axis.size is None:
-        message = f"`axis` must be a static dim, and `{axis}` is not"
-        raise Mistake(message, option="axis")
-    if axis.size % count:
+    axis = rule.static_axis(x)
+    if axis.static_size % count:
         raise Mistake(f"`{axis.describe()}` cannot be cut into {count} equal parts")
     return x if count == 1 else x.replace(axis, rule.make("out", axis / count))

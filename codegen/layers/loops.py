@@ -68,9 +68,7 @@ def rec(rule: Rule) -> TensorType:
         message = "a loop with `end` has no last step to start from"
         raise Mistake(message, option="direction")
     check_step_limit(rule, limit)
-    steps = dynamic_dim(f"{rule.path}.steps", limit.batch or BATCH, rule.position)
-    rule.made.append(MadeDim(steps, False))
-    rule.options["axis"] = steps
+    rule.options["axis"] = rule.make_dynamic("steps", limit.batch or BATCH)
     return TensorType(())
 
 

@@ -125,13 +125,8 @@ def l2_normalize(rule: Rule) -> TensorType:
 
 def _scale_and_bias(rule: Rule, x: TensorType) -> Dim:
     """Settles `axis`, and declares the weights along it."""
-    feature = rule.feature_axis(x)
-    if not feature.is_static:
-        raise Mistake(
-            f"`axis` must be a static dim, and `{feature}` is not",
-            hint="`group_norm` takes its statistics along a sequence",
-            option="axis",
-        )
+    hint = "`group_norm` takes its statistics along a sequence"
+    feature = rule.static_axis(x, hint)
     for name in ("scale", "bias"):
         if rule.options[name]:
             rule.weight(name, feature)

@@ -55,6 +55,19 @@ def for_each_axis(rule: Rule, option: str) -> tuple[Any, ...]:
     return settled
 
 
+def window_padding(axis: Dim, extent: int, padding: Any) -> tuple[int, int]:
+    """The frames that `padding` adds on each side. A window must then fit."""
+    left, right = {
+        "valid": (0, 0),
+        "same": ((extent - 1) // 2, extent // 2),
+        "causal": (extent - 1, 0),
+    }.get(padding, padding)
+    if axis.size is not None and axis.size + left + right < extent:
+        message = f"a window of {extent} does not fit into `{axis.describe()}`"
+        raise Mistake(message, option="size")
+    return left, right
+
+
 def slide(rule: Rule, x: TensorType, extents: tuple[int, ...]) -> TensorType:
     """Settles `stride` and `padding`, and gives `x` with the dims of the windows."""
     strides, amounts = for_each_axis(rule, "stride"), []
@@ -65,15 +78,8 @@ def slide(rule: Rule, x: TensorType, extents: tuple[int, ...]) -> TensorType:
         for_each_axis(rule, "padding"),
         strict=True,
     ):
-        left, right = {
-            "valid": (0, 0),
-            "same": ((extent - 1) // 2, extent // 2),
-            "causal": (extent - 1, 0),
-        }.get(padding, padding)
+        left, right = window_padding(axis, extent, padding)
         amounts.append((left, right))
-        if axis.size is not None and axis.size + left + right < extent:
-            message = f"a window of {extent} does not fit into `{axis.describe()}`"
-            raise Mistake(message, option="size")
         if axis in x.dims:
             counted = windows(axis, extent, stride, left + right)
             x = x.replace(axis, rule.derive(axis, counted))

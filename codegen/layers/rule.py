@@ -9,6 +9,7 @@ from typing import Any
 
 from codegen.diagnostics import Mistake, Position, quoted_list
 from codegen.dims import BATCH, UNKNOWN, Dim, TensorType, as_dim
+from codegen.dims.dim import dynamic_dim
 from codegen.dims.tensor_type import (
     FLOAT,
     broadcast,
@@ -172,20 +173,26 @@ class Rule:
         self.options[option] = axis
         return axis
 
-    def sequence_axis(
-        self, x: TensorType, option: str = "axis", *, has_step_form: bool = False
-    ) -> Dim:
-        """Settles an axis that defaults to the only dynamic dim.
+    def static_axis(self, x: TensorType, hint: str | None = None) -> Dim:
+        """Settles an `axis` that defaults to the feature dim, and must be static."""
+        axis = self.feature_axis(x)
+        if not axis.is_static:
+            message = f"`axis` must be a static dim, and `{axis}` is not"
+            raise Mistake(message, hint=hint, option="axis")
+        return axis
+
+    def sequence_axis(self, x: TensorType, *, has_step_form: bool = False) -> Dim:
+        """Settles an `axis` that defaults to the only dynamic dim.
 
         With `has_step_form`, it may be the dim of the loop around the layer. `x` then
         lacks it, and `stepwise` is set.
         """
-        wanted, dynamic = self.options[option], x.dynamic_dims
+        wanted, dynamic = self.options["axis"], x.dynamic_dims
         if self._means_loop(x, wanted) and has_step_form:
             assert self.loop is not None
             axis, self.stepwise = self.loop, True
         elif wanted is not None or self._means_loop(x, wanted):
-            axis = self._find_whole(x, wanted, option)
+            axis = self._find_whole(x, wanted, "axis")
         elif len(dynamic) == 1:
             axis = dynamic[0]
         else:
@@ -193,12 +200,12 @@ class Rule:
             raise Mistake(
                 f"the input {x} has {'several' if dynamic else 'no'} sequence axes",
                 hint=(
-                    f"set `{option}` to one of {quoted_list(candidates)}"
+                    f"set `axis` to one of {quoted_list(candidates)}"
                     if candidates
                     else None
                 ),
             )
-        self.options[option] = axis
+        self.options["axis"] = axis
         return axis
 
     def axes(self, x: TensorType, option: str = "axes") -> tuple[Dim, ...]:
@@ -241,6 +248,13 @@ class Rule:
         tag = f"{self.key}.{role}"
         dim = as_dim(size).named(f"{self.path}.{role}", self.position, tag, parent)
         self.made.append(MadeDim(dim, chosen))
+        return dim
+
+    def make_dynamic(self, role: str, batch: Dim, parent: Dim | None = None) -> Dim:
+        """A dim `layer.role`, whose lengths only running this layer can find."""
+        dim = dynamic_dim(f"{self.path}.{role}", batch, self.position)
+        dim = dim.but(parent=parent)
+        self.made.append(MadeDim(dim, chosen=False))
         return dim
 
     def derive(self, parent: Dim, size: Dim | int) -> Dim:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from codegen.diagnostics import Mistake
 from codegen.dims import UNKNOWN, Dim, TensorType
-from codegen.dims.dim import dynamic_dim
 from codegen.layers.declaration import Option, layer
-from codegen.layers.facts import MadeDim
 from codegen.layers.kinds import (
     BOOLEAN,
     NATURAL,
@@ -148,10 +146,8 @@ def best_hypothesis(rule: Rule) -> TensorType:
     if x.batch is None or x.sparse is None or len(x.dims) != 2:
         raise Mistake(f"expected the `choice` of a loop, not {x}")
     _check_labels(rule, "target", x.sparse)
-    labels = dynamic_dim(f"{rule.path}.labels", x.batch, rule.position)
-    if target is not None:
-        labels = labels.but(parent=target.layout[1])
-    rule.made.append(MadeDim(labels, False))
+    parent = None if target is None else target.layout[1]
+    labels = rule.make_dynamic("labels", x.batch, parent)
     return TensorType((x.batch, labels), "int32", x.sparse)
 
 
@@ -234,11 +230,7 @@ def keep_top(rule: Rule) -> TensorType:
     always does. Of equal values, the lower index wins.
     """
     x, options = rule.floats(), rule.options
-    axis = rule.feature_axis(x)
-    if not axis.is_static:
-        raise Mistake(
-            f"`axis` must be a static dim, and `{axis}` is not", option="axis"
-        )
+    axis = rule.static_axis(x)
     if options["p"] is not None and options["p"] > 1:
         raise Mistake(
             f"`p` is a probability, and cannot be {options['p']:g}", option="p"

@@ -7,6 +7,7 @@ from codegen.dims import Dim, TensorType, as_dim
 from codegen.dims.dim import windows
 from codegen.layers.declaration import Option, layer
 from codegen.layers.kinds import INTEGER, NATURAL, NEW_DIM, PADDING, POSITIVE, ListOf
+from codegen.layers.pooling import window_padding
 from codegen.layers.reshaping import REST, Part, with_owner
 from codegen.layers.rule import Rule
 from codegen.layers.sequence import FEATURE_AXIS, SEQUENCE_AXIS
@@ -164,15 +165,8 @@ def window(rule: Rule) -> TensorType:
     size, (padding, *others) = frames.static_size, rule.options["padding"]
     if others:
         raise Mistake("`window` has one axis, so give one padding", option="padding")
-    left, right = {
-        "valid": (0, 0),
-        "same": ((size - 1) // 2, size // 2),
-        "causal": (size - 1, 0),
-    }.get(padding, padding)
+    left, right = window_padding(axis, size, padding)
     rule.options["padding"] = ((left, right),)
-    if axis.size is not None and axis.size + left + right < size:
-        message = f"a window of {size} does not fit into `{axis.describe()}`"
-        raise Mistake(message, option="size")
     count = windows(axis, size, rule.options["stride"], left + right)
     return x.replace(axis, rule.derive(axis, count), frames)
 

@@ -21,8 +21,6 @@ from codegen.layers.rule import Rule
 from codegen.layers.sequence import SEQUENCE_AXIS
 from codegen.layers.traits import AxisUse
 
-_LIMITS = {**INTEGER_ENDS, FLOAT: LARGEST_FLOAT}
-
 
 class Scalar(Kind):
     description = "a number, `true` or `false`"
@@ -42,9 +40,9 @@ def in_dtype(value: Number, dtype: str, option: str = "value") -> Number:
     if dtype == "bool" and value in (0, 1):
         return bool(value)
     if dtype in (FLOAT, "?"):
-        if abs(value) <= _LIMITS[FLOAT] or abs(value) == float("inf"):
+        if abs(value) <= LARGEST_FLOAT or abs(value) == float("inf"):
             return value + 0.0  # the hash has no -0.0
-    elif dtype != "bool" and -_LIMITS[dtype] <= value < _LIMITS[dtype]:
+    elif dtype != "bool" and -INTEGER_ENDS[dtype] <= value < INTEGER_ENDS[dtype]:
         if value == int(value):
             return int(value)
     raise Mistake(f"{dtype} cannot hold the value {value}", option=option)

@@ -94,10 +94,8 @@ def _check_options(rule: Rule, has_end: bool) -> None:
         raise Mistake(
             "with `topology` there is one `end_label` at most", option="end_label"
         )
-    most, is_transducer = (
-        options["max_labels_per_frame"],
-        options["topology"] == "transducer",
-    )
+    most = options["max_labels_per_frame"]
+    is_transducer = options["topology"] == "transducer"
     if is_transducer and most is None:
         raise Mistake(
             "`topology: transducer` needs `max_labels_per_frame`", option="topology"
