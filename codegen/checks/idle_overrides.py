@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from codegen.diagnostics import Diagnostic
-from codegen.ir.nodes import Graph, Node, Scope
+from codegen.ir.nodes import Graph, Node, Scope, holder_of
 from codegen.spec.syntax import Call, Expr, ListExpr, MappingExpr, Name, Operation
 
 # A name or an expression, and the scope in which it is read.
@@ -42,7 +42,7 @@ def _direct_uses(graph: Graph, used: Iterable[Node | Scope]) -> Iterator[_Use]:
         yield from ((e, root) for e in (*(given.shape or ()), given.sparse) if e)
     yield from ((entry.value, root) for entry in graph.spec.outputs.values())
     for member in (*used, *graph.losses.values()):
-        holder = member.scope if isinstance(member, Node) else member.parent
+        holder = holder_of(member)
         if member.spec is None or holder is None:
             continue
         module = member.module if isinstance(member, Scope) else None

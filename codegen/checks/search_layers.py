@@ -13,8 +13,8 @@ from codegen.ir.frame_search import (
     is_plain,
     needed_in_step,
 )
-from codegen.ir.interface import lens_names
-from codegen.ir.nodes import BEST, STACK, Graph, Node, Region
+from codegen.ir.interface import lens_names, stacked_choice
+from codegen.ir.nodes import BEST, Graph, Node, Region
 from codegen.ir.reachability import inputs_in, reach
 from codegen.ir.report import Report
 from codegen.layers.loops import rec_unstack
@@ -36,9 +36,7 @@ def check_search_layers(graph: Graph, loops: list[Region], report: Report) -> No
 
 def _of_layer(node: Node) -> Found:
     if node.op is BEST:
-        stack = node.inputs[0].original()
-        choice = stack.leaves.choice if stack.op is STACK and stack.leaves else None
-        if choice is None or stack.inputs[0].original() is not choice:
+        if stacked_choice(node.inputs[0]) is None:
             message = "`best_hypothesis` takes the `choice` of a loop, as `LOOP.LAYER`"
             yield node, Mistake(message)
     elif (

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from codegen.checks.idle_overrides import idle_overrides
 from codegen.checks.suspicions import suspicions
 from codegen.diagnostics import Diagnostic, in_file_order
-from codegen.ir.nodes import DONE, Graph, Node, Path, Scope
+from codegen.ir.nodes import DONE, Graph, Node, Path, Scope, path_of
 from codegen.ordering import post_order
 
 
@@ -17,7 +17,7 @@ def usage_warnings(graph: Graph) -> list[Diagnostic]:
         member
         for scope in (graph.root, *graph.scopes)
         for member in scope.members.values()
-        if _path(member) in used
+        if path_of(member) in used
     )
     suspected = suspicions(graph, list(post_order(graph.roots, _uses)))
     # The instances of a module would all warn of one place.
@@ -28,7 +28,7 @@ def usage_warnings(graph: Graph) -> list[Diagnostic]:
 
 def _used_paths(graph: Graph) -> set[Path]:
     owners = {
-        _path(owner) for sharer, owner in graph.sharers.items() if _is_named(sharer)
+        path_of(owner) for sharer, owner in graph.sharers.items() if _is_named(sharer)
     }
     shared = [
         n for n in graph.nodes if owners and owners.intersection(_prefixes(n.layer))
@@ -52,7 +52,7 @@ def _unused_layers(graph: Graph, used: set[Path]) -> list[Diagnostic]:
         if scope.kind != "repeat" and (scope.path in used or not scope.path)
         for member in scope.members.values()
     ]
-    used_specs = {member.spec for member in members if _path(member) in used}
+    used_specs = {member.spec for member in members if path_of(member) in used}
     return [
         Diagnostic(
             member.spec.position,
@@ -83,10 +83,6 @@ def _uses(node: Node) -> Iterable[Node]:
     loop = node.leaves
     later = [n for n in (node.back, loop and loop.control, loop and loop.end) if n]
     return [*node.inputs, *node.needs, *later]
-
-
-def _path(member: Node | Scope) -> Path:
-    return member.layer if isinstance(member, Node) else member.path
 
 
 def _prefixes(path: Path) -> list[Path]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.diagnostics import Mistake
-from codegen.dims import BATCH, UNKNOWN, UNKNOWN_TYPE, Dim, TensorType
+from codegen.dims import UNKNOWN, UNKNOWN_TYPE, Dim, TensorType
 from codegen.dims.dim import batch_dim
 from codegen.dims.formula import leaves
 from codegen.dims.tensor_type import is_float, pair
@@ -20,7 +20,7 @@ _OWN_BATCH = (
 def stack(node: Node, rule: Rule) -> TensorType:
     loop = _region(node)
     steps, x = loop.dim, rule.inputs[0]
-    batch = steps.batch or BATCH
+    batch = loop.batch
     _refuse_inner_lengths(node, x, "at each step")
     if x.batch not in (None, batch):
         raise Mistake(

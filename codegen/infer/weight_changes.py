@@ -6,17 +6,15 @@ from typing import Any, NamedTuple
 
 from codegen.diagnostics import Mistake
 from codegen.infer.weight_sharing import weighted_node
-from codegen.ir.nodes import Graph, Node, Tuning
+from codegen.ir.nodes import Graph, Member, Node, Tuning, path_of
 from codegen.ir.report import Report
 from codegen.ir.weights import base_weights
 from codegen.layers.facts import UNKNOWN_WEIGHTS, Adapter, Weight, WeightChange
 from codegen.resolve.tuning import (
-    Member,
     inside,
     is_named,
     names_in,
     path_hint,
-    path_of,
     position_of,
 )
 

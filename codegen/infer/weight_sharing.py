@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from codegen.diagnostics import Mistake, did_you_mean
 from codegen.ir.lazy import force
-from codegen.ir.nodes import Graph, Node, Path, Scope
+from codegen.ir.nodes import Graph, Member, Node, Path, Scope, holder_of, path_of
 from codegen.ir.reachability import reach
 from codegen.ir.report import Report
 from codegen.ir.weights import parameters
@@ -15,7 +15,6 @@ from codegen.layers.dense import embedding, linear
 from codegen.layers.facts import UNKNOWN_WEIGHTS
 from codegen.layers.losses import weight_decay
 
-Member = Node | Scope
 _FORGET = "forget_bias_init"
 
 
@@ -121,12 +120,8 @@ def hash_forget_biases_once(graph: Graph) -> None:
 
 
 def _outwards(member: Member) -> list[Member]:
-    parent = member.scope if isinstance(member, Node) else member.parent
+    parent = holder_of(member)
     return [member, *(parent.outwards() if parent else ())]
-
-
-def _path(member: Member) -> Path:
-    return member.layer if isinstance(member, Node) else member.path
 
 
 def _owners(member: Member, graph: Graph) -> tuple[Member, Member]:
@@ -154,7 +149,7 @@ def _owners(member: Member, graph: Graph) -> tuple[Member, Member]:
 def _counterpart(member: Member, sharer: Member, graph: Graph) -> Member:
     """What is to the owner of `sharer` as `member` is to `sharer`."""
     owner = graph.sharers[sharer]
-    for part in _path(member)[len(_path(sharer)) :]:
+    for part in path_of(member)[len(path_of(sharer)) :]:
         if isinstance(owner, Node) or part not in owner.members:
             raise Mistake(f"`{owner.name}` has no layer `{part}` to share weights with")
         owner = owner.members[part]

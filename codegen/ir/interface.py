@@ -47,17 +47,21 @@ def used_inputs(graph: Graph, nodes: list[Node]) -> list[str]:
     return sorted(names)
 
 
+def stacked_choice(node: Node) -> Node | None:
+    """The `choice` of a loop, if the node is its labels as seen from outside."""
+    stack = node.original()
+    if stack.op is not STACK or stack.leaves is None:
+        return None
+    choice = stack.leaves.choice
+    return choice if choice is stack.inputs[0].original() else None
+
+
 def called_outputs(graph: Graph) -> dict[str, Node]:
     """The outputs of a call: all but the labels of a loop that only search can run."""
 
     def needs_search(node: Node) -> bool:
-        node = node.original()
-        choice = node.leaves.choice if node.op is STACK and node.leaves else None
-        return (
-            choice is not None
-            and choice is node.inputs[0].original()
-            and not choice.tensor("target")
-        )
+        choice = stacked_choice(node)
+        return choice is not None and not choice.tensor("target")
 
     return {
         name: node for name, node in graph.outputs.items() if not needs_search(node)

@@ -289,6 +289,18 @@ class Node:
 
 _FIELDS_OF = attrgetter(*(field.name for field in fields(Node)))
 
+# A layer of a scope.
+Member = Node | Scope
+
+
+def path_of(member: Member) -> Path:
+    return member.layer if isinstance(member, Node) else member.path
+
+
+def holder_of(member: Member) -> Scope | None:
+    """The scope that a layer stands in. The network itself has none."""
+    return member.scope if isinstance(member, Node) else member.parent
+
 
 @dataclass
 class Tuning:

@@ -37,24 +37,21 @@ def reach(
     def before(node: Node) -> Iterable[Node]:
         if node.back:
             pending.append(node.back)
-        region = node.region or None
+        region = node.region
         if node.leaves and node is node.leaves.control:
             if node.leaves.end:
                 pending.append(node.leaves.end)
         elif node.leaves:
             region = node.leaves
-        sized_by = [
-            need for need in node.needs if need.type.dims and _has_lengths(need)
-        ]
+        sized_by = [need for need in node.needs if _has_computed_lengths(need)]
         return [*([region.control] if region else []), *sized_by, *inputs(node)]
 
     return list(post_order(pending, before))
 
 
-def _has_lengths(node: Node) -> bool:
+def _has_computed_lengths(node: Node) -> bool:
     """Whether it has a dim whose lengths are known only once some layer has run."""
-    dims = (dim for dim in node.type.dims if not dim.is_static)
-    return any(dim.is_computed for dim in dims)
+    return any(not dim.is_static and dim.is_computed for dim in node.type.dims)
 
 
 def regions_together(nodes: list[Node]) -> list[Node]:

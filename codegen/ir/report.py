@@ -46,7 +46,10 @@ class Report:
         notes = (*mistake.notes, *_override_note(position, scope), *notes)
         diagnostic = Diagnostic(position, mistake.message, mistake.hint, notes)
         self._by_place[position] = diagnostic
-        stop_at_too_many([*self._known, *self._by_place.values()])
+        stop_at_too_many(self._diagnostics())
+
+    def _diagnostics(self) -> list[Diagnostic]:
+        return [*self._known, *self._by_place.values()]
 
     def _count_repeat(self, position: Position) -> None:
         self._repeats += 1
@@ -68,11 +71,11 @@ class Report:
         """Gives up at a limit on size, past which going on could take for ever."""
         self._by_place.pop(mistake.position or position, None)
         self.add(mistake, position, scope)
-        raise SpecError([*self._known, *self._by_place.values()])
+        raise SpecError(self._diagnostics())
 
     def raise_if_any(self) -> None:
         if self._known or self._by_place:
-            raise SpecError([*self._known, *self._by_place.values()])
+            raise SpecError(self._diagnostics())
 
 
 def _override_note(position: Position, scope: Scope | None) -> list[str]:

@@ -11,7 +11,14 @@ from codegen.diagnostics import Mistake
 from codegen.dims import TensorType
 from codegen.dims.pending import recording
 from codegen.dims.tensor_type import FLOAT, INTEGER_ENDS
-from codegen.layers.declaration import LayerClass, Option, ShapeRule, declare, layer
+from codegen.layers.declaration import (
+    CLASSES,
+    LayerClass,
+    Option,
+    ShapeRule,
+    declare,
+    layer,
+)
 from codegen.layers.kinds import REAL, Keyword
 from codegen.layers.rule import Rule
 from codegen.layers.traits import AxisUse
@@ -160,6 +167,11 @@ SYNONYMS = {
     "sum": "reduce_sum",
     "mean": "reduce_mean",
 }
+
+
+def built_in(name: str) -> LayerClass | None:
+    """The class that has this name, or this synonym."""
+    return CLASSES.get(SYNONYMS.get(name, name))
 
 
 @layer(

@@ -10,7 +10,7 @@ from codegen.diagnostics import Mistake, Position
 from codegen.ir.nodes import COPY, NUMBER, Graph, Node, Path, Scope
 from codegen.ir.report import Report
 from codegen.layers import CLASSES, LayerClass
-from codegen.layers.elementwise import OPERATORS, SYNONYMS
+from codegen.layers.elementwise import OPERATORS, built_in
 from codegen.layers.kinds import Word, describe
 from codegen.resolve.environment import environment_of
 from codegen.resolve.evaluation import as_mistake
@@ -34,10 +34,6 @@ from codegen.spec.syntax import (
 
 # An expression, and the scope in which its names are looked up.
 Source = tuple[Expr, Scope]
-
-
-def built_in(name: str) -> LayerClass | None:
-    return CLASSES.get(SYNONYMS.get(name, name))
 
 
 class Edges:

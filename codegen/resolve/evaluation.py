@@ -13,8 +13,7 @@ from codegen.dims import BATCH, UNKNOWN, Dim, TensorType
 from codegen.ir.lazy import later
 from codegen.ir.nodes import Node
 from codegen.ir.report import Consequence, Report
-from codegen.layers import CLASSES
-from codegen.layers.elementwise import OPERATORS, SYNONYMS
+from codegen.layers.elementwise import OPERATORS, built_in
 from codegen.layers.kinds import AXIS, NEW_DIM, Invocation, Word
 from codegen.layers.rule import Rule
 from codegen.resolve.arithmetic import at, fold
@@ -179,7 +178,7 @@ class Evaluator(ABC):
         values = [self.evaluate(argument, find_node) for argument in call.arguments]
         if call.function == "size" and len(values) == 1 and not call.keywords:
             return later(partial(located, _size), *values)
-        op = CLASSES.get(SYNONYMS.get(call.function, call.function))
+        op = built_in(call.function)
         if op and op.fold and op.arity == len(values) and not call.keywords:
             return later(partial(located, fold, op), *values)
         raise Mistake(

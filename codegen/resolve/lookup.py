@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from codegen.diagnostics import Mistake, did_you_mean, quoted_list
 from codegen.ir.lazy import Lazy
-from codegen.ir.nodes import MERGE, PREV, STACK, Graph, Node, Scope
+from codegen.ir.nodes import MERGE, PREV, STACK, Graph, Member, Node, Scope, holder_of
 from codegen.ir.report import Consequence
 from codegen.layers.kinds import describe
 from codegen.resolve.environment import environment_of
 from codegen.spec.syntax import Constant, Entry, Expr, MappingExpr, Name
 
-Member = Node | Scope
 # Each layer that a name passes through and that may say what `prev:` starts from.
 Trail = list[Member]
 # A guess compares a name with all others, so thousands of them would take minutes.
@@ -201,7 +200,7 @@ class Lookup:
 def _stated(option: str, trail: Trail) -> tuple[Entry, Scope] | None:
     """An option of a state, and the scope in which it was written."""
     for member in trail:
-        holder = member.scope if isinstance(member, Node) else member.parent
+        holder = holder_of(member)
         if member.spec and holder and option in member.spec.options:
             return member.spec.options[option], holder.lexical
     return None

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from codegen.diagnostics import Mistake, quoted_list
 from codegen.dims import Dim
 from codegen.ir.lazy import Lazy, later
-from codegen.ir.nodes import Node, Path, Scope
+from codegen.ir.nodes import Node, Path, Scope, holder_of
 from codegen.ir.report import Consequence
-from codegen.layers import CLASSES, LayerClass
+from codegen.layers import LayerClass
 from codegen.layers.declaration import Option
-from codegen.layers.elementwise import OPERATORS, SYNONYMS
+from codegen.layers.elementwise import OPERATORS, built_in
 from codegen.layers.kinds import TEXT, Word, describe
 from codegen.layers.structure import COMMON_OPTIONS
 from codegen.resolve.arithmetic import at, fold
@@ -169,7 +169,7 @@ def common_option(layer: LayerSpec, option: str, scope: Scope) -> Any:
 
 def tuning_option(member: Node | Scope, option: str) -> Any:
     """One of `TUNING_OPTIONS`, unless the layer's module has that name itself."""
-    holder = member.scope if isinstance(member, Node) else member.parent
+    holder = holder_of(member)
     instance = member
     if isinstance(member, Scope) and member.kind == "repeat":
         instance = member.members["0"]
@@ -239,10 +239,7 @@ def _formula(
     if isinstance(expr, Operation):
         op, operands = OPERATORS[expr.operator, len(expr.operands)], expr.operands
     elif isinstance(expr, Call) and not expr.keywords and expr.function != "size":
-        op, operands = (
-            CLASSES.get(SYNONYMS.get(expr.function, expr.function)),
-            expr.arguments,
-        )
+        op, operands = built_in(expr.function), expr.arguments
     if op is None or op.arity != len(operands):
         value = environment.evaluate(expr)
         if isinstance(value, Word):

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-from codegen.layers import CLASSES
-from codegen.layers.elementwise import SYNONYMS
+from codegen.layers.elementwise import built_in
 from codegen.layers.kinds import Invocation
 from codegen.spec.syntax import (
     Call,
@@ -79,5 +78,5 @@ def is_text(expr: Expr, names: Names) -> bool:
 
 
 def _is_arithmetic(call: Call) -> bool:
-    op = CLASSES.get(SYNONYMS.get(call.function, call.function))
+    op = built_in(call.function)
     return call.function == "size" or bool(op and op.fold)

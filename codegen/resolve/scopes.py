@@ -21,9 +21,10 @@ from codegen.ir.nodes import (
 from codegen.ir.report import Consequence, Report
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import Option
+from codegen.layers.elementwise import built_in
 from codegen.layers.kinds import NEW_DIM
 from codegen.layers.structure import COMMON_OPTIONS
-from codegen.resolve.edges import Edges, Source, built_in, sources_of
+from codegen.resolve.edges import Edges, Source, sources_of
 from codegen.resolve.environment import Environment, environment_of, refuse_open_sizes
 from codegen.resolve.foreign_names import class_hint
 from codegen.resolve.instances import instance_environment

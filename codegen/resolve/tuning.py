@@ -6,12 +6,10 @@ from collections.abc import Iterable
 
 from codegen.checkout import shared_block
 from codegen.diagnostics import Mistake, Position, did_you_mean
-from codegen.ir.nodes import Graph, Node, Path, Scope, Tuning
+from codegen.ir.nodes import Graph, Member, Node, Path, Scope, Tuning, path_of
 from codegen.ir.report import Report
 from codegen.layers.tuning import TUNING_OPTIONS
 from codegen.resolve.options import tuning_option
-
-Member = Node | Scope
 
 
 def read_tunings(graph: Graph, report: Report) -> None:
@@ -93,10 +91,6 @@ def instances(holder: Member) -> list[Member]:
     if isinstance(holder, Scope) and holder.kind == "repeat":
         return list(holder.members.values())
     return [holder]
-
-
-def path_of(member: Member) -> Path:
-    return member.layer if isinstance(member, Node) else member.path
 
 
 def names_in(holder: Member, path: Path) -> list[str]:
