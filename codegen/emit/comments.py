@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from codegen.emit.methods import Method
 from codegen.emit.sizes import Shape, Sizes
 from codegen.lowering.references import Variable
-
-_LONGEST_SUMMARY = 78
+from codegen.pycode.formatting import LONGEST_SUMMARY
 
 
 def dims_comment(
@@ -57,5 +56,5 @@ def summary(sizes: Sizes, methods: list[Method]) -> str:
     if not any(gives):
         return ""
     sides = ", ".join(takes), f"-> {', '.join(filter(None, gives))}"
-    fits = len(" ".join(sides)) <= _LONGEST_SUMMARY
+    fits = len(" ".join(sides)) <= LONGEST_SUMMARY
     return (" " if fits else "\n").join(sides).strip()

@@ -101,10 +101,8 @@ class Finisher:
         """Of a state, an instance gets its own part."""
         if variable.state_of is None:
             return variable
-        path, holder = (
-            instance.path[self._state_depth(variable.state_of) :],
-            instance.parent,
-        )
+        path = instance.path[self._state_depth(variable.state_of) :]
+        holder = instance.parent
         if holder and holder.kind == "repeat":
             number = index_in(holder, path[-1])
             return joined("/", (variable, ".".join(path[:-1]), number))

@@ -7,7 +7,7 @@ from collections.abc import Container
 
 from codegen.emit.liveness import closed_bodies
 from codegen.lowering.references import Variable
-from codegen.lowering.statements import Assign, Return, Statement
+from codegen.lowering.statements import Assign, Return, Statement, is_part
 from codegen.pycode.tree import Expression, Reference
 
 _LONGEST_PART = 150  # characters; a longer part gets its own line
@@ -37,7 +37,7 @@ def inline(
 
 
 def _may_move(statement: Statement, is_next_to_last: bool) -> bool:
-    if not isinstance(statement, Assign) or not statement.is_part:
+    if not is_part(statement):
         return False
     if is_next_to_last:
         return True

@@ -6,11 +6,11 @@ from codegen.emit.repeats import Collect, ForInstances
 from codegen.ir.nodes import Path
 from codegen.lowering.references import Variable
 from codegen.lowering.statements import (
-    Assign,
     Define,
     ForSteps,
     Function,
     Statement,
+    is_part,
     walk,
 )
 from codegen.pycode.names import Globals, Names
@@ -83,6 +83,4 @@ def _homes(statements: list[Statement]) -> dict[Variable, Path]:
 def _is_secondary(definition: tuple[Variable, Statement]) -> bool:
     """Layers get their names first, and then the parts and the helpers."""
     variable, statement = definition
-    return variable.dims is None or (
-        isinstance(statement, Assign) and statement.is_part
-    )
+    return variable.dims is None or is_part(statement)

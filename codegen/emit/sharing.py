@@ -11,13 +11,13 @@ from codegen.emit.local_names import wishes
 from codegen.emit.numbering import Numbering, is_prologue
 from codegen.lowering.references import Variable
 from codegen.lowering.statements import (
-    Assign,
     Comment,
     Function,
     Loop,
     Origin,
     Return,
     Statement,
+    is_part,
     walk,
 )
 from codegen.pycode.build import tree
@@ -47,14 +47,10 @@ def _stacked_count(method: Function) -> int:
     return sum(len(loop.stacked or ()) for loop in loops)
 
 
-def _is_part(statement: Statement) -> bool:
-    return isinstance(statement, Assign) and statement.is_part
-
-
 def _lines(statements: list[Statement]) -> int:
     """How many lines of layers they are."""
     own = (s for s in statements if not is_prologue(s) and not isinstance(s, Comment))
-    return sum(not _is_part(statement) for statement in walk(own))
+    return sum(not is_part(statement) for statement in walk(own))
 
 
 def _common(methods: Sequence[Function], numbering: Numbering) -> list[Statement]:
@@ -66,7 +62,7 @@ def _common(methods: Sequence[Function], numbering: Numbering) -> list[Statement
         number = numbering.of[statement]
         if isinstance(statement, Return) or not all(number in own for own in counts):
             continue
-        if _is_part(statement) and read.isdisjoint(statement.targets):
+        if is_part(statement) and read.isdisjoint(statement.targets):
             continue  # it stays with the line that it is a part of
         common.append(statement)
         read.update(statement.uses)

@@ -61,9 +61,8 @@ def _name(variants: Iterable[Variant], attributes: Names) -> None:
     fallbacks: dict[str, str] = {}
     for variant in sorted(variants, key=_plainness):
         method = variant.methods[0]
-        function, plain = method.function, usual.setdefault(
-            method.function.label, method
-        )
+        function = method.function
+        plain = usual.setdefault(function.label, method)
         verb = function.label.strip("_")
         more = [name for name in method.result_names if name not in plain.result_names]
         if plain is method:

@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from codegen.dims import BEAM, Dim
 from codegen.dims.formula import Atom
-from codegen.dims.tensor_type import is_float
 from codegen.ir.nodes import Node, Path, Region, Scope
 from codegen.lowering.arithmetic import formula_code
 from codegen.lowering.frames import (
@@ -20,7 +19,7 @@ from codegen.lowering.frames import (
 )
 from codegen.lowering.references import COUNT, Setting, Variable
 from codegen.lowering.statements import Assign, Origin, Statement, Store
-from codegen.lowering.values import Value, dtype_code
+from codegen.lowering.values import Value, zeros_code
 from codegen.planning.program import Phase
 from codegen.pycode.build import NONE, call, infix, method, tree
 from codegen.pycode.tree import Expression, Pair
@@ -147,8 +146,7 @@ class Cursor:
         return tree([self.size(dim) for dim in dims])
 
     def zeros(self, dims: Iterable[Dim], dtype: str) -> Expression:
-        kind = [] if is_float(dtype) else [dtype_code(dtype)]
-        return call("zeros", self.shape(list(dims)), *kind)
+        return zeros_code(self.shape(list(dims)), dtype)
 
     def _leaf_size(self, atom: Atom) -> Expression:
         path = atom[1]
@@ -193,8 +191,7 @@ class Cursor:
             return value.then(call(function, value.aligned(dims), shape), dims)
         # A setting may be zero in one instance and not in the next.
         if value.constant is False or not (value.constant or value.code.references):
-            dtype = [] if value.is_float else [dtype_code(value.dtype)]
-            return value.then(call("zeros", shape, *dtype), dims)
+            return value.then(zeros_code(shape, value.dtype), dims)
         return value.then(call("fill", shape, value.as_tensor()), dims)
 
 

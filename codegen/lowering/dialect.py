@@ -18,6 +18,11 @@ from codegen.pycode.tree import Call, Expression, Name
 Spelling = str | Callable[..., object]
 
 
+def in_module(module: str, names: str) -> dict[str, Spelling]:
+    """For the neutral names that a framework's module has as they are."""
+    return {name: f"{module}.{name}" for name in names.split()}
+
+
 @dataclass(frozen=True)
 class ModuleTree:
     """How attributes follow the weights' paths.

@@ -19,6 +19,7 @@ from codegen.lowering.walk import lower_nodes
 from codegen.planning.program import Program
 from codegen.planning.searches import SEARCH
 from codegen.pycode.build import attribute, call, method, subscript, tree
+from codegen.pycode.formatting import LONGEST_SUMMARY
 from codegen.pycode.tree import Expression, Name
 
 
@@ -80,7 +81,7 @@ def summary(graph: Graph, program: Program | None) -> str:
     takes = listed((name, node.type.dims) for name, node in inputs.items())
     gives = listed((name, node.type.layout) for name, node in outputs.items())
     text = f"{', '.join(takes)} -> {', '.join(gives)}"
-    if len(text) <= 78:
+    if len(text) <= LONGEST_SUMMARY:
         return text.strip()
     return "\n".join([*(f"Takes {t}." for t in takes), *(f"Gives {g}." for g in gives)])
 

@@ -163,3 +163,7 @@ class SearchFrame(LoopFrame):
     given_state: Variable = field(init=False)
     shrinks: bool = False
     forced: Dim | None = None
+
+    def choosing(self) -> list[Statement]:
+        """The choice's statement, which all that reads the beam after it must follow."""
+        return [s for s in self.statements if self.state in s.targets]

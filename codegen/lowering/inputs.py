@@ -9,9 +9,9 @@ from codegen.dims import BATCH, Dim, TensorType
 from codegen.ir.interface import lens_names, used_inputs
 from codegen.ir.nodes import INPUT, Graph, Node
 from codegen.lowering.cursor import Cursor
-from codegen.lowering.references import TENSOR, Variable
+from codegen.lowering.references import Variable
 from codegen.lowering.values import Value, dtype_code
-from codegen.pycode.build import NONE, call, infix, method, prefix
+from codegen.pycode.build import NONE, call, method, prefix
 from codegen.pycode.tree import Expression
 
 
@@ -47,7 +47,7 @@ def read_inputs(
         if node.op is INPUT:
             cursor.frame.values[node] = values[node.layer[0]]
     for name in given.keys() - required:
-        given[name].annotation, given[name].default = infix(TENSOR, "|", NONE), NONE
+        given[name].make_optional()
     return list(given.values())
 
 

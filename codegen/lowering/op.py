@@ -128,6 +128,13 @@ class Op(Cursor):
                 return value
         return super().masked(value, dims, fill)
 
+    def found_sequences(self, sequences: Variable, lens: Variable) -> Variable:
+        """Takes a result [batch, dim, ...] as the source of that dim's lengths and size."""
+        batch, dim, *_ = self.dims
+        self.set_lens(dim, Value(lens, (batch,), "int32"))
+        self.set_size(dim, call("size_of", sequences, 1))
+        return sequences
+
     def active_rows(self, axes: Sequence[Dim] = ()) -> Value | None:
         """The rows that have not ended in a loop around, and are empty on no axis."""
         all_lens = [self.lens(dim) for dim in dict.fromkeys(axes) if dim.is_dynamic]

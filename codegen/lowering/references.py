@@ -7,12 +7,13 @@ from typing import Any
 
 from codegen.dims import Dim
 from codegen.ir.nodes import Path, Scope
+from codegen.pycode.build import NONE, infix, subscript
 from codegen.pycode.tree import Expression, Name, Reference
 
 TENSOR = Name("Tensor")
-COUNT = Name(
-    "Count"
-)  # a padded size or a step's index: a tensor in a graph, else an int
+TENSORS_BY_NAME = subscript(Name("dict"), Name("str"), TENSOR)
+# A padded size or a step's index: a tensor in a graph, and else an int.
+COUNT = Name("Count")
 
 
 @dataclass(eq=False, slots=True)
@@ -39,6 +40,10 @@ class Variable(Reference):
     is_by_row: bool = False
     is_kept: bool = False
     default: Expression | None = None
+
+    def make_optional(self) -> None:
+        """Lets a caller leave this parameter out."""
+        self.annotation, self.default = infix(self.annotation, "|", NONE), NONE
 
 
 @dataclass(eq=False, slots=True)

@@ -214,6 +214,10 @@ class Function:
     is_for_stream: bool = False
 
 
+def is_part(statement: Statement) -> bool:
+    return isinstance(statement, Assign) and statement.is_part
+
+
 def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
     for statement in statements:
         yield statement

@@ -12,12 +12,11 @@ from codegen.lowering.cursor import Cursor
 from codegen.lowering.dialect import Dialect
 from codegen.lowering.entry_points import entry_point
 from codegen.lowering.frames import Frame
-from codegen.lowering.references import TENSOR, Variable
+from codegen.lowering.references import TENSORS_BY_NAME, Variable
 from codegen.lowering.statements import Assign, Function, If, Return, Statement, walk
-from codegen.lowering.values import dtype_code
+from codegen.lowering.values import zeros_code
 from codegen.planning.streaming.plan import ADVANCE, CONCLUDE, SEARCH, StreamPlan
 from codegen.pycode.build import (
-    NONE,
     SELF,
     attribute,
     call,
@@ -29,7 +28,6 @@ from codegen.pycode.build import (
 )
 from codegen.pycode.tree import Expression, Name
 
-_BY_NAME = subscript(Name("dict"), Name("str"), TENSOR)
 _DOCS = {
     ADVANCE: "The new frames of each output.",
     CONCLUDE: "The outputs without frames, once the stream has ended.",
@@ -68,7 +66,7 @@ class _Writer:
         self._graph, self._axis, self._parts = graph, plan.axis, parts
         self._cursor = Cursor(Frame(most_axes=0), graph.root, ())
         self._stream = Variable(fixed="stream", annotation=Name("Stream"))
-        self._state = Variable(fixed="state", annotation=_BY_NAME)
+        self._state = Variable(fixed="state", annotation=TENSORS_BY_NAME)
         self._keywords = {
             name: (name, *lens_names(name, node.type).values())
             for name, node in sorted(graph.inputs.items())
@@ -77,20 +75,17 @@ class _Writer:
         self._given = {name: Variable(fixed=name) for name in names}
 
     def initial_state(self) -> Function:
-        parameters = [
-            batch_size := Variable(fixed="batch_size", annotation=Name("int"))
-        ]
-        size: Expression | None = None
+        batch_size = Variable(fixed="batch_size", annotation=Name("int"))
+        parameters, checked_size = [batch_size], None
         if SEARCH in self._parts:
-            parameters.append(
-                size := Variable(fixed="beam_size", annotation=Name("int"))
-            )
-            checked = "check_beam_size"
+            beam_size = Variable(fixed="beam_size", annotation=Name("int"))
+            parameters.append(beam_size)
+            check = "check_beam_size"
             if ADVANCE in self._parts:
-                size.annotation, size.default = infix(Name("int"), "|", NONE), NONE
-                checked = "check_any_beam_size"
-            size = call(checked, size)
-        self._cursor.assign(call("Stream", beam_size=size), self._stream)
+                beam_size.make_optional()
+                check = "check_any_beam_size"
+            checked_size = call(check, beam_size)
+        self._cursor.assign(call("Stream", beam_size=checked_size), self._stream)
         self._make_empty(list(self._graph.inputs), batch_size)
         self._run(is_last=False, outputs=[])
         zeros = method(self._stream, "zeros")
@@ -102,7 +97,7 @@ class _Writer:
         result = several([outputs, attribute(self._stream, "next")])
         inputs = self._inputs(list(self._keywords), [ADVANCE, SEARCH])
         function = self._function("step", [self._state, *inputs], result)
-        function.returns = subscript(Name("tuple"), _BY_NAME, _BY_NAME)
+        function.returns = subscript(Name("tuple"), TENSORS_BY_NAME, TENSORS_BY_NAME)
         return function
 
     def finish(self) -> Function:
@@ -123,7 +118,7 @@ class _Writer:
         inputs = [self._given[key] for name in names for key in self._keywords[name]]
         for variable in inputs:
             if not all(variable.fixed in own for own in needs):
-                variable.annotation, variable.default = infix(TENSOR, "|", NONE), NONE
+                variable.make_optional()
         return inputs
 
     def _make_empty(self, names: list[str], rows: Expression) -> None:
@@ -135,12 +130,9 @@ class _Writer:
                 rows if dim == BATCH else cursor.size(dim) if dim.is_static else 1
                 for dim in x.dims
             ]
-            dtype = [] if x.is_float else [dtype_code(x.dtype)]
-            cursor.assign(call("zeros", shape, *dtype), self._given[name])
+            cursor.assign(zeros_code(shape, x.dtype), self._given[name])
             for lens in all_lens:
-                cursor.assign(
-                    call("zeros", [rows], dtype_code("int32")), self._given[lens]
-                )
+                cursor.assign(zeros_code([rows], "int32"), self._given[lens])
 
     def _run(self, is_last: bool, outputs: list[Variable]) -> None:
         def run(name: str) -> Expression:
@@ -168,7 +160,7 @@ class _Writer:
         self._cursor.add(Return(self._cursor.origin, tree(result)))
         statements = self._cursor.frame.statements
         function = Function(
-            self._graph.root, name, statements, parameters, [], _BY_NAME
+            self._graph.root, name, statements, parameters, [], TENSORS_BY_NAME
         )
         function.positional = positional
         return function

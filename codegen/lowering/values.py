@@ -32,6 +32,12 @@ def dtype_keyword(dtype: str) -> Name | None:
     return None if is_float(dtype) else dtype_code(dtype)
 
 
+def zeros_code(shape: object, dtype: str) -> Expression:
+    if is_float(dtype):
+        return call("zeros", shape)
+    return call("zeros", shape, dtype_code(dtype))
+
+
 class Value(NamedTuple):
     """The code of a tensor, with its axes in their order.
 
@@ -107,6 +113,14 @@ class Value(NamedTuple):
         if order == self.dims:
             return self
         return self.then(call("transpose", self, list(map(self.axis, order))), order)
+
+    def with_last(self, dim: Dim) -> Value:
+        """Transposed, so that `dim` is the last axis."""
+        return self.transposed((*self.without(dim), dim))
+
+    def with_second(self, dim: Dim) -> Value:
+        """Transposed, so that `dim` follows the batch."""
+        return self.transposed((self.dims[0], dim, *self.without(dim)[1:]))
 
     def aligned(self, dims: Sequence[Dim], full_rank: bool = False) -> Value:
         """Ready to broadcast against `dims`: with an axis of size 1 for each it lacks."""

@@ -18,6 +18,8 @@ from codegen.diagnostics import printable
 
 LINE_LENGTH = 88
 INDENT = "    "
+# What fits on the one line of a class's docstring.
+LONGEST_SUMMARY = LINE_LENGTH - len(INDENT) - 2 * len('"""')
 _ALL_ONES = str.maketrans(dict.fromkeys(string.digits, "1"))
 
 

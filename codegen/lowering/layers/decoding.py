@@ -7,7 +7,6 @@ from functools import partial
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import Variable
 from codegen.lowering.streams import is_streamed, own_stream
-from codegen.lowering.values import Value
 from codegen.pycode.build import call
 
 
@@ -22,6 +21,4 @@ def ctc_greedy_decode(op: Op) -> Code:
     if is_streamed(op):
         function = partial(call, "continued_best_path", own_stream(op))
     op.assign(function(op.x, frames, blank=op.option("blank")), labels, lens)
-    op.set_lens(dim, Value(lens, (batch,), "int32"))
-    op.set_size(dim, call("size_of", labels, 1))
-    return labels
+    return op.found_sequences(labels, lens)

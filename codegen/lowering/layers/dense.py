@@ -38,7 +38,7 @@ def embedding(op: Op) -> Code:
 @lowers("prelu", options="axis weight_init")
 def prelu(op: Op) -> Code:
     axis = op.options["axis"]
-    x = op.x.transposed((*op.x.without(axis), axis))
+    x = op.x.with_last(axis)
     block = op.block("PRelu", op.init, op.size(axis), op.option("weight_init"))
     return x.then(call(block, x))
 

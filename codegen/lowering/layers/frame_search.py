@@ -34,8 +34,7 @@ def flag(op: Op) -> Code:
     if op.options["name"] == "new":
         return method(frame.beam, "is_new", frame.state)
     grew = op.variable(op.path, op.dims)
-    choices = [s for s in frame.statements if frame.state in s.targets]
-    op.assign(attribute(frame.beam, "grew"), grew).after = choices
+    op.assign(attribute(frame.beam, "grew"), grew).after = frame.choosing()
     return grew
 
 

@@ -22,6 +22,5 @@ def maxout(op: Op) -> Code:
 
 def _on_last_axis(op: Op, function: str, **keywords: Expression | None) -> Value:
     x, axis = op.x, op.options["axis"]
-    others = x.without(axis)
-    code = call(function, x.transposed((*others, axis)), **keywords)
-    return Value(code, (*others, op.dims[x.axis(axis)]))
+    code = call(function, x.with_last(axis), **keywords)
+    return Value(code, (*x.without(axis), op.dims[x.axis(axis)]))

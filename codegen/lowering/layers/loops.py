@@ -11,7 +11,13 @@ from codegen.lowering.beams import start_beam, step_limit
 from codegen.lowering.cursor import cursor_for, inside
 from codegen.lowering.frames import LoopFrame, SearchFrame
 from codegen.lowering.op import Code, Op, lowers
-from codegen.lowering.references import COUNT, TENSOR, Setting, Variable
+from codegen.lowering.references import (
+    COUNT,
+    TENSOR,
+    TENSORS_BY_NAME,
+    Setting,
+    Variable,
+)
 from codegen.lowering.statements import Loop, Return
 from codegen.lowering.steps import before_loop, prompt_of, state_dims, state_key
 from codegen.lowering.streams import own_stream
@@ -20,7 +26,6 @@ from codegen.pycode.build import attribute, call, method, several, subscript, tr
 from codegen.pycode.tree import Call, Expression, Name
 
 STATE = Name("State")
-_BY_NAME = subscript(Name("dict"), Name("str"), TENSOR)
 
 
 @lowers("rec", options="axis direction end max_steps search_outputs")
@@ -97,9 +102,8 @@ def add_loop(frame: LoopFrame, run: Call, result: object, returns: Expression) -
     step, ends = inside(frame), None
     if (end := frame.region.end) is not None:
         ends = step.value(end).as_tensor().aligned(frame.row_dims).code
-        result, returns = several([result, ends]), subscript(
-            Name("tuple"), returns, TENSOR
-        )
+        result = several([result, ends])
+        returns = subscript(Name("tuple"), returns, TENSOR)
     step.add(Return(step.origin, tree(result)))
     cursor = cursor_for(frame.region, frame.parent)
     loop = Loop(cursor.origin, run, bodies=[frame.statements], returns=returns)
@@ -175,7 +179,7 @@ def _run_loop(op: Op, frame: LoopFrame, names: dict[Node, str]) -> Variable:
     """Gives the variable with the stacked results."""
     loop, path = frame.region, frame.region.scope.path
     cursor, results = cursor_for(loop, frame.parent), _step_results(frame, names)
-    targets = [Variable([(*path, "steps")], _BY_NAME)]
+    targets = [Variable([(*path, "steps")], TENSORS_BY_NAME)]
     if loop.end is None:
         lens = cursor.all_lens(loop.dim, loop.batch)
         reverse = loop.control.options["direction"] == -1 or None
@@ -189,7 +193,7 @@ def _run_loop(op: Op, frame: LoopFrame, names: dict[Node, str]) -> Variable:
         cursor.set_lens(loop.dim, Value(targets[1], (loop.batch,), "int32"))
     assert frame.state is not None
     with resuming(op, frame, "loop", run.arguments[1]):
-        statement = add_loop(frame, run, results, _BY_NAME)
+        statement = add_loop(frame, run, results, TENSORS_BY_NAME)
     statement.binds, statement.targets = [frame.step, frame.state], targets
     statement.stacked = results
     statement.dtypes = tree({key: dtype_code(n.type.dtype) for n, key in names.items()})

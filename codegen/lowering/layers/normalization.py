@@ -54,8 +54,7 @@ def l2_normalize(op: Op) -> Code:
 
 
 def _features_last(op: Op) -> Value:
-    axis = op.options["axis"]
-    return op.x.transposed((*op.x.without(axis), axis))
+    return op.x.with_last(op.options["axis"])
 
 
 def _block(op: Op, name: str, *own_options: str) -> Member:

@@ -32,6 +32,6 @@ def _move_frames(op: Op, x: Value, function: str) -> Value:
     """Applies a block to each axis of `x` that stands for several dynamic ones."""
     for dim, parts in op.options["groups"].items():
         if dim.is_dynamic and dim in x.dims:
-            x = x.transposed((x.dims[0], dim, *x.without(dim)[1:]))
+            x = x.with_second(dim)
             x = x.then(call(function, x, op.shape(parts), list(map(op.lens, parts))))
     return x

@@ -13,7 +13,6 @@ from codegen.lowering.layers.loops import (
 from codegen.lowering.layers.unstacking import unstack
 from codegen.lowering.op import Code, Op, lowers
 from codegen.lowering.references import TENSOR, Variable
-from codegen.lowering.statements import Statement
 from codegen.lowering.steps import before_loop, once, own_state, start_state
 from codegen.lowering.values import Value
 from codegen.pycode.build import call, method
@@ -52,32 +51,24 @@ def _label_score(op: Op) -> Value | None:
     return score.aligned((*op.dims, score.dims[-1]), full_rank=True)
 
 
-def _choices(frame: SearchFrame) -> list[Statement]:
-    """The statement that all which reads the beam after the choice must follow."""
-    return [s for s in frame.statements if frame.state in s.targets]
-
-
 @lowers("record")
 def record(op: Op) -> None:
     frame = op.frame
     assert isinstance(frame, SearchFrame)
     x = op.broadcast(op.x, tuple(dict.fromkeys((*frame.row_dims, *op.x.dims))))
     noted = method(frame.beam, "record", op.options["name"], op.masked(x))
-    op.assign(noted).after = _choices(frame)
+    op.assign(noted).after = frame.choosing()
 
 
 @lowers("best_hypothesis", options="target")
 def best_hypothesis(op: Op) -> Code:
-    batch, dim = op.dims
     labels, lens = op.variable(op.path, op.dims), Variable([(*op.path, "lens")])
     if target := op.tensor("target"):
         op.assign(target, labels)
-        op.assign(op.all_lens(target.dims[1], batch), lens)
+        op.assign(op.all_lens(target.dims[1], op.dims[0]), lens)
     else:
         op.assign(call("best_hypothesis", op.value(op.node.inputs[0])), labels, lens)
-    op.set_lens(dim, Value(lens, (batch,), "int32"))
-    op.set_size(dim, call("size_of", labels, 1))
-    return labels
+    return op.found_sequences(labels, lens)
 
 
 @lowers("ctc_prefix_score", options="label end_label blank candidates top")
@@ -119,8 +110,7 @@ def ctc_prefix_score(op: Op) -> Code:
 
 @lowers("keep_top", options="k p axis")
 def keep_top(op: Op) -> Code:
-    axis = op.options["axis"]
-    x = op.x.transposed((*op.x.without(axis), axis))
+    x = op.x.with_last(op.options["axis"])
     options = op.changed("k", "p")
     return x.then(call("keep_top", x, **options)) if options else op.x
 
@@ -131,7 +121,7 @@ def follow(op: Op) -> Code:
     assert isinstance(frame, SearchFrame)
     value = op.variable((*op.path, "chosen"), op.dims)
     statement = op.assign(method(frame.beam, "follow", op.x), value)
-    statement.is_part, statement.after = True, _choices(frame)
+    statement.is_part, statement.after = True, frame.choosing()
     return value
 
 

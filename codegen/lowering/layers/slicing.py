@@ -19,7 +19,7 @@ def _sliced(x: Value, axis: Dim, bounds: Slice) -> Expression:
 def sliced(op: Op) -> Code:
     x, axis, bounds = op.x, op.options["axis"], op.changed("start", "stop", "step")
     if axis.is_dynamic and op.options["start"] < 0:
-        x = x.transposed((x.dims[0], axis, *x.without(axis)[1:]))
+        x = x.with_second(axis)
         count = Setting(-op.options["start"], "count")
         x = x.then(call("final_frames", x, op.lens(axis), count))
         del bounds["start"]

@@ -124,6 +124,4 @@ def stored(op: Op) -> Code:
         return call("folded", stream, op.dtype)
     frames, lens = op.variable(op.path, op.dims), Variable([(*op.path, "lens")])
     op.assign(call("collected", stream, op.dtype), frames, lens)
-    op.set_lens(op.dims[1], Value(lens, (BATCH,), "int32"))
-    op.set_size(op.dims[1], call("size_of", frames, 1))
-    return frames
+    return op.found_sequences(frames, lens)

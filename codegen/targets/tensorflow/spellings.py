@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from codegen.lowering.dialect import Spelling
+from codegen.lowering.dialect import Spelling, in_module
 from codegen.pycode.build import NONE, call, infix, method, subscript
 from codegen.pycode.tree import Name
-
-
-def _in_module(module: str, names: str) -> dict[str, Spelling]:
-    return {name: f"{module}.{name}" for name in names.split()}
 
 
 def _of_last_axis(function: str) -> Spelling:
@@ -21,15 +17,15 @@ def _of_last_axis(function: str) -> Spelling:
 
 
 SPELLINGS: dict[str, Spelling] = {
-    **_in_module("tf", "Tensor float32 int32 int64 cast"),
-    **_in_module("tf", "constant zeros fill range one_hot where identity"),
-    **_in_module("tf", "broadcast_to concat reshape squeeze transpose"),
-    **_in_module("tf", "abs sign square exp sqrt floor round sin cos sigmoid tanh"),
-    **_in_module("tf", "minimum maximum stop_gradient cumsum einsum"),
-    **_in_module("tf", "reduce_sum reduce_mean reduce_max reduce_min"),
-    **_in_module("tf", "reduce_any reduce_all"),
-    **_in_module("tf.math", "log log1p rsqrt log_sigmoid ceil squared_difference"),
-    **_in_module("tf.nn", "relu relu6 leaky_relu gelu elu selu softplus softsign"),
+    **in_module("tf", "Tensor float32 int32 int64 cast"),
+    **in_module("tf", "constant zeros fill range one_hot where identity"),
+    **in_module("tf", "broadcast_to concat reshape squeeze transpose"),
+    **in_module("tf", "abs sign square exp sqrt floor round sin cos sigmoid tanh"),
+    **in_module("tf", "minimum maximum stop_gradient cumsum einsum"),
+    **in_module("tf", "reduce_sum reduce_mean reduce_max reduce_min"),
+    **in_module("tf", "reduce_any reduce_all"),
+    **in_module("tf.math", "log log1p rsqrt log_sigmoid ceil squared_difference"),
+    **in_module("tf.nn", "relu relu6 leaky_relu gelu elu selu softplus softsign"),
     "softmax": _of_last_axis("tf.nn.softmax"),
     "log_softmax": _of_last_axis("tf.nn.log_softmax"),
     "Count": "tf.Tensor",

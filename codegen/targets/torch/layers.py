@@ -42,7 +42,7 @@ def transposed_conv(op: Op) -> Code:
 def prelu(op: Op) -> Code:
     """The stock module has its slopes on axis 1."""
     axis = op.options["axis"]
-    x = op.x.transposed((*op.x.without(axis), axis))
+    x = op.x.with_last(axis)
     layer = op.block("make_prelu", op.init, op.size(axis), op.option("weight_init"))
     return x.then(call("as_rows", layer, x))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from codegen.lowering.dialect import Spelling
+from codegen.lowering.dialect import Spelling, in_module
 from codegen.lowering.op import STREAM
 from codegen.pycode.build import attribute, call, infix, method, subscript
 from codegen.pycode.tree import Call, Expression, Name
@@ -11,10 +11,6 @@ from codegen.pycode.tree import Call, Expression, Name
 NEW = Name("self._new")
 FLOAT = Name("self._new.dtype")
 _INT32 = Name("torch.int32")
-
-
-def _in_module(module: str, names: str) -> dict[str, Spelling]:
-    return {name: f"{module}.{name}" for name in names.split()}
 
 
 def _method(name: str) -> Spelling:
@@ -55,10 +51,10 @@ def _clipped_lookup(table: Expression, positions: Expression) -> Expression:
 
 
 SPELLINGS: dict[str, Spelling] = {
-    **_in_module("torch", "int32 int64 where einsum sigmoid tanh"),
-    **_in_module("torch", "abs sign square exp sqrt rsqrt log log1p"),
-    **_in_module("torch", "floor ceil round sin cos"),
-    **_in_module("F", "relu relu6 leaky_relu gelu elu softplus softsign"),
+    **in_module("torch", "int32 int64 where einsum sigmoid tanh"),
+    **in_module("torch", "abs sign square exp sqrt rsqrt log log1p"),
+    **in_module("torch", "floor ceil round sin cos"),
+    **in_module("F", "relu relu6 leaky_relu gelu elu softplus softsign"),
     "float32": FLOAT.dotted,
     "Count": "int",
     "boolean": "torch.bool",
