@@ -247,7 +247,7 @@ def windows(dim: Dim, extent: int, stride: int, padding: int) -> Dim:
     return dim if stride == 1 else dim // stride
 
 
-_SIZES = {"+": add, "-": sub, "*": mul, "//": floordiv}
+_SIZE_OPERATORS = {"+": add, "-": sub, "*": mul, "//": floordiv}
 
 
 def _combine(operator: str, left: Dim, right: Dim, formula: Formula) -> Dim:
@@ -257,7 +257,7 @@ def _combine(operator: str, left: Dim, right: Dim, formula: Formula) -> Dim:
         if dim.kind in ("batch", "beam"):
             raise Mistake(f"there is no arithmetic on the batch dim `{dim}`")
     if left.size is not None and right.size is not None:
-        return Dim("static", formula, _SIZES[operator](left.size, right.size))
+        return Dim("static", formula, _SIZE_OPERATORS[operator](left.size, right.size))
     if left.batch and right.batch and left.batch != right.batch:
         raise Mistake(f"`{left}` and `{right}` belong to different batches")
     first = left if left.is_dynamic else right

@@ -30,7 +30,9 @@ from codegen.pycode.formatting import Line
 from codegen.pycode.names import Globals, camel_case
 from codegen.pycode.tree import Atom, Expression, Name, Reference
 
-_TANGLED = "Its values leave it and come back, so its caller applies its layers."
+_TANGLED_SUMMARY = (
+    "Its values leave it and come back, so its caller applies its layers."
+)
 
 
 @dataclass
@@ -203,7 +205,7 @@ class ModuleBuilder:
         for variant in variants:
             if variant.name in ("__call__", "step"):
                 return summary(self.sizes, variant.methods)
-        return "" if variants else _TANGLED
+        return "" if variants else _TANGLED_SUMMARY
 
 
 def _unlike(label: str, others: list[Function]) -> str:

@@ -16,7 +16,7 @@ from codegen.planning.program import Phase
 from codegen.pycode.build import NONE, tree
 
 _CLASS_KINDS = ("root", "module", "subnetwork")
-_LAST = 10**6  # the place of parameters that no input of the module names
+_LAST_PLACE = 10**6  # the place of parameters that no input of the module names
 
 Group = tuple[Scope | None, list[Statement]]
 
@@ -175,7 +175,7 @@ def _phase_around(statement: Statement, unit: Scope) -> Phase:
 
 
 def _place(variable: Variable, scope: Scope) -> int:
-    return variable.arguments.get(scope, (_LAST, ""))[0]
+    return variable.arguments.get(scope, (_LAST_PLACE, ""))[0]
 
 
 def _label(functions: list[Function], entry: str) -> None:

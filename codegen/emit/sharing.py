@@ -37,7 +37,7 @@ def share(methods: Sequence[Function], main_method: str) -> list[Function]:
     made = [_extract(order, numbering, titles)]
     if len(methods) > 2:
         pairs = itertools.combinations(order, 2)
-        closest = max(pairs, key=lambda pair: _lines(_common(pair, numbering)))
+        closest = max(pairs, key=lambda pair: _count_lines(_common(pair, numbering)))
         made.append(_extract(closest, numbering, titles))
     return [function for function in reversed(made) if function]
 
@@ -47,7 +47,7 @@ def _stacked_count(method: Function) -> int:
     return sum(len(loop.stacked or ()) for loop in loops)
 
 
-def _lines(statements: list[Statement]) -> int:
+def _count_lines(statements: list[Statement]) -> int:
     """How many lines of layers they are."""
     own = (s for s in statements if not is_prologue(s) and not isinstance(s, Comment))
     return sum(not is_part(statement) for statement in walk(own))
@@ -77,7 +77,7 @@ def _extract(
     methods: Sequence[Function], numbering: Numbering, titles: dict[Function, str]
 ) -> Function | None:
     common = _common(methods, numbering)
-    if _lines(common) < _FEWEST_LINES:
+    if _count_lines(common) < _FEWEST_LINES:
         return None
     numbers = {numbering.of[statement] for statement in common}
     defined = dict.fromkeys(target for s in common for target in s.targets)

@@ -12,7 +12,7 @@ from codegen.ir.report import Consequence
 from codegen.layers.facts import MadeDim
 from codegen.layers.rule import Rule
 
-_OWN_BATCH = (
+_OWN_BATCH_HINT = (
     "an `if` without `default` keeps only its true rows; with `default` it keeps all"
 )
 
@@ -67,7 +67,7 @@ def check_one_batch(node: Node, result: TensorType) -> None:
     if len(batches) > 1:
         raise Mistake(
             f"this layer mixes the rows of `{batches[0]}` and of `{batches[1]}`",
-            hint=_OWN_BATCH,
+            hint=_OWN_BATCH_HINT,
         )
 
 
@@ -95,7 +95,7 @@ def _check_rows(node: Node, side: str, x: TensorType, batch: Dim | None) -> None
         raise Mistake(
             f"`{_result_name(node)}` is {x} in `{side}`, but `cond` chooses among the "
             f"rows of `{batch}`",
-            hint=_OWN_BATCH,
+            hint=_OWN_BATCH_HINT,
         )
 
 
@@ -158,7 +158,7 @@ def _refuse_inner_lengths(node: Node, x: TensorType, when: str) -> None:
                 f"`{node.name}` has the dim `{dim}`, whose size is found {when}, so it "
                 f"cannot leave `{region.control.name}`",
                 hint=(
-                    _OWN_BATCH
+                    _OWN_BATCH_HINT
                     if dim.kind == "batch"
                     else "reduce over that dim first, or `resize` it to an outer one"
                 ),

@@ -18,7 +18,11 @@ from codegen.resolve.tuning import (
     position_of,
 )
 
-_OPTIONS = {"adapter": "lora", "noise": "weight_noise", "dropout": "weight_dropout"}
+_OPTION_OF_FIELD = {
+    "adapter": "lora",
+    "noise": "weight_noise",
+    "dropout": "weight_dropout",
+}
 
 
 class _Use(NamedTuple):
@@ -45,7 +49,7 @@ def change_weights(graph: Graph, report: Report) -> None:
     for (use, field), (value, holder) in wishes.items():
         change = changes.get(use.path, WeightChange())
         if value and getattr(change, field) not in (None, 0, value):
-            option = _OPTIONS[field]
+            option = _OPTION_OF_FIELD[field]
             message = f"the layers that share `{use.path}` differ in `{option}`"
             report.add(Mistake(message), position_of(holder, option))
         elif value:
@@ -70,8 +74,10 @@ def _add_wishes(wishes: _Wishes, holder: Member, tuning: Tuning) -> None:
             continue
         chosen = matrices or [use for use in uses if use.weight.name != "bias"]
         if value and not chosen:
-            message = f"`{holder.name}` has no weights for `{_OPTIONS[field]}`"
-            raise Mistake(message, position=position_of(holder, _OPTIONS[field]))
+            message = f"`{holder.name}` has no weights for `{_OPTION_OF_FIELD[field]}`"
+            raise Mistake(
+                message, position=position_of(holder, _OPTION_OF_FIELD[field])
+            )
         wishes.update({(use, field): (value, holder) for use in chosen})
     if lora := tuning.lora:
         for use in _adapted(holder, lora.paths, matrices):

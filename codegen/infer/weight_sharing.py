@@ -15,7 +15,7 @@ from codegen.layers.dense import embedding, linear
 from codegen.layers.facts import UNKNOWN_WEIGHTS
 from codegen.layers.losses import weight_decay
 
-_FORGET = "forget_bias_init"
+_FORGET_BIAS = "forget_bias_init"
 
 
 def weighted_node(member: Member) -> Node | None:
@@ -108,14 +108,16 @@ def hash_forget_biases_once(graph: Graph) -> None:
     """
     if not graph.sharers:
         return
-    cells = [node for node in reach(graph.roots) if node.options.get(_FORGET)]
+    cells = [node for node in reach(graph.roots) if node.options.get(_FORGET_BIAS)]
     sharers = [
-        node for node in cells if force(node.given[_FORGET]) != node.options[_FORGET]
+        node
+        for node in cells
+        if force(node.given[_FORGET_BIAS]) != node.options[_FORGET_BIAS]
     ]
     shown = {node.weights_path for node in set(cells).difference(sharers)}
     for node in sharers:
         # A part of the model may lack an owner that the whole has.
-        value = 0.0 if node.weights_path in shown else node.options[_FORGET]
+        value = 0.0 if node.weights_path in shown else node.options[_FORGET_BIAS]
         node.settled = node.facts.with_hashed(forget_bias_init=value)
 
 

@@ -34,7 +34,7 @@ from codegen.layers.initializers import Initializer
 from codegen.layers.kinds import NewDim
 
 # By whether a weight is trainable, and whether its layer is frozen.
-_KINDS = {
+_WEIGHT_KINDS = {
     (True, False): "weight",
     (False, False): "statistic",
     (True, True): "frozen",
@@ -201,7 +201,9 @@ class _Writer:
         elif form.weights:
             folder = ".".join(node.weights_path)
             for name, trainable, shape in form.weights:
-                text += f" {_KINDS[trainable, node.frozen]} {folder}.{name} {shape}"
+                text += (
+                    f" {_WEIGHT_KINDS[trainable, node.frozen]} {folder}.{name} {shape}"
+                )
         if node.changes:
             text += _changes(node.changes)
         if node.leaves and is_exit(node):
@@ -285,7 +287,7 @@ def _pairs(node: Node) -> str:
 def _tied_weights(node: Node) -> str:
     text = ""
     for path, weight, trains in sorted(base_weights(node), key=itemgetter(0)):
-        text += f" {_KINDS[True, not trains]} {path} {list(weight.shape)}"
+        text += f" {_WEIGHT_KINDS[True, not trains]} {path} {list(weight.shape)}"
     return f"{text} transposed"
 
 
@@ -293,7 +295,7 @@ def _changes(changes: Mapping[str, WeightChange]) -> str:
     text = ""
     for path, (adapter, noise, dropout) in sorted(changes.items()):
         if adapter:
-            kind = _KINDS[True, not adapter.trains]
+            kind = _WEIGHT_KINDS[True, not adapter.trains]
             text += f" lora {kind} {path} {adapter.rank} {_literal(adapter.scale)}"
         text += f" noise {path} {_literal(noise)}" if noise else ""
         text += f" dropout {path} {_literal(dropout)}" if dropout else ""

@@ -13,7 +13,7 @@ from codegen.layers.rule import Rule
 from codegen.layers.sources import SHAPE
 from codegen.layers.traits import AxisUse
 
-_DIMS = {
+_SHAPE_OPTIONS = {
     "shape": Option(SHAPE, "The dims. Default: none, so one value for all rows.", None),
     "like": Option(TENSOR, "In place of `shape`: a tensor with those dims.", None),
 }
@@ -28,7 +28,7 @@ _TRAITS = {
 @layer(
     "random_normal",
     {
-        **_DIMS,
+        **_SHAPE_OPTIONS,
         "mean": Option(REAL, "The mean.", 0.0),
         "stddev": Option(NON_NEGATIVE, "The standard deviation.", 1.0),
     },
@@ -42,7 +42,7 @@ def random_normal(rule: Rule) -> TensorType:
 @layer(
     "random_uniform",
     {
-        **_DIMS,
+        **_SHAPE_OPTIONS,
         "min": Option(REAL, "The lower bound.", 0.0),
         "max": Option(REAL, "The upper bound.", 1.0),
     },

@@ -9,8 +9,8 @@ from codegen.layers.kinds import AXES, AXIS, ListOf
 from codegen.layers.rule import Rule
 from codegen.layers.traits import AxisUse
 
-_DEFAULT = "Default: the feature dim, or without one, the only dynamic dim."
-INNER_AXIS = Option(AXIS, f"The axis. {_DEFAULT}", None)
+_DEFAULT_AXIS_DOC = "Default: the feature dim, or without one, the only dynamic dim."
+INNER_AXIS = Option(AXIS, f"The axis. {_DEFAULT_AXIS_DOC}", None)
 
 
 def inner_axis(rule: Rule, x: TensorType) -> Dim:
@@ -52,7 +52,9 @@ _REDUCTIONS: dict[str, tuple[ShapeRule, str, str]] = {
     "reduce_any": (_of_flags, "Whether any element is true", "false"),
     "reduce_all": (_of_flags, "Whether all elements are true", "true"),
 }
-_OPTIONS = {"axis": Option(AXES, f"The axis, or a list of them. {_DEFAULT}", None)}
+_OPTIONS = {
+    "axis": Option(AXES, f"The axis, or a list of them. {_DEFAULT_AXIS_DOC}", None)
+}
 for _name, (_rule, _what, _empty) in _REDUCTIONS.items():
     _doc = f"{_what} along `axis`, without padding. An empty sequence gives {_empty}."
     declare(

@@ -49,7 +49,7 @@ class Keywords(Kind):
 
 
 KEYWORDS = Keywords()
-_OF_BOTH = {
+_SHARED_OPTIONS = {
     "shape": Option(SHAPE, "The result's dims. Default: the first input's.", None),
     "dtype": Option(DTYPE, "The result's dtype. Default: the first input's.", None),
     "lengths": Option(
@@ -80,7 +80,7 @@ _TRAITS = {
     "python",
     {
         "function": Option(TEXT, "The function, as `package.module:name`."),
-        **_OF_BOTH,
+        **_SHARED_OPTIONS,
         "version": Option(TEXT, "Change it whenever the function changes.", None),
     },
     **_TRAITS,
@@ -102,7 +102,7 @@ def python(rule: Rule) -> TensorType:
     "python_module",
     {
         "module": Option(TEXT, "Its class, as `package.module:Name`."),
-        **_OF_BOTH,
+        **_SHARED_OPTIONS,
         "version": Option(TEXT, "Change it whenever the class changes.", None),
     },
     **_TRAITS,

@@ -13,10 +13,10 @@ from codegen.lowering.values import Value
 from codegen.pycode.build import call
 
 _RISING = ("add", "cast", "minimum", "maximum", "floor", "ceil", "round", "sqrt")
-_DEEPEST = 8
+_MOST_LEVELS = 8
 
 
-def ceiling(cursor: Cursor, node: Node, depth: int = _DEEPEST) -> Value | None:
+def ceiling(cursor: Cursor, node: Node, depth: int = _MOST_LEVELS) -> Value | None:
     """The node's value for rows without padding, if no row can have a greater one."""
     node = node.original()
     name, dtype = node.class_name, node.type.dtype

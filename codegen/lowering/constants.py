@@ -13,8 +13,8 @@ from codegen.pycode.tree import Expression
 from codegen.spec.syntax import Constant
 
 _ARITHMETIC = ("+", "-", "*", "/", "//", "%")
-_OF_MATH = {"sqrt": "math.sqrt", "log": "math.log", "exp": "math.exp"}
-_LONGEST = 80  # characters; a longer formula is written as its value
+_MATH_FUNCTIONS = {"sqrt": "math.sqrt", "log": "math.log", "exp": "math.exp"}
+_LONGEST_FORMULA = 80  # characters; a longer formula is written as its value
 
 
 def constant_value(op: Op) -> Value:
@@ -26,7 +26,7 @@ def constant_value(op: Op) -> Value:
     may_be_negative_zero = repr(number) == "0.0" and node.op is not NUMBER
     if (
         code is None
-        or len(code.text(lambda _: "name")) > _LONGEST
+        or len(code.text(lambda _: "name")) > _LONGEST_FORMULA
         or may_be_negative_zero
     ):
         code = Setting(number, node.layer[-1])
@@ -41,8 +41,8 @@ def _as_written(op: Op) -> Expression | None:
         return tree(node.type.constant) if is_literal else op.option("value")
     if node.op is size:
         return op.option("dim")
-    if name in _OF_MATH:
-        return call(_OF_MATH[name], *operands)
+    if name in _MATH_FUNCTIONS:
+        return call(_MATH_FUNCTIONS[name], *operands)
     if SYMBOLS.get(name) in _ARITHMETIC and len(operands) == 2:
         return applied(name, *operands)
     return None

@@ -9,7 +9,7 @@ from collections.abc import Container, Iterable
 
 from codegen.pycode.tree import Expression, Name
 
-_NEVER = frozenset((*keyword.kwlist, "__debug__"))
+_KEYWORDS = frozenset((*keyword.kwlist, "__debug__"))
 # Linters take these for digits.
 AMBIGUOUS = frozenset(("l", "O", "I"))
 # Those that `site` adds are left out: they depend on how Python was started.
@@ -64,7 +64,7 @@ class Names:
         return name + "_" if self._is_reserved(name) else name
 
     def _is_reserved(self, name: str) -> bool:
-        return name in _NEVER or any(name in names for names in self._reserved)
+        return name in _KEYWORDS or any(name in names for names in self._reserved)
 
 
 def normalized(name: str) -> str:

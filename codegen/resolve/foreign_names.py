@@ -45,15 +45,17 @@ _CLASSES = {
     "concat": "cat concatenate",
 }
 _TWO_WAY = re.compile("bi?(lstm|gru|rnn)|bidirectional.*")
-_TWO_LAYERS = (
+_TWO_WAY_HINT = (
     "use two `{}` layers, `fw` and `bw`, the second with `direction: -1`, "
     "and join them with `from: [fw, bw]`"
 )
-_INFERRED = "leave it out: it follows from the input's dims"
+_INFERRED_HINT = "leave it out: it follows from the input's dims"
 _ADVICE = {
-    **dict.fromkeys(("n_in", "in_features", "in_channels", "input_size"), _INFERRED),
-    **dict.fromkeys(("input_dim", "num_embeddings", "num_features"), _INFERRED),
-    **dict.fromkeys(("normalized_shape", "batch_first"), _INFERRED),
+    **dict.fromkeys(
+        ("n_in", "in_features", "in_channels", "input_size"), _INFERRED_HINT
+    ),
+    **dict.fromkeys(("input_dim", "num_embeddings", "num_features"), _INFERRED_HINT),
+    **dict.fromkeys(("normalized_shape", "batch_first"), _INFERRED_HINT),
     "num_layers": "`repeat: N` chains N layers",
     "go_backwards": "write `direction: -1`",
     "return_sequences": "the result is always a sequence; `last(x)` is its last frame",
@@ -71,14 +73,14 @@ def class_hint(name: str, known: Collection[str]) -> str | None:
         return "`prev:x` is the previous step's `x`"
     if two_way := _TWO_WAY.fullmatch(plain):
         # The closest name would be that of a one-way layer, and so another model.
-        return _TWO_LAYERS.format("gru" if two_way[1] == "gru" else "lstm")
+        return _TWO_WAY_HINT.format("gru" if two_way[1] == "gru" else "lstm")
     return _translated(plain, _CLASSES, known) or did_you_mean(name, known)
 
 
 def option_hint(name: str, owner: str, known: Collection[str]) -> str | None:
     """What to write in place of an option that the class or module `owner` lacks."""
     if name == "bidirectional" and "direction" in known:
-        return _TWO_LAYERS.format(owner)
+        return _TWO_WAY_HINT.format(owner)
     guess = did_you_mean(name, known)
     if owner == "python" and "kwargs" in known:
         return guess or f"to pass it to the function, write `kwargs: {{{name}: ...}}`"

@@ -15,7 +15,7 @@ NETWORKS = {
     "if_else": ("then", "else"),
     "cond": ("then", "else"),
 }
-_UNIT = (
+_UNIT_HINT = (
     "a loop's layers go under `network`, not `unit`; "
     "`lstm` and `gru` are classes of their own"
 )
@@ -31,7 +31,7 @@ def check_placement(scope: Scope, layer: LayerSpec, op: LayerClass | None) -> No
             raise Mistake(message, hint=hint, position=network.position)
     missing = [key for key in wanted if key not in layer.networks]
     if missing:
-        hint = _UNIT if "unit" in layer.options else None
+        hint = _UNIT_HINT if "unit" in layer.options else None
         raise Mistake(f"`{layer.class_name}` needs {quoted_list(missing)}", hint=hint)
     for key in ("initial", "shape"):
         is_own = op is not None and key in op.options

@@ -60,7 +60,7 @@ class _Resolver:
         self.graph = Graph(spec, Scope("root", (), None, environment))
         self.edges = Edges(self.graph, report)
         self.queue: deque[tuple[Scope, NetworkSpec]] = deque()
-        self.count = 0
+        self.layer_count = 0
         self.recursive: set[str] = set()
 
     def run(self) -> Graph:
@@ -120,8 +120,8 @@ class _Resolver:
         self, scope: Scope, name: str, layer: LayerSpec, sources: list[Source]
     ) -> None:
         """Adds a layer to a scope. One with a mistake becomes a node without an op."""
-        self.count += 1
-        if self.count > limits.MAX_LAYERS:
+        self.layer_count += 1
+        if self.layer_count > limits.MAX_LAYERS:
             self.report.stop(too_many_layers(), layer.position, scope)
         if len(sources) > 1:  # each instance has its own copy of a long `from`
             self.edges.count_operands(len(sources) - 1, layer.position, scope)

@@ -10,7 +10,7 @@ from codegen.resolve.lookup import find_first, member_of, unknown_layer
 from codegen.resolve.options import common_option
 from codegen.spec.syntax import LayerSpec, Name
 
-_PLACING = frozenset(("shared", "trainable", "checkpoint_name", "weights_of"))
+_PLACING_OPTIONS = frozenset(("shared", "trainable", "checkpoint_name", "weights_of"))
 
 
 def place_weights(graph: Graph, report: Report) -> None:
@@ -20,18 +20,18 @@ def place_weights(graph: Graph, report: Report) -> None:
         for name, member in scope.members.items():
             member.weights_path = (*scope.weights_path, name)
             member.frozen = scope.frozen
-            if member.spec is None or _PLACING.isdisjoint(member.spec.options):
+            if member.spec is None or _PLACING_OPTIONS.isdisjoint(member.spec.options):
                 continue
             try:
                 if scope.kind != "repeat":
-                    _place_weights(graph, scope, member, member.spec)
+                    _place_member(graph, scope, member, member.spec)
                 elif common_option(member.spec, "shared", scope) and name != "0":
                     graph.sharers[member] = scope.members["0"]
             except Mistake as mistake:
                 report.add(mistake, member.spec.position, scope)
 
 
-def _place_weights(
+def _place_member(
     graph: Graph, scope: Scope, member: Node | Scope, layer: LayerSpec
 ) -> None:
     member.frozen |= not common_option(layer, "trainable", scope)

@@ -45,9 +45,8 @@ def train(model: Any, lexicon: Lexicon, steps: int, folder: Path) -> list[float]
         curve.append(loss.item())
         if (step + 1) % hyper.SAVE_EVERY == 0 or step + 1 == steps:
             folder.mkdir(exist_ok=True)
-            draft = checkpoint.with_suffix(
-                ".draft"
-            )  # so that Ctrl-C leaves a whole one
+            # Written beside it first, so that Ctrl-C leaves a whole checkpoint.
+            draft = checkpoint.with_suffix(".draft")
             torch.save((model.state_dict(), optimizer.state_dict(), curve), draft)
             draft.replace(checkpoint)
             progress.set_postfix(loss=np.mean(curve[-hyper.SAVE_EVERY :]))

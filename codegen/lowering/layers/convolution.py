@@ -11,10 +11,10 @@ from codegen.lowering.steps import own_state, start_state, step_input
 from codegen.pycode.build import call, method
 from codegen.pycode.tree import Expression
 
-_OF_BOTH = "out_dim size stride padding axis axes bias weight_init bias_init"
+_SHARED_OPTIONS = "out_dim size stride padding axis axes bias weight_init bias_init"
 
 
-@lowers("conv", options=f"{_OF_BOTH} dilation groups")
+@lowers("conv", options=f"{_SHARED_OPTIONS} dilation groups")
 def conv(op: Op, name: str = "Conv") -> Code:
     block = make_block(op, name, padding=_own_padding(op), **kernel_options(op))
     if not op.node.facts.stepwise:
@@ -24,7 +24,7 @@ def conv(op: Op, name: str = "Conv") -> Code:
     return method(block, "step", x, own_state(op))
 
 
-@lowers("transposed_conv", options=_OF_BOTH)
+@lowers("transposed_conv", options=_SHARED_OPTIONS)
 def transposed_conv(op: Op) -> Code:
     block = make_block(op, "TransposedConv", padding=_own_padding(op))
     return slide(op, lambda rows: call(block, rows, padding=_other_padding(op)))
@@ -32,20 +32,20 @@ def transposed_conv(op: Op) -> Code:
 
 def _own_padding(op: Op) -> Expression | None:
     is_streamed = "whole_padding" in op.options
-    return _each(op, "whole_padding" if is_streamed else "padding", unless=(0, 0))
+    return _per_axis(op, "whole_padding" if is_streamed else "padding", unless=(0, 0))
 
 
 def _other_padding(op: Op) -> Expression | None:
     """A stream's frames bring their padding with them."""
-    return _each(op, "padding") if "whole_padding" in op.options else None
+    return _per_axis(op, "padding") if "whole_padding" in op.options else None
 
 
 def padding(op: Op) -> Expression | None:
-    return _each(op, "padding", unless=(0, 0))
+    return _per_axis(op, "padding", unless=(0, 0))
 
 
 def kernel_options(op: Op) -> dict[str, Expression | None]:
-    return {"dilation": _each(op, "dilation", unless=1), **op.changed("groups")}
+    return {"dilation": _per_axis(op, "dilation", unless=1), **op.changed("groups")}
 
 
 def make_block(op: Op, name: str, **options: Expression | None) -> Member:
@@ -54,14 +54,14 @@ def make_block(op: Op, name: str, **options: Expression | None) -> Member:
         op.init,
         op.size(op.x.dims[-1]),
         op.option("out_dim"),
-        size=_each(op, "size"),
-        stride=_each(op, "stride", unless=1),
+        size=_per_axis(op, "size"),
+        stride=_per_axis(op, "stride", unless=1),
         **options,
         **op.changed("bias", "weight_init", "bias_init"),
     )
 
 
-def _each(op: Op, option: str, unless: object = None) -> Expression | None:
+def _per_axis(op: Op, option: str, unless: object = None) -> Expression | None:
     """An option with one value for each axis, unless all are at that default."""
     values = op.options[option]
     return None if set(values) == {unless} else Setting(list(values), option)

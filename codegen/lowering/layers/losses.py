@@ -44,7 +44,7 @@ def cross_entropy(op: Op) -> Code:
 
 @lowers("ctc", options="target blank scale mask")
 def ctc(op: Op) -> Code:
-    return _aligned(op, "ctc_loss", op.x, _labels(op, _target(op).dims))
+    return _alignment_loss(op, "ctc_loss", op.x, _labels(op, _target(op).dims))
 
 
 @lowers("transducer", options="target blank scale mask monotonic")
@@ -58,7 +58,9 @@ def transducer(op: Op) -> Code:
     if isinstance(frame, PieceFrame):
         moves = piece_by_piece(op, frame, moves)
     moves = op.define((*op.path, "moves"), moves, shown=False)
-    return _aligned(op, "transducer_loss", moves, labels, **op.changed("monotonic"))
+    return _alignment_loss(
+        op, "transducer_loss", moves, labels, **op.changed("monotonic")
+    )
 
 
 @lowers("weight_decay", options="paths min_rank scale")
@@ -116,7 +118,7 @@ def _blank(op: Op) -> Expression:
     return op.size(vocab) if vocab and follows_vocab else op.option("blank")
 
 
-def _aligned(
+def _alignment_loss(
     op: Op, function: str, x: Value, labels: Value, **options: Expression
 ) -> Expression:
     mask = _mask(op)

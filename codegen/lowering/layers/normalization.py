@@ -11,22 +11,22 @@ from codegen.lowering.values import Value
 from codegen.pycode.build import call, joined
 from codegen.pycode.tree import Expression
 
-_OF_ALL = "axis epsilon scale bias"
+_SHARED_OPTIONS = "axis epsilon scale bias"
 
 
-@lowers("layer_norm", options=_OF_ALL)
+@lowers("layer_norm", options=_SHARED_OPTIONS)
 def layer_norm(op: Op) -> Code:
     x = _features_last(op)
     return x.then(call(_block(op, "LayerNorm"), x))
 
 
-@lowers("rms_norm", options=_OF_ALL)
+@lowers("rms_norm", options=_SHARED_OPTIONS)
 def rms_norm(op: Op) -> Code:
     x = _features_last(op)
     return x.then(call(_block(op, "RmsNorm"), x))
 
 
-@lowers("group_norm", options=f"{_OF_ALL} groups axes")
+@lowers("group_norm", options=f"{_SHARED_OPTIONS} groups axes")
 def group_norm(op: Op) -> Code:
     x, axes = op.let("input", _features_last(op)), op.options["axes"]
     masks = _masks(op, x, axes)
@@ -35,7 +35,7 @@ def group_norm(op: Op) -> Code:
     return x.then(call(_block(op, "GroupNorm"), x, *real, **settings))
 
 
-@lowers("batch_norm", options=f"{_OF_ALL} momentum")
+@lowers("batch_norm", options=f"{_SHARED_OPTIONS} momentum")
 def batch_norm(op: Op) -> Code:
     x, active = op.let("input", _features_last(op)), op.active_rows()
     masks = _masks(op, x, x.dims)

@@ -10,7 +10,7 @@ from codegen.lowering.streams import is_streamed, own_stream
 from codegen.pycode.build import call, method
 from codegen.pycode.tree import Expression, Name
 
-_OF_ALL = (
+_SHARED_OPTIONS = (
     "out_dim direction axis bias weight_init recurrent_init bias_init nonlinearity"
 )
 
@@ -20,7 +20,9 @@ def lstm_extensions(op: Op) -> list[str]:
     return list(op.changed("nonlinearity", *LSTM_EXTENSIONS))
 
 
-@lowers("lstm", options=" ".join([_OF_ALL, "forget_bias_init", *LSTM_EXTENSIONS]))
+@lowers(
+    "lstm", options=" ".join([_SHARED_OPTIONS, "forget_bias_init", *LSTM_EXTENSIONS])
+)
 def lstm(op: Op, extended: str = "ExtendedLstm") -> Code:
     options = op.changed(*LSTM_EXTENSIONS)
     if op.options["forget_bias_init"]:
@@ -29,12 +31,12 @@ def lstm(op: Op, extended: str = "ExtendedLstm") -> Code:
     return _recurrent(op, extended if lstm_extensions(op) else "Lstm", **options)
 
 
-@lowers("gru", options=f"{_OF_ALL} reset_after")
+@lowers("gru", options=f"{_SHARED_OPTIONS} reset_after")
 def gru(op: Op) -> Code:
     return _recurrent(op, "Gru" if op.options["reset_after"] else "ResetBeforeGru")
 
 
-@lowers("rnn", options=_OF_ALL)
+@lowers("rnn", options=_SHARED_OPTIONS)
 def rnn(op: Op) -> Code:
     return _recurrent(op, "Rnn")
 

@@ -13,7 +13,7 @@ from codegen.planning.streaming.periodic import Periodic
 from codegen.pycode.build import attribute, call, infix, method
 from codegen.pycode.tree import Expression, Name
 
-_USUAL = {"extent": 1, "stride": 1, "padding": (0, 0), "held": 0, "fill": 0}
+_WINDOW_DEFAULTS = {"extent": 1, "stride": 1, "padding": (0, 0), "held": 0, "fill": 0}
 
 
 @lowers("stream_windows")
@@ -29,7 +29,7 @@ def windows(op: Op) -> Code:
     else:
         keywords = {
             name: Setting(options[name], name)
-            for name, usual in _USUAL.items()
+            for name, usual in _WINDOW_DEFAULTS.items()
             if options.get(name, usual) != usual
         }
         found = Variable([(*op.path, "windows")], Name("NextWindows"))

@@ -11,16 +11,16 @@ from codegen.lowering.values import Value, dtype_code
 from codegen.pycode.build import call, joined
 from codegen.pycode.tree import Expression, Name
 
-_OF_BOTH = "shape dtype lengths kwargs version"
+_SHARED_OPTIONS = "shape dtype lengths kwargs version"
 
 
-@lowers("python", options=f"function {_OF_BOTH}")
+@lowers("python", options=f"function {_SHARED_OPTIONS}")
 def python(op: Op) -> Code:
     function, keywords = _imported(op, "function"), _keywords(op)
     return _applied(op, "function", lambda given: call(function, *given, **keywords))
 
 
-@lowers("python_module", options=f"module {_OF_BOTH}")
+@lowers("python_module", options=f"module {_SHARED_OPTIONS}")
 def python_module(op: Op) -> Code:
     make: Expression = Name(_imported(op, "module"))
     if keywords := _keywords(op):
