@@ -6,56 +6,34 @@ python examples/t5/translate.py "translate English to German: The house is small
 from __future__ import annotations
 
 import argparse
-import re
+import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 import codegen
 
 SPEC = Path(__file__).with_name("t5.yaml")
+WEIGHT_MAP = Path(__file__).with_name("names.yaml")
 MODEL = "google-t5/t5-small"
-# From the keys of `transformers` to our paths. Each is applied in turn.
-_RENAMES = [
-    (r"^shared", "embed"),
-    (r"block\.0\..*relative_attention_bias", "table"),
-    (r"(^encoder.*layer\.1|^decoder.*layer\.2)\.", r"\1.output."),
-    (r"layer\.0\.", "own."),
-    (r"layer\.\d\.|DenseReluDense\.|^encoder\.", ""),
-    (r"block", "layers"),
-    (r"(final_)?layer_norm\.weight", "norm.scale"),
-    ("SelfAttention", "att"),
-    ("EncDecAttention", "cross"),
-    *((rf"\.{name[0]}\.", f".{name}.") for name in ("query", "key", "value", "output")),
-    (r"\.wi\.", ".up."),
-    (r"\.wo\.", ".down."),
-]
 
 
-def our_weights(state: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """From the `state_dict` of a `T5ForConditionalGeneration`."""
-    weights = {}
-    for key, tensor in state.items():
-        if key.startswith("lm_head") or "embed_tokens" in key:
-            continue  # they are `shared` again
-        path = key
-        for old, new in _RENAMES:
-            path = re.sub(old, new, path)
-        is_table = path.endswith(("embed.weight", "table.weight"))
-        weights[path] = tensor.numpy() if is_table else tensor.numpy().T
-    return weights
-
-
-def load_model(state: Mapping[str, Any], target: str, **params: int) -> Any:
+def load_model(state: Mapping[str, Any], target: str) -> Any:
+    """The spec's model, with the `state_dict` of a `T5ForConditionalGeneration`."""
     module: dict[str, Any] = {"__name__": "t5"}
-    exec(codegen.load(SPEC, params).render(target), module)
+    exec(codegen.load(SPEC).render(target), module)
     model = module["Model"]()
     with tempfile.TemporaryDirectory() as folder:
-        np.savez(Path(folder, "t5.npz"), allow_pickle=False, **our_weights(state))
-        model.load_weights(Path(folder, "t5.npz"))
+        theirs, ours = Path(folder, "t5.pt"), Path(folder, "t5.npz")
+        torch.save(state, theirs)
+        convert = [sys.executable, "-m", "codegen", "convert"]
+        subprocess.run([*convert, SPEC, theirs, ours, "--map", WEIGHT_MAP], check=True)
+        model.load_weights(ours)
     return model
 
 
