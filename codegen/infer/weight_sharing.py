@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from codegen.diagnostics import Mistake, did_you_mean
 from codegen.ir.lazy import force
-from codegen.ir.nodes import Graph, Node, Path, Scope
+from codegen.ir.nodes import Graph, Member, Node, Path, Scope, holder_of, path_of
 from codegen.ir.reachability import reach
 from codegen.ir.report import Report
 from codegen.ir.weights import parameters
@@ -15,8 +15,7 @@ from codegen.layers.dense import embedding, linear
 from codegen.layers.facts import UNKNOWN_WEIGHTS
 from codegen.layers.losses import weight_decay
 
-Member = Node | Scope
-_FORGET = "forget_bias_init"
+_FORGET_BIAS = "forget_bias_init"
 
 
 def weighted_node(member: Member) -> Node | None:
@@ -109,24 +108,22 @@ def hash_forget_biases_once(graph: Graph) -> None:
     """
     if not graph.sharers:
         return
-    cells = [node for node in reach(graph.roots) if node.options.get(_FORGET)]
+    cells = [node for node in reach(graph.roots) if node.options.get(_FORGET_BIAS)]
     sharers = [
-        node for node in cells if force(node.given[_FORGET]) != node.options[_FORGET]
+        node
+        for node in cells
+        if force(node.given[_FORGET_BIAS]) != node.options[_FORGET_BIAS]
     ]
     shown = {node.weights_path for node in set(cells).difference(sharers)}
     for node in sharers:
         # A part of the model may lack an owner that the whole has.
-        value = 0.0 if node.weights_path in shown else node.options[_FORGET]
+        value = 0.0 if node.weights_path in shown else node.options[_FORGET_BIAS]
         node.settled = node.facts.with_hashed(forget_bias_init=value)
 
 
 def _outwards(member: Member) -> list[Member]:
-    parent = member.scope if isinstance(member, Node) else member.parent
+    parent = holder_of(member)
     return [member, *(parent.outwards() if parent else ())]
-
-
-def _path(member: Member) -> Path:
-    return member.layer if isinstance(member, Node) else member.path
 
 
 def _owners(member: Member, graph: Graph) -> tuple[Member, Member]:
@@ -154,7 +151,7 @@ def _owners(member: Member, graph: Graph) -> tuple[Member, Member]:
 def _counterpart(member: Member, sharer: Member, graph: Graph) -> Member:
     """What is to the owner of `sharer` as `member` is to `sharer`."""
     owner = graph.sharers[sharer]
-    for part in _path(member)[len(_path(sharer)) :]:
+    for part in path_of(member)[len(path_of(sharer)) :]:
         if isinstance(owner, Node) or part not in owner.members:
             raise Mistake(f"`{owner.name}` has no layer `{part}` to share weights with")
         owner = owner.members[part]

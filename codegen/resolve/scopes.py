@@ -21,9 +21,10 @@ from codegen.ir.nodes import (
 from codegen.ir.report import Consequence, Report
 from codegen.layers import CLASSES, LayerClass
 from codegen.layers.declaration import Option
+from codegen.layers.elementwise import built_in
 from codegen.layers.kinds import NEW_DIM
 from codegen.layers.structure import COMMON_OPTIONS
-from codegen.resolve.edges import Edges, Source, built_in, sources_of
+from codegen.resolve.edges import Edges, Source, sources_of
 from codegen.resolve.environment import Environment, environment_of, refuse_open_sizes
 from codegen.resolve.foreign_names import class_hint
 from codegen.resolve.instances import instance_environment
@@ -59,7 +60,7 @@ class _Resolver:
         self.graph = Graph(spec, Scope("root", (), None, environment))
         self.edges = Edges(self.graph, report)
         self.queue: deque[tuple[Scope, NetworkSpec]] = deque()
-        self.count = 0
+        self.layer_count = 0
         self.recursive: set[str] = set()
 
     def run(self) -> Graph:
@@ -119,8 +120,8 @@ class _Resolver:
         self, scope: Scope, name: str, layer: LayerSpec, sources: list[Source]
     ) -> None:
         """Adds a layer to a scope. One with a mistake becomes a node without an op."""
-        self.count += 1
-        if self.count > limits.MAX_LAYERS:
+        self.layer_count += 1
+        if self.layer_count > limits.MAX_LAYERS:
             self.report.stop(too_many_layers(), layer.position, scope)
         if len(sources) > 1:  # each instance has its own copy of a long `from`
             self.edges.count_operands(len(sources) - 1, layer.position, scope)
