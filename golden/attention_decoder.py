@@ -303,6 +303,9 @@ class Model(tf.Module):
         load_files(path, self._parameters, only, skip)
 
 
+# Building blocks
+
+
 # From a shape and a seed, to the first values of a weight.
 WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
 
@@ -795,10 +798,6 @@ class Tensors:
     @staticmethod
     def as_score(x: Tensor) -> Tensor:
         return tf.cast(x, tf.float32)
-
-    @staticmethod
-    def constant(x: Tensor) -> Tensor:
-        return tf.stop_gradient(x)
 
     @staticmethod
     def reshape(x: Tensor, shape: list[Size]) -> Tensor:

@@ -124,6 +124,9 @@ class Blstm(tf.Module):
         return tf.concat([fw, bw], axis=-1)  # [batch, time, 2 * hidden]
 
 
+# Building blocks
+
+
 # From a shape and a seed, to the first values of a weight.
 WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
 

@@ -264,6 +264,9 @@ class Convolution(tf.Module):
         return frames.unpack(frames.drop(self.output_dropout, project, training))
 
 
+# Building blocks
+
+
 # From a shape and a seed, to the first values of a weight.
 WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
 

@@ -218,6 +218,9 @@ class LanguageModel(tf.Module):
         return tf.nn.log_softmax(self.output(lstm))  # [batch, beam, vocab]
 
 
+# Building blocks
+
+
 # From a shape and a seed, to the first values of a weight.
 WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
 
@@ -862,10 +865,6 @@ class Tensors:
     @staticmethod
     def as_score(x: Tensor) -> Tensor:
         return tf.cast(x, tf.float32)
-
-    @staticmethod
-    def constant(x: Tensor) -> Tensor:
-        return tf.stop_gradient(x)
 
     @staticmethod
     def reshape(x: Tensor, shape: list[Size]) -> Tensor:

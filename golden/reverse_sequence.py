@@ -110,6 +110,9 @@ class Model(tf.Module):
         load_files(path, self._parameters, only, skip)
 
 
+# Building blocks
+
+
 # From a shape and a seed, to the first values of a weight.
 WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
 

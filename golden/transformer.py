@@ -180,21 +180,15 @@ class Model(tf.Module):
         # No step of `decoder` needs an earlier result, so all run at once.
         # [batch, label_time, model]
         decoder_embed = self.decoder_embed(shift_right(labels, 0), training)
-        decoder_layers_output_padded = decoder_embed
+        decoder_layers = decoder_embed
         for decoder_layer in self.decoder_layers:
             # [batch, label_time, model]
-            decoder_layers_output_padded = decoder_layer(
-                decoder_layers_output_padded,
-                label_time_lens,
-                memory,
-                time_lens,
-                training,
+            decoder_layers = decoder_layer(
+                decoder_layers, label_time_lens, memory, time_lens, training
             )
-        decoder_frames = RealFrames(decoder_layers_output_padded, label_time_lens)
+        decoder_frames = RealFrames(decoder_layers, label_time_lens)
         # [frames, model]
-        decoder_norm = self.decoder_norm(
-            decoder_frames.pack(decoder_layers_output_padded)
-        )
+        decoder_norm = self.decoder_norm(decoder_frames.pack(decoder_layers))
         # [batch, label_time, vocab]
         logits = decoder_frames.unpack(self.decoder_logits(decoder_norm))
         return logits, label_time_lens, labels
@@ -204,13 +198,11 @@ class Model(tf.Module):
     ) -> tf.Tensor:
         """What `__call__`, `losses` and `search` share."""
         source_embed = self.source_embed(source, training)  # [batch, time, model]
-        encoder_output_padded = source_embed
+        encoder = source_embed
         for encoder_layer in self.encoder:
             # [batch, time, model]
-            encoder_output_padded = encoder_layer(
-                encoder_output_padded, time_lens, training
-            )
-        return self.memory(encoder_output_padded)  # [batch, time, model]
+            encoder = encoder_layer(encoder, time_lens, training)
+        return self.memory(encoder)  # [batch, time, model]
 
     def parameters(self) -> dict[str, tf.Variable]:
         return dict(self._parameters)  # all that a checkpoint holds, by path
@@ -401,6 +393,9 @@ class DecoderLayer(tf.Module):
         # [batch, beam, model]
         informed = attended + self.informed_dropout(cross_attn, training)
         return self.output.call_for_search(informed, training)  # [batch, beam, model]
+
+
+# Building blocks
 
 
 # From a shape and a seed, to the first values of a weight.
@@ -775,10 +770,6 @@ class Tensors:
     @staticmethod
     def as_score(x: Tensor) -> Tensor:
         return tf.cast(x, tf.float32)
-
-    @staticmethod
-    def constant(x: Tensor) -> Tensor:
-        return tf.stop_gradient(x)
 
     @staticmethod
     def reshape(x: Tensor, shape: list[Size]) -> Tensor:

@@ -168,6 +168,9 @@ class EncoderLayer(tf.Module):
         )
 
 
+# Building blocks
+
+
 # From a shape and a seed, to the first values of a weight.
 WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
 

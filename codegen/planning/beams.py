@@ -28,7 +28,7 @@ FOLLOW = internal("follow", "Its input, for the hypotheses that the choice has k
 def add_beam(program: Program, loop: Region) -> None:
     choice = loop.choice
     assert choice is not None
-    inside = [node for node in program.nodes if loop.holds(node)]
+    inside = program.inside(loop)
     ignore_axis(loop, inside)
     known = set(program.nodes)
     _lift_all(loop, inside)

@@ -13,7 +13,7 @@ COUNT = internal("step_count", "The steps that each row has taken before this on
 def count_steps_by_row(program: Program, loop: Region) -> None:
     """Makes the index a state, and gives the batch dim to all that then needs it."""
     batch, widened = loop.batch, set[Node]()
-    inside = [node for node in program.nodes if loop.holds(node)]
+    inside = program.inside(loop)
     for node in inside:
         had_rows = node.type.batch is not None
         is_merged = node.op is MERGE and node.leaves and node.leaves.control in widened

@@ -38,7 +38,7 @@ CLOSE = internal("close", "Ends a branch that only advances states.")
 
 
 def search_over_frames(program: Program, loop: Region) -> None:
-    ignore_axis(loop, [node for node in program.nodes if loop.holds(node)])
+    ignore_axis(loop, program.inside(loop))
     count_steps_by_row(program, loop)
     _Rewriter(program, loop).run()
     program.reorder()
@@ -55,7 +55,7 @@ class _Rewriter:
             axis,
         )
         (self.result,) = (n for n in program.results.values() if n.leaves is loop)
-        self.inside = [node for node in program.nodes if loop.holds(node)]
+        self.inside = program.inside(loop)
         self.new = self._branch("new")
         self.grown = self._branch("grown")
         self.grown.control.inputs[0].needs = [self.choice]

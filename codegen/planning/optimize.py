@@ -38,7 +38,7 @@ def _optimize_loop(
     program: Program, loop: Region, enabled: bool
 ) -> tuple[str, set[Node]]:
     """Gives a comment on what it has moved, and those nodes."""
-    inside = [node for node in program.nodes if loop.holds(node)]
+    inside = program.inside(loop)
     # A search over frames has no place in its step for what no label changes.
     once = _hoist(loop, inside, enabled or frame_axis(loop) is not None)
     inside = [node for node in inside if loop.holds(node)]

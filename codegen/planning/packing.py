@@ -150,6 +150,8 @@ def _pack(
         node.op, node.inputs, node.serial = UNPACK, [twin, real], -1
         if node.scope is run.holder:
             twin.is_result = False
+        elif node.layer == run.holder.result_path:
+            node.scope, node.layer = run.holder, own_name(node)
         else:
             node.scope, node.layer, node.call = run.holder, own_name(node), "padded"
             node.is_result = False

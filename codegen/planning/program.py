@@ -61,6 +61,9 @@ class Program:
     def is_searched(self, loop: Region) -> bool:
         return self.is_search and loop.choice is not None
 
+    def inside(self, region: Region) -> list[Node]:
+        return [node for node in self.nodes if region.holds(node)]
+
     def reorder(self) -> None:
         """Takes in new nodes and drops unused ones. The others keep their order."""
         live = dict.fromkeys(reach([*self.results.values(), *self.idle]))

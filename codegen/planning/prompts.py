@@ -25,7 +25,7 @@ def read_prefix_at_once(program: Program, loop: Region) -> None:
     choice = loop.choice
     assert choice is not None
     prefix = choice.tensor("prefix")
-    inside = [node for node in program.nodes if loop.holds(node)]
+    inside = program.inside(loop)
     states = [
         n
         for n in inside

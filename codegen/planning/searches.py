@@ -35,7 +35,7 @@ def search_needs(graph: Graph) -> list[Node]:
     """The nodes of that program, for the inputs that they need."""
     program = search_program(graph)
     for loop in searched_loops(program):
-        ignore_axis(loop, [node for node in program.nodes if loop.holds(node)])
+        ignore_axis(loop, program.inside(loop))
     return program.nodes
 
 

@@ -458,6 +458,9 @@ class Convolution(tf.Module):
         return x + self.output_dropout(project, training)
 
 
+# Building blocks
+
+
 # From a shape and a seed, to the first values of a weight.
 WeightInit = typing.Callable[[list[int], tuple[int, int]], tf.Tensor]
 
@@ -869,10 +872,6 @@ class Tensors:
     @staticmethod
     def with_wide_counts(x: Tensor) -> Tensor:
         return tf.cast(x, tf.int64) if x.dtype == tf.int32 else x
-
-    @staticmethod
-    def constant(x: Tensor) -> Tensor:
-        return tf.stop_gradient(x)
 
     @staticmethod
     def reshape(x: Tensor, shape: list[Size]) -> Tensor:

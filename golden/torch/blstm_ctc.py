@@ -120,6 +120,9 @@ class Blstm(nn.Module):
         return torch.cat([fw, bw], dim=-1)  # [batch, time, 2 * hidden]
 
 
+# Building blocks
+
+
 class Weight(typing.NamedTuple):
     """Where the model has one array of a weights file."""
 

@@ -208,6 +208,9 @@ class LanguageModel(nn.Module):
         return log_probabilities(self.output(lstm))  # [batch, beam, vocab]
 
 
+# Building blocks
+
+
 class Weight(typing.NamedTuple):
     """Where the model has one array of a weights file."""
 

@@ -217,6 +217,9 @@ class Model(nn.Module):
         load_files(path, self._weights, only, skip)
 
 
+# Building blocks
+
+
 class Weight(typing.NamedTuple):
     """Where the model has one array of a weights file."""
 

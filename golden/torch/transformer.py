@@ -171,17 +171,15 @@ class Model(nn.Module):
         # No step of `decoder` needs an earlier result, so all run at once.
         # [batch, label_time, model]
         decoder_embed = self.decoder.embed(shift_right(labels, 0))
-        decoder_layers_output_padded = decoder_embed
+        decoder_layers = decoder_embed
         for decoder_layer in self.decoder.layers:
             # [batch, label_time, model]
-            decoder_layers_output_padded = decoder_layer(
-                decoder_layers_output_padded, label_time_lens, memory, time_lens
+            decoder_layers = decoder_layer(
+                decoder_layers, label_time_lens, memory, time_lens
             )
-        decoder_frames = RealFrames(decoder_layers_output_padded, label_time_lens)
+        decoder_frames = RealFrames(decoder_layers, label_time_lens)
         # [frames, model]
-        decoder_norm = self.decoder.norm(
-            decoder_frames.pack(decoder_layers_output_padded)
-        )
+        decoder_norm = self.decoder.norm(decoder_frames.pack(decoder_layers))
         # [batch, label_time, vocab]
         logits = decoder_frames.unpack(self.decoder.logits(decoder_norm))
         return logits, label_time_lens, labels
@@ -189,11 +187,10 @@ class Model(nn.Module):
     def _up_to_memory(self, source: Tensor, time_lens: Tensor) -> Tensor:
         """What `forward`, `losses` and `search` share."""
         source_embed = self.source_embed(source)  # [batch, time, model]
-        encoder_output_padded = source_embed
+        encoder = source_embed
         for encoder_layer in self.encoder:
-            # [batch, time, model]
-            encoder_output_padded = encoder_layer(encoder_output_padded, time_lens)
-        return self.memory(encoder_output_padded)  # [batch, time, model]
+            encoder = encoder_layer(encoder, time_lens)  # [batch, time, model]
+        return self.memory(encoder)  # [batch, time, model]
 
     def save_weights(
         self,
@@ -364,6 +361,9 @@ class DecoderLayer(nn.Module):
         # [batch, beam, model]
         informed = attended + drop_out(cross_attn, 0.1, self.training)
         return self.output(informed)  # [batch, beam, model]
+
+
+# Building blocks
 
 
 class Weight(typing.NamedTuple):

@@ -156,6 +156,9 @@ class EncoderLayer(nn.Module):
         return frames.unpack(ff_norm_frames + drop_out(project, 0.1, self.training))
 
 
+# Building blocks
+
+
 class Weight(typing.NamedTuple):
     """Where the model has one array of a weights file."""
 

@@ -345,9 +345,8 @@ def _self_attention(form: Form) -> None:
     )
     wait.needs = [takes.maker]
     form.gives = Pace(chunk, latest, takes.origin, wait)
-    if last.is_never_below(
-        last.after(last)
-    ):  # a query needs only those that come with it
+    if last.is_never_below(last.after(last)):
+        # A query needs only those that come with it.
         form.takes = form.gives
         return form.keep_state(history=history, ahead=0)
     ahead, span = last.furthest_ahead(), new_dim(node, "span", form.axis)

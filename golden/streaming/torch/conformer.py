@@ -424,6 +424,9 @@ class Convolution(nn.Module):
         return x + drop_out(project, 0.1, self.training)
 
 
+# Building blocks
+
+
 class Weight(typing.NamedTuple):
     """Where the model has one array of a weights file."""
 
@@ -2350,9 +2353,8 @@ class BatchNorm(nn.Module):
         variance = squares.sum(dim=0) / count.clamp(min=1)
 
         with torch.no_grad():
-            rate = (
-                self.momentum * count.sign()
-            )  # a batch without frames changes nothing
+            # A batch without frames changes nothing.
+            rate = self.momentum * count.sign()
             self.running_mean.add_(rate * (mean - self.running_mean))
             self.running_var.add_(rate * (variance - self.running_var))
         return centred, variance

@@ -33,7 +33,7 @@ class CtcPrefixScorer:
         The padding, and one more frame, are surely blank.
         """
         batch, frames, classes = Tensors.shape(log_probs)
-        x = Tensors.cast(Tensors.constant(log_probs), "float64")
+        x = Tensors.cast(Tensors.detached(log_probs), "float64")
         x = Tensors.concat([x, Tensors.zeros([batch, 1, classes], x)], 1)
         is_real = Tensors.range(frames + 1, x) < lens[:, None]
         is_blank = Tensors.equal(Tensors.range(classes, x), self.blank)

@@ -7,7 +7,7 @@ from codegen.templates.shared.framework import Tensor, Tensors
 
 def keep_top(x: Tensor, k: int | None = None, p: float | None = None) -> Tensor:
     """Along the last axis, -inf for all but the `k` best, and then the best with mass `p`."""
-    scores = Tensors.as_score(Tensors.constant(x))
+    scores = Tensors.as_score(Tensors.detached(x))
     best = Tensors.highest(scores, k or x.shape[-1])
     count = 0 * Tensors.argmax(best, -1) + best.shape[-1]
     if p is not None:

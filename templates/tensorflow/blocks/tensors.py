@@ -53,7 +53,7 @@ class Tensors:
         return tf.cast(x, tf.float32)
 
     @staticmethod
-    def constant(x: Tensor) -> Tensor:
+    def detached(x: Tensor) -> Tensor:
         return tf.stop_gradient(x)
 
     @staticmethod

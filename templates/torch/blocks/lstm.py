@@ -52,9 +52,8 @@ class Lstm(RecurrentLayer):
 def norm_in_step(layer: nn.LayerNorm, x: Tensor, parts: int = 1) -> Tensor:
     """The layer's norm on each of some equal parts of the last axis."""
     pieces = x.unflatten(-1, [parts, x.shape[-1] // parts])
-    if (
-        torch.compiler.is_compiling()
-    ):  # in a `scan`, the kernel's `eps` would be unknown
+    if torch.compiler.is_compiling():
+        # In a `scan`, the kernel's `eps` would be unknown.
         variance, mean = torch.var_mean(widened(pieces), -1, correction=0, keepdim=True)
         pieces = (pieces - mean) * torch.rsqrt(variance + layer.eps)
     else:

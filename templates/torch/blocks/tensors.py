@@ -51,7 +51,7 @@ class Tensors:
         return widened(x)
 
     @staticmethod
-    def constant(x: Tensor) -> Tensor:
+    def detached(x: Tensor) -> Tensor:
         return x.detach()
 
     @staticmethod
