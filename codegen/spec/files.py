@@ -17,6 +17,7 @@ from codegen.spec.interface import read_inputs, read_outputs
 from codegen.spec.networks import read_network
 from codegen.spec.nodes import Pairs, Scalar, describe
 from codegen.spec.report import Report, section
+from codegen.spec.signatures import recognised
 from codegen.spec.syntax import Constant, Spec
 from codegen.spec.values import to_expression
 from codegen.spec.yaml_errors import net_dict_problem, refuse_python_net_dict
@@ -42,10 +43,14 @@ def read_bytes(path: Path, wanted_at: Position) -> bytes:
     """The file, or just enough of it to show that it is too large."""
     try:
         with path.open("rb") as file:
-            return file.read(limits.MAX_FILE_BYTES + 1)
+            data = file.read(limits.MAX_FILE_BYTES + 1)
     except OSError as error:
         message = f"cannot read `{path}`: {error.strerror}"
         raise SpecError([Diagnostic(wanted_at, message)]) from None
+    if content := recognised(data):
+        message = f"cannot read `{path}`: it is {content}"
+        raise SpecError([Diagnostic(wanted_at, message)])
+    return data
 
 
 @lru_cache(maxsize=16)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -65,6 +66,8 @@ class _IncludedFiles:
         name = os.path.normpath(path)
         if is_shipped(include.text):
             name, path = include.text, _shipped_file(include)
+        elif not os.path.exists(path):
+            _refuse_misspelt_library(include, path)
         real_path = os.path.realpath(path)
         if real_path in trail:
             cycle = list(trail.values())[list(trail).index(real_path) :]
@@ -114,6 +117,14 @@ def _shipped_file(include: Scalar) -> Path:
         message = f"netgen's library has no `{include.text.removeprefix(PREFIX)}`"
         _refuse(include, message, hint or f"it has {quoted_list(names)}")
     return files[include.text]
+
+
+def _refuse_misspelt_library(include: Scalar, path: Path) -> None:
+    """For a file that does not exist, such as `netgen:llama.yaml` or `llama`."""
+    meant = PREFIX + path.stem.lower().removeprefix(PREFIX)
+    if meant in shipped_files():
+        message = f"cannot read `{path}`: {os.strerror(errno.ENOENT)}"
+        _refuse(include, message, f"for netgen's library, write `{meant}`")
 
 
 def _refuse(include: Scalar, message: str, hint: str | None = None) -> NoReturn:

@@ -90,7 +90,9 @@ class Report:
         for item in node.items if isinstance(node, Items) else [node]:
             if not isinstance(item, Scalar) or not item.text:
                 message = f"`{key}` must list {kind}, found {describe(item)}"
-                self.fatal(item.position, message)
+                is_library = isinstance(item, Pairs) and "netgen" in item.pairs
+                hint = words.LIBRARY_HINT if is_library else None
+                self.fatal(item.position, message, hint)
             elif item.damage:
                 self.is_fatal = True
             else:

@@ -22,6 +22,7 @@ RESERVED_WORDS = OPERATOR_WORDS.union(CONSTANT_WORDS)
 
 TYPOGRAPHIC_QUOTES = frozenset("‘’‚“”„«»")
 PLAIN_QUOTES_HINT = "replace the typographic quotes with plain ones, \" or '"
+LIBRARY_HINT = "write it without a space, as in `netgen:conformer`"
 PREFIX_HINT = "write `prev:name` and `base:name` without a space after the colon"
 PLAIN_SPACE_HINT = "it holds a non-breaking space; type a plain one"
 SPACE_MESSAGE = "a key needs a space after its colon"

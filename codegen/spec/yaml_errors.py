@@ -12,6 +12,7 @@ from codegen.spec import limits, words
 
 TOO_DEEP = f"the file passes the nesting limit of {limits.MAX_NESTING}"
 _SPACED_PREFIX = re.compile(r"\b(?:prev|base)$")
+_SPACED_LIBRARY = re.compile(r"\binclude: +netgen$")
 _KEY_AFTER_VALUE = re.compile(r"(?:^|\s)(\w+)$")
 _BRACKETS_AND_TEXTS = re.compile(r"""[][{}]|"[^"\n]*"|'[^'\n]*'|\s#.*""")
 _NON_BREAKING = re.compile("(?:^ *|: ?)\xa0")
@@ -37,6 +38,9 @@ def explain(error: yaml.MarkedYAMLError, source: Source) -> Diagnostic:
     if after.startswith(":") and (prefix := _SPACED_PREFIX.search(before)):
         message = f"the space after `{prefix[0]}:` makes this a YAML mapping"
         return Diagnostic(position, message, words.PREFIX_HINT)
+    if after.startswith(":") and _SPACED_LIBRARY.search(before):
+        message = "`netgen:` needs a name right after it"
+        return Diagnostic(position, message, words.LIBRARY_HINT)
     context = _position(error.context_mark or error.problem_mark, source)
     if problem := _unspaced_key(position, context, in_flow):
         return problem
