@@ -18,6 +18,8 @@ _LOGIC = ("logical_and", "logical_or", "logical_not")
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
 DIVISIONS = ("floor_divide", "modulo")
 _ARITHMETIC = ("add", "subtract", "multiply", "negative", "abs", "minimum", "maximum")
+# Formatting its code takes long, and a stream computes it for each range of keys.
+MAX_MASK_TERMS = 200
 _EXAMPLE = "`abs(query - key) <= 8`"
 
 
@@ -28,6 +30,8 @@ class Mask(Kind):
     def convert(self, value: Any) -> Term | None:
         if value is False:
             raise Mistake("this mask is always false, so it would hide every key")
+        if _count_terms(value) > MAX_MASK_TERMS:
+            raise Mistake(f"this mask passes the limit of {MAX_MASK_TERMS} terms")
         return None if value is True else self._condition(value)
 
     def _condition(self, term: Any) -> Term:
@@ -63,6 +67,10 @@ class Mask(Kind):
         ):
             raise Mistake("a mask can divide neither by 0 nor by a position")
         return (name, *numbers)
+
+
+def _count_terms(term: object) -> int:
+    return 1 + sum(map(_count_terms, term[1:])) if isinstance(term, tuple) else 1
 
 
 MASK = Mask()
