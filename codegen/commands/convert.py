@@ -1,5 +1,6 @@
 """`netgen convert`: weights from one format of file to another."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -45,12 +46,8 @@ def _run(arguments: Namespace) -> Status:
     require("numpy", "`convert`")
     from codegen.returnn.target import search_only_weights
     from codegen.weights.adapters import adapters_of, with_merged_adapters
-    from codegen.weights.formats import (
-        EVERYTHING,
-        WeightFiles,
-        format_by_name,
-        format_of,
-    )
+    from codegen.weights.formats import EVERYTHING, WeightFiles
+    from codegen.weights.recognition import format_by_name, format_of
 
     source, destination = arguments.source, arguments.destination
     if arguments.map is not None:
@@ -59,11 +56,16 @@ def _run(arguments: Namespace) -> Status:
         raise CommandError("--backwards needs --map")
     old, new = format_of(source), format_by_name(destination)
     if old == new and not arguments.merge_lora:
+        if old != format_by_name(source):
+            raise CommandError(
+                f"FROM and TO must differ in format, and {source} is a .{old} file "
+                "under another name"
+            )
         raise CommandError(
             "FROM and TO must differ in format: a .npz, .pt or .safetensors file, "
             "or under any other name a TensorFlow checkpoint"
         )
-    refuse_overwriting(destination, source=source)
+    refuse_overwriting(destination, source=source, spec=arguments.spec)
     network = load_spec(arguments.spec, arguments.overrides, arguments.only)
     adapters = adapters_of(network._graph) if arguments.merge_lora else {}
     files, optional = WeightFiles(network, warn), set()
@@ -86,14 +88,17 @@ def _run(arguments: Namespace) -> Status:
 def _run_with_map(arguments: Namespace) -> Status:
     from codegen.weights.adapters import adapters_of, with_merged_adapters
     from codegen.weights.foreign import as_foreign_bytes, read_tensors
-    from codegen.weights.formats import EVERYTHING, WeightFiles, format_by_name
+    from codegen.weights.formats import EVERYTHING, WeightFiles
     from codegen.weights.map_files import read_map
     from codegen.weights.mapping import Incoming, outgoing
+    from codegen.weights.recognition import format_by_name
 
     source, destination = arguments.source, arguments.destination
     if (new := format_by_name(destination)) == "tensorflow":
         raise CommandError("with --map, TO must be a .npz, .pt or .safetensors file")
-    refuse_overwriting(destination, source=source)
+    refuse_overwriting(
+        destination, source=source, spec=arguments.spec, map=arguments.map
+    )
     rules = read_map(arguments.map)
     network = load_spec(arguments.spec, arguments.overrides, arguments.only)
     files = WeightFiles(network, warn)
@@ -102,16 +107,18 @@ def _run_with_map(arguments: Namespace) -> Status:
         weights = with_merged_adapters(adapters, files.read([(source, EVERYTHING)]))
         write_file(destination, as_foreign_bytes(new, outgoing(rules, weights)))
         return Status.FINE
-    if (
-        source.is_dir()
-        and destination.resolve().parent == source.resolve()
-        and new != "npz"
-    ):
+    if new != "npz" and _is_in_folder(destination, source):
         raise CommandError(f"{destination} may be a file of the model in {source}")
     incoming = Incoming(rules, read_tensors(source), files.shapes(), str(source))
     weights = with_merged_adapters(adapters, dict(with_progress(incoming)))
     write_file(destination, files.as_bytes(new, weights))
     return Status.FINE
+
+
+def _is_in_folder(path: Path, folder: Path) -> bool:
+    """As a file or as a link: in Hugging Face's cache, a model's files are links."""
+    parents = os.path.realpath(path.parent), os.path.dirname(os.path.realpath(path))
+    return os.path.realpath(folder) in parents
 
 
 CONVERT = Command(

@@ -6,7 +6,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from codegen.commands.command import (
     SPEC_SUFFIXES,
@@ -15,9 +15,9 @@ from codegen.commands.command import (
     CommandError,
     Status,
 )
-from codegen.commands.output import report, write_files, write_stdout
+from codegen.commands.output import report, write_file, write_files, write_stdout
 from codegen.commands.weight_files import with_progress
-from codegen.files import Content
+from codegen.files import Content, write_content
 from codegen.running.frameworks import require
 
 if TYPE_CHECKING:
@@ -70,21 +70,32 @@ def _run(arguments: Namespace) -> Status:
     for layer in arguments.outputs:
         if layer.endswith(SPEC_SUFFIXES):
             raise CommandError(f"--output names a layer here; write `-o {layer}`")
-    if (source := Path(arguments.source)).match("*.safetensors") or (
-        source.name == "config.json" and source.with_name("model.safetensors").exists()
-    ):
+    if _is_file_of_model(source := Path(arguments.source)):
         raise CommandError(f"give the model's folder, {source.parent}")
     is_model = arguments.source.startswith("hf:") or os.path.isdir(arguments.source)
     text, weights = (_of_transformers if is_model else _of_returnn)(arguments)
-    texts: dict[Path, str | Content] = (
-        {Path(arguments.weights): weights} if weights else {}
-    )
     if arguments.spec != STANDARD_STREAM:
-        texts[Path(arguments.spec)] = text
-    write_files(texts)
-    if arguments.spec == STANDARD_STREAM:
+        contents: dict[Path, str | Content] = (
+            {Path(arguments.weights): weights} if weights else {}
+        )
+        write_files(contents | {Path(arguments.spec): text})
+    elif weights:
+        write_file(Path(arguments.weights), partial(_write_then_print, weights, text))
+    else:
         write_stdout(text)
     return Status.FINE
+
+
+def _is_file_of_model(path: Path) -> bool:
+    if path.name in ("config.json", "generation_config.json"):
+        return any(path.parent.glob("model*.safetensors*"))
+    return path.name.endswith((".safetensors", ".safetensors.index.json"))
+
+
+def _write_then_print(weights: Content, text: str, file: BinaryIO) -> None:
+    """The old weights stay until the spec that the new ones belong to is out."""
+    write_content(weights, file)
+    write_stdout(text)
 
 
 def _of_transformers(arguments: Namespace) -> tuple[str, Content | None]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from codegen.huggingface.settings import Settings
 
 Values = dict[str, Any]
-_MOST_CONVOLUTIONS, _LARGEST_HEAD = 100, 4096
+MAX_CONVOLUTIONS, MAX_SCALED_HEAD = 100, 4096
 _SPEC_AUGMENT = """apply_spec_augment mask_time_prob mask_time_length mask_time_min_masks
     mask_feature_prob mask_feature_length mask_feature_min_masks"""
 _OF_CLASSIFIERS = "use_weighted_layer_sum classifier_proj_size classifier_dropout"
@@ -59,7 +59,7 @@ def _llama(config: Settings, generation: Settings, is_qwen: bool = False) -> Val
         config.require(sliding_window=None)
     config.require(rope_interleaved=False, partial_rotary_factor=1, use_mrope=False)
     config.require(use_sliding_window=False, original_max_position_embeddings=None)
-    layers = config.whole("num_hidden_layers", 32)
+    layers = config.layers("num_hidden_layers", 32)
     config.get("layer_types", None, _are_all_full, "only `full_attention`")
     has_no_kv_heads = "num_key_value_heads" not in config.values
     att_bias = is_qwen or config.flag("attention_bias", False)
@@ -108,8 +108,8 @@ def _rotary(config: Settings, head_dim: int) -> Values:
     if kind != "llama3":
         return {"rotary_base": base, "rotary_factors": [factor] * (factor != 1)}
     low, high = rope.number("low_freq_factor", 1), rope.number("high_freq_factor", 4)
-    if head_dim > _LARGEST_HEAD:
-        raise config.error("head_dim", f"its limit is {_LARGEST_HEAD}")
+    if head_dim > MAX_SCALED_HEAD:
+        raise config.error("head_dim", f"its limit is {MAX_SCALED_HEAD}")
     if high <= low:
         raise rope.error("high_freq_factor", "it must be above `low_freq_factor`")
     longest = config.whole("max_position_embeddings", 2048)
@@ -131,7 +131,7 @@ def _gpt2(config: Settings, generation: Settings) -> Values:
     return {
         "vocab": vocab,
         "model": model,
-        "layers": config.whole("n_layer", 12),
+        "layers": config.layers("n_layer", 12),
         "heads": config.whole("n_head", 12),
         "ff": config.whole("n_inner", 4 * model),
         "activation": config.activation("activation_function", "gelu_new"),
@@ -147,7 +147,7 @@ def _gpt2(config: Settings, generation: Settings) -> Values:
 
 
 def _t5(config: Settings, generation: Settings) -> Values:
-    vocab, layers = config.whole("vocab_size", 32128), config.whole("num_layers", 6)
+    vocab, layers = config.whole("vocab_size", 32128), config.layers("num_layers", 6)
     config.pass_over(f"n_positions initializer_factor {_OF_CLASSIFIERS}")
     plain = ("relu", "gelu", "gelu_new", "silu", "swish")
     kind = config.word(
@@ -159,7 +159,7 @@ def _t5(config: Settings, generation: Settings) -> Values:
         "vocab": vocab,
         "model": config.whole("d_model", 512),
         "layers": layers,
-        "decoder_layers": config.whole("num_decoder_layers", layers),
+        "decoder_layers": config.layers("num_decoder_layers", layers),
         "heads": config.whole("num_heads", 8),
         "head_dim": config.whole("d_kv", 64),
         "ff": config.whole("d_ff", 2048),
@@ -183,7 +183,7 @@ def _whisper(config: Settings, generation: Settings) -> Values:
         {_SPEC_AUGMENT} {_OF_CLASSIFIERS}""")
     stacks = {
         side: {
-            "layers": config.whole(f"{side}_layers", 4),
+            "layers": config.layers(f"{side}_layers", 4),
             "heads": config.whole(f"{side}_attention_heads", 6),
             "ff": config.whole(f"{side}_ffn_dim", 1536),
             "layer_drop": config.rate(f"{side}_layerdrop", 0),
@@ -223,13 +223,13 @@ def _wav2vec2(config: Settings, generation: Settings) -> Values:
     widths = config.wholes("conv_dim", [512] * 7)
     sizes = config.wholes("conv_kernel", [10, 3, 3, 3, 3, 2, 2])
     strides = config.wholes("conv_stride", [5, 2, 2, 2, 2, 2, 2])
-    if not 0 < len(widths) == len(sizes) == len(strides) <= _MOST_CONVOLUTIONS:
-        problem = f"it, `conv_kernel` and `conv_stride` need one length, up to a limit of {_MOST_CONVOLUTIONS}"
+    if not 0 < len(widths) == len(sizes) == len(strides) <= MAX_CONVOLUTIONS:
+        problem = f"it, `conv_kernel` and `conv_stride` need one length, up to a limit of {MAX_CONVOLUTIONS}"
         raise config.error("conv_dim", problem)
     return {
         "vocab": config.whole("vocab_size", 32),
         "model": config.whole("hidden_size", 768),
-        "layers": config.whole("num_hidden_layers", 12),
+        "layers": config.layers("num_hidden_layers", 12),
         "heads": config.whole("num_attention_heads", 12),
         "ff": config.whole("intermediate_size", 3072),
         "activation": config.activation("hidden_act", "gelu"),

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from codegen.diagnostics import Diagnostic, Source, quoted_list
+from codegen.diagnostics import Diagnostic, SpecError, quoted_list
 from codegen.huggingface.families import FAMILIES, Family
 from codegen.huggingface.settings import Settings
+from codegen.ir.nodes import Graph
 from codegen.ir.reachability import reach
 from codegen.ir.weights import parameters
 from codegen.network import load_bytes
@@ -19,6 +20,7 @@ from codegen.running.errors import RunError
 from codegen.running.frameworks import require
 from codegen.spec.shipped import PREFIX
 from codegen.weights.foreign import has_tensors, read_tensors
+from codegen.weights.json_files import JsonFile
 from codegen.weights.map_files import read_map
 from codegen.weights.mapping import Incoming, Tensor
 
@@ -50,11 +52,10 @@ class ImportedModel:
 def import_model(source: str, with_weights: bool) -> ImportedModel:
     """`source` is a folder, or `hf:NAME`."""
     folder = _download(source, ["config.json", "generation_config.json"])
-    config, generation = Settings.of_file(folder / "config.json"), Settings(
-        {}, Source("")
-    )
+    # As in `transformers`, the model's settings serve where there are no others.
+    config = generation = Settings(JsonFile(folder / "config.json"))
     if (file := folder / "generation_config.json").exists():
-        generation = Settings.of_file(file)
+        generation = Settings(JsonFile(file))
     name, family = _family_of(config)
     values = family.read(config, generation)
     aliases = _ALIASES.keys() & config.unknown()
@@ -67,7 +68,7 @@ def import_model(source: str, with_weights: bool) -> ImportedModel:
         values["is_tied"] = _are_equal(tensors, family.head, family.embedding)
     frame = template("huggingface", f"{family.template}.yaml.jinja")
     text = frame.render(values, architecture=family.architecture, family=name)
-    graph = load_bytes(text.encode(), f"<the spec for {source}>", Path())._graph
+    graph = _graph_of(text, source)
     weights = None
     if with_weights:
         shapes = {
@@ -83,6 +84,15 @@ def import_model(source: str, with_weights: bool) -> ImportedModel:
         for key in config.unknown()
     ]
     return ImportedModel(text, weights, warnings)
+
+
+def _graph_of(text: str, source: str) -> Graph:
+    """Settings that are fine one by one may not fit together, which the spec shows."""
+    try:
+        return load_bytes(text.encode(), f"<the spec for {source}>", Path())._graph
+    except SpecError as error:
+        hint = f"the values come from the config.json of {source}"
+        raise SpecError(replace(x, hint=hint) for x in error.diagnostics) from None
 
 
 def _family_of(config: Settings) -> tuple[str, Family]:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from codegen.diagnostics import Diagnostic, Position, Source, SpecError, quoted_list
-from codegen.weights.foreign import read_json
+from codegen.diagnostics import Diagnostic, Position, SpecError, quoted_list
+from codegen.spec.limits import MAX_LIST_ITEMS
+from codegen.weights.json_files import JsonFile, Keys
 
 T = TypeVar("T")
+MAX_SETTINGS = MAX_STACKED_LAYERS = 1_000
 _MOST = 2**31 - 1
 _ACTIVATIONS = {
     **{name: name for name in ("gelu", "relu", "relu6", "mish", "tanh", "swish")},
@@ -31,21 +32,19 @@ def is_number(value: Any, least: float = 0, below: float = math.inf) -> bool:
 class Settings:
     """A setting that is absent or null has its default."""
 
-    def __init__(self, values: Mapping[str, Any], source: Source) -> None:
-        self.values, self._source = values, source
+    def __init__(self, file: JsonFile, keys: Keys = ()) -> None:
+        """`keys` lead to an object inside the file."""
+        self._file, self._keys = file, keys
         self._heeded: set[str] = set()
-
-    @classmethod
-    def of_file(cls, path: Path) -> Settings:
-        values, data = read_json(path)
-        text = data.decode(json.detect_encoding(data), "replace")
-        return cls(values, Source(str(path), tuple(text.splitlines())))
+        self.values = file.values
+        for key in keys:
+            self.values = self.values.get(key) or {}
+        if len(self.values) > MAX_SETTINGS:
+            message = f"the object passes the limit of {MAX_SETTINGS:,} settings"
+            raise SpecError([Diagnostic(file.position(keys), message)])
 
     def position(self, key: str) -> Position:
-        for number, line in enumerate(self._source.lines, 1):
-            if (column := line.find(f'"{key}"')) >= 0:
-                return Position(self._source, number, column + 1)
-        return Position(self._source)
+        return self._file.position((*self._keys, key))
 
     def error(self, key: str, problem: str, hint: str | None = None) -> SpecError:
         value = json.dumps(self.values[key]) if key in self.values else "missing"
@@ -66,12 +65,22 @@ class Settings:
         kind = f"a whole number of at least {least}"
         return self.get(key, default, lambda x: is_whole(x, least), kind)
 
+    def layers(self, key: str, default: int) -> int:
+        count = self.whole(key, default)
+        if count > MAX_STACKED_LAYERS:
+            raise self.error(key, f"its limit is {MAX_STACKED_LAYERS:,}")
+        return count
+
     def wholes(self, key: str, default: list[int], least: int = 1) -> list[int]:
         def fits(x: Any) -> bool:
             return all(is_whole(n, least) for n in (x if isinstance(x, list) else [x]))
 
         found = self.get(key, default, fits, f"whole numbers of at least {least}")
-        return found if isinstance(found, list) else [found]
+        if not isinstance(found, list):
+            return [found]
+        if len(found) > MAX_LIST_ITEMS:
+            raise self.error(key, f"it passes the limit of {MAX_LIST_ITEMS:,} items")
+        return found
 
     def number(self, key: str, default: float, least: float = 0) -> float:
         kind = f"a number of at least {least:g}"
@@ -93,8 +102,8 @@ class Settings:
         return _ACTIVATIONS[self.word(key, default, _ACTIVATIONS)]
 
     def section(self, key: str) -> Settings:
-        values = self.get(key, dict[str, Any](), lambda x: type(x) is dict, "an object")
-        return Settings(values, self._source)
+        self.get(key, None, lambda x: type(x) is dict, "an object")
+        return Settings(self._file, (*self._keys, key))
 
     def require(self, **usual: object) -> None:
         """For settings whose other values would change the function."""

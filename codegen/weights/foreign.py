@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import io
-import json
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
+from codegen.diagnostics import Diagnostic, SpecError
 from codegen.running.arrays import Arrays, as_npz, read_arrays
 from codegen.running.errors import RunError
 from codegen.running.frameworks import require
-from codegen.spec import limits
-from codegen.weights.formats import Format, format_of
+from codegen.weights import limits
+from codegen.weights.json_files import JsonFile
 from codegen.weights.mapping import Tensor
+from codegen.weights.recognition import Format, check_count, format_of, unreadable
+from codegen.weights.tensor_files import open_safetensors, read_tensor
 
 _WHOLE, _INDEX = "model.safetensors", "model.safetensors.index.json"
+_METADATA = "__metadata__"
 _KINDS = "F64 F32 F16 BF16 I64 I32 I16 I8 U8 BOOL".split()
 
 
@@ -30,85 +34,92 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
     format = format_of(path)
     if format == "safetensors":
         return _of_safetensors(path)
-    arrays = read_arrays(path) if format == "npz" else _of_checkpoint(path)
-    return {key: Tensor(x.shape, x.view) for key, x in arrays.items()}
+    if format == "pt":
+        return _of_checkpoint(path)
+    return {key: Tensor(x.shape, x.view) for key, x in read_arrays(path).items()}
 
 
 def has_tensors(folder: Path) -> bool:
     return (folder / _WHOLE).is_file() or (folder / _INDEX).is_file()
 
 
-def read_json(path: Path) -> tuple[dict[str, Any], bytes]:
-    """An object, and its text."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(limits.MAX_FILE_BYTES + 1)
-        if len(data) > limits.MAX_FILE_BYTES:
-            raise ValueError(f"it passes the limit of {limits.MAX_FILE_BYTES:,} bytes")
-        if not isinstance(found := json.loads(data), dict):
-            raise ValueError("it holds no JSON object")
-    except OSError as error:
-        raise RunError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
-        raise RunError(f"cannot read {path}: {error}") from error
-    return found, data
-
-
 def _of_folder(folder: Path) -> dict[str, Tensor]:
     if not has_tensors(folder):
         hint = "`save_pretrained` writes one; other formats may hold code"
         raise RunError(f"{folder} has no {_WHOLE}: {hint}")
-    if (folder / _WHOLE).is_file():
-        return _of_safetensors(folder / _WHOLE)
-    files = read_json(folder / _INDEX)[0].get("weight_map")
-    names = files.values() if isinstance(files, dict) else [None]
-    if not all(isinstance(name, str) and Path(name).name == name for name in names):
-        raise RunError(f"{folder / _INDEX} must name a file beside it for each weight")
-    shards = [
-        _of_safetensors(folder / str(name)) for name in sorted(set(map(str, names)))
-    ]
-    tensors = {key: x for shard in shards for key, x in shard.items()}
-    if len(tensors) < sum(map(len, shards)):
-        raise RunError(f"two files in {folder} have a weight of one name")
+    paths = [folder / _WHOLE] if (folder / _WHOLE).is_file() else _shards(folder)
+    tensors: dict[str, Tensor] = {}
+    for path in paths:
+        if (format := format_of(path)) != "safetensors":
+            raise unreadable(path, f"it is no .safetensors file, but a .{format} file")
+        shard = _of_safetensors(path)
+        if shared := tensors.keys() & shard.keys():
+            raise unreadable(path, f"another file has {min(shared)} too")
+        tensors |= shard
+        check_count(folder, len(tensors))
     return tensors
 
 
-def _of_safetensors(path: Path) -> dict[str, Tensor]:
-    require("safetensors", "a .safetensors file")
-    from safetensors import SafetensorError, safe_open
+def _shards(folder: Path) -> list[Path]:
+    index = JsonFile(folder / _INDEX)
 
-    try:
-        file: Any = safe_open(path, framework="np")
-    except (SafetensorError, OSError, ValueError) as error:
-        hint = "is it cut short, or only a pointer of Git LFS?"
-        raise RunError(f"cannot read {path}: {error}; {hint}") from error
+    def error(message: str, *keys: str) -> SpecError:
+        return SpecError([Diagnostic(index.position(("weight_map", *keys)), message)])
+
+    files = index.values.get("weight_map")
+    if not isinstance(files, dict) or not files:
+        raise error("`weight_map` must name a file for each weight")
+    shards: set[str] = set()
+    for key, name in files.items():
+        if not isinstance(name, str) or Path(name).name != name:
+            raise error(f"`{key}` needs the name of a file beside this one", key)
+        if not os.path.isfile(folder / name):
+            raise error(f"the file of `{key}` is missing: is the download whole?", key)
+        shards.add(name)
+        if len(shards) > limits.MAX_SHARDS:
+            raise error(
+                f"the model passes the limit of {limits.MAX_SHARDS:,} files", key
+            )
+    return [folder / name for name in sorted(shards)]
+
+
+def _of_safetensors(path: Path) -> dict[str, Tensor]:
+    file = open_safetensors(path, "np")
+
+    def read(key: str) -> NDArray[Any]:
+        x: NDArray[Any] = file.get_tensor(key)
+        return x.astype("float32") if x.dtype.name in ("float16", "bfloat16") else x
+
     tensors = {}
     for key in file.keys():
         header = file.get_slice(key)
         if (kind := header.get_dtype()) not in _KINDS:
-            raise RunError(f"{path}: {key} is {kind}, which netgen cannot read")
+            raise unreadable(path, f"{key} is {kind}, and may be quantised")
         if kind == "BF16":
             require("ml_dtypes", "a file with bfloat16")
             import ml_dtypes  # noqa: F401  (it teaches NumPy that type)
-        tensors[key] = Tensor(tuple(header.get_shape()), partial(_read, file, key))
+        shape = tuple(header.get_shape())
+        tensors[key] = Tensor(shape, partial(read_tensor, path, key, read))
     return tensors
 
 
-def _read(file: Any, key: str) -> NDArray[Any]:
-    x: NDArray[Any] = file.get_tensor(key)
-    return x.astype("float32") if x.dtype.name in ("float16", "bfloat16") else x
-
-
-def _of_checkpoint(path: Path) -> Arrays:
+def _of_checkpoint(path: Path) -> dict[str, Tensor]:
     require("torch", "a .pt file")
     from codegen.templates.torch.blocks.elementwise import widened
-    from codegen.templates.torch.blocks.weights_io import read_state_dict
+    from codegen.weights.state_dicts import read_checkpoint
 
-    try:
-        state = read_state_dict(path)
-        return {str(key): widened(x.detach()).numpy() for key, x in state.items()}
-    except (ValueError, TypeError, RuntimeError, EOFError) as error:
-        raise RunError(f"cannot read {path}: {error}") from error
+    state = read_checkpoint(path)
+
+    def read(key: str) -> NDArray[Any]:
+        # Integers stay so, or quantised weights would pass for real ones.
+        x = state[key].detach()
+        array: NDArray[Any] = (widened(x) if x.is_floating_point() else x).numpy()
+        return array
+
+    return {
+        key: Tensor(tuple(x.shape), partial(read_tensor, path, key, read))
+        for key, x in state.items()
+    }
 
 
 def as_foreign_bytes(format: Format, tensors: Arrays) -> bytes:
@@ -119,6 +130,8 @@ def as_foreign_bytes(format: Format, tensors: Arrays) -> bytes:
         require("safetensors", "a .safetensors file")
         from safetensors.numpy import save
 
+        if _METADATA in tensors:
+            raise RunError(f"a .safetensors file can have no tensor called {_METADATA}")
         saved: bytes = save(tensors, metadata={"format": "pt"})
         return saved
     require("torch", "a .pt file")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from codegen.diagnostics import quoted_list
 from codegen.ir.reachability import reach
@@ -20,34 +20,15 @@ from codegen.running.errors import RunError
 from codegen.running.frameworks import require
 from codegen.running.model import weight_shapes
 from codegen.templates.shared.blocks import gathering, npz
+from codegen.weights.recognition import Format, format_of
 
 if TYPE_CHECKING:
     from codegen.weights.state_dicts import StateDicts
 
-Format = Literal["npz", "pt", "safetensors", "tensorflow"]
 Moves = dict[str, str]
 File = tuple[Path, Moves]
 Warn = Callable[[str], None]
 EVERYTHING: Moves = {"": ""}
-_BY_SUFFIX: dict[str, Format] = {
-    ".npz": "npz",
-    ".pt": "pt",
-    ".pth": "pt",
-    ".safetensors": "safetensors",
-}
-
-
-def format_by_name(path: Path) -> Format:
-    """A TensorFlow checkpoint is known by a prefix, which may end in anything."""
-    return _BY_SUFFIX.get(path.suffix, "tensorflow")
-
-
-def format_of(path: Path) -> Format:
-    """`save_weights` and `torch.save` write under any name, so the content counts."""
-    is_alone = path.is_file() and not path.with_suffix(".index").exists()
-    if not is_alone or path.suffix == ".safetensors":
-        return format_by_name(path)
-    return "pt" if npz.is_checkpoint(path) else _BY_SUFFIX.get(path.suffix, "npz")
 
 
 def _check_exists(path: Path) -> None:
@@ -165,15 +146,9 @@ class WeightFiles:
         format = format_of(path)
         if format == "tensorflow":
             raise ValueError("it is no .npz, .pt or .safetensors file")
-        try:
-            path.open("rb").close()
-        except OSError as error:
-            raise RunError(f"cannot read {path}: {error.strerror}") from error
         if format == "npz":
             opened: AbstractContextManager[Any] = npz.open_npz(path, moves)
             return opened
-        if format == "pt" and not npz.is_checkpoint(path):
-            raise ValueError("it is no file of `torch.save`, or it is cut short")
         if format == "safetensors":
             require("safetensors", "a .safetensors file")
         return nullcontext(self._state_dicts.readers(path, format, moves))

@@ -12,11 +12,12 @@ from typing import Any
 from codegen.diagnostics import Diagnostic, Position, Source, SpecError, did_you_mean
 from codegen.spec.document import load_document
 from codegen.spec.files import read_bytes
+from codegen.spec.limits import MAX_NAME_LENGTH
 from codegen.spec.nodes import Items, Node, Pair, Pairs, Scalar, describe, is_empty
 from codegen.spec.report import Report
 from codegen.spec.shipped import PREFIX, is_shipped
+from codegen.weights.limits import MAX_MAP_LEVELS, MAX_RULES, MAX_WILDCARDS
 
-MOST_RULES, MOST_LEVELS, MOST_WILDCARDS = 10_000, 20, 4
 WILDCARD = re.compile(r"<(\w+)>")
 _SHIPPED = Path(__file__).with_name("maps")
 _SIBLINGS = ("scale", "plus", "copy_of")
@@ -123,7 +124,7 @@ class _Reader:
     def __init__(self, own: Mapping[str, Pair]) -> None:
         self._maps = {**shipped_maps(), **own}
         self._open: list[str] = []
-        self._work = 0
+        self._depth = self._count = 0
 
     def named(self, name: str, position: Position) -> list[Rule]:
         if name not in self._maps:
@@ -133,24 +134,27 @@ class _Reader:
             raise _error(position, f"there is no map `{name}`", hint)
         if name in self._open:
             raise _error(position, f"the map `{name}` uses itself")
-        if len(self._open) >= MOST_LEVELS:
-            raise _error(position, f"maps pass the limit of {MOST_LEVELS} levels")
         self._open.append(name)
         rules = self.rules(self._maps[name].value)
         self._open.pop()
         return rules
 
     def rules(self, node: Node) -> list[Rule]:
+        if self._depth == MAX_MAP_LEVELS:
+            message = f"maps pass the limit of {MAX_MAP_LEVELS} levels"
+            raise _error(node.position, message)
+        self._depth += 1
         rules = []
         for theirs, pair in _pairs(node).pairs.items():
-            self._work += 1
-            if self._work > MOST_RULES:
-                raise _error(
-                    pair.position, f"the map passes the limit of {MOST_RULES:,} rules"
-                )
+            self._count += _count_paths(pair.value)
+            if self._count > MAX_RULES:
+                message = f"the map passes the limit of {MAX_RULES:,} rules"
+                raise _error(pair.position, message)
             for rule in self._of_entry(theirs, pair.value):
+                _check_names(rule, pair.position)
                 _check_wildcards(rule, pair.position)
                 rules.append(rule)
+        self._depth -= 1
         return rules
 
     def _of_entry(self, theirs: str, value: Node) -> Iterator[Rule]:
@@ -171,6 +175,13 @@ class _Reader:
         yield from (rule.under(theirs, ours) for rule in rules)
 
 
+def _count_paths(rule: Node) -> int:
+    """At least one."""
+    if isinstance(rule, Pairs) and "to" in rule.pairs:
+        rule = rule.pairs["to"].value
+    return max(len(rule.items), 1) if isinstance(rule, Items) else 1
+
+
 def _paths(node: Node) -> tuple[str, ...]:
     if isinstance(node, Items):
         return tuple(map(_text, node.items))
@@ -182,6 +193,9 @@ def _rule(theirs: str, entries: Mapping[str, Node], position: Position) -> Rule:
         raise _error(
             position, "a rule needs `to`", "for an unused tensor, write `null`"
         )
+    for key in _SIBLINGS:
+        if key in entries and (is_empty(entries[key]) or not _text(entries[key])):
+            raise _error(entries[key].position, f"`{key}` needs the name of a tensor")
     if theirs in (_text(entries[key]) for key in _SIBLINGS if key in entries):
         raise _error(position, f"the rule for `{theirs}` names that tensor itself")
     if "scale_axis" in entries and "scale" not in entries:
@@ -205,12 +219,21 @@ def _transpose(node: Node) -> tuple[int, ...] | bool:
     return axes
 
 
+def _check_names(rule: Rule, position: Position) -> None:
+    for name in (rule.theirs, *rule.ours, rule.scale, rule.plus, rule.copy_of):
+        if len(name) > MAX_NAME_LENGTH:
+            message = f"a name passes the limit of {MAX_NAME_LENGTH} characters"
+            raise _error(position, message)
+        if not name.isprintable():
+            raise _error(position, f"{name!a} cannot be the name of a tensor")
+    if len(set(rule.ours)) < len(rule.ours):
+        raise _error(position, f"the rule for `{rule.theirs}` has one path twice")
+
+
 def _check_wildcards(rule: Rule, position: Position) -> None:
     own = WILDCARD.findall(rule.theirs)
-    if any(
-        len(WILDCARD.findall(x)) > MOST_WILDCARDS for x in (rule.theirs, *rule.ours)
-    ):
-        raise _error(position, f"a name passes the limit of {MOST_WILDCARDS} wildcards")
+    if any(len(WILDCARD.findall(x)) > MAX_WILDCARDS for x in (rule.theirs, *rule.ours)):
+        raise _error(position, f"a name passes the limit of {MAX_WILDCARDS} wildcards")
     if len(set(own)) < len(own):
         message = f"`{rule.theirs}` has one wildcard twice"
         raise _error(position, message, "give that of an inner map another name")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,13 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from codegen.diagnostics import printable
 from codegen.running.arrays import Arrays, too_large_for_float32
 from codegen.running.errors import RunError
+from codegen.spec.limits import MAX_NAME_LENGTH
+from codegen.weights.limits import MAX_COMPARISONS, MAX_TENSORS
 from codegen.weights.map_files import WILDCARD, Rule
 
 Shapes = Mapping[str, tuple[int, ...]]
+# A rule, with one of the names in it.
+_Pattern = tuple[Rule, str]
+_NOT_BACKWARDS = "the map cannot run backwards:"
 _MOST_PROBLEMS = 12
-_LONGEST_NAME = 255
+_LONGEST_PROBLEM = 4 * MAX_NAME_LENGTH
 
 
 class Tensor(NamedTuple):
@@ -37,12 +43,35 @@ def _regex(pattern: str) -> re.Pattern[str]:
     return re.compile(r"\.".join(parts))
 
 
-def _filled(rule: Rule, pattern: str, name: str) -> Rule | None:
-    """The rule without wildcards, if `name` is what this pattern of it stands for."""
-    match = _regex(pattern).fullmatch(name) if len(name) <= _LONGEST_NAME else None
-    if match is None:
-        return None
-    values = dict(zip(WILDCARD.findall(pattern), match.groups(), strict=True))
+def _matches(
+    patterns: list[_Pattern], names: Collection[str]
+) -> Iterator[tuple[_Pattern, re.Match[str]]]:
+    """Each pattern in turn, with each name that it stands for."""
+    wild = {text for _, text in patterns if WILDCARD.search(text)}
+    if sum(text in wild for _, text in patterns) * len(names) > MAX_COMPARISONS:
+        raise RunError(
+            f"trying the map's wildcards on {len(names):,} names "
+            f"passes the limit of {MAX_COMPARISONS:,} comparisons"
+        )
+    for rule, text in patterns:
+        if text in wild or text in names:
+            candidates = list(names) if text in wild else [text]
+            for match in filter(None, map(_regex(text).fullmatch, candidates)):
+                yield (rule, text), match
+
+
+def _first_rules(patterns: list[_Pattern], names: Collection[str]) -> dict[str, Rule]:
+    """For each name that has one, without its wildcards."""
+    found = {}
+    for pattern, match in _matches(patterns, names):
+        if match.string not in found:
+            found[match.string] = _filled(pattern, match)
+    return found
+
+
+def _filled(pattern: _Pattern, match: re.Match[str]) -> Rule:
+    rule, own = pattern
+    values = dict(zip(WILDCARD.findall(own), match.groups(), strict=True))
 
     def fill(text: str) -> str:
         return WILDCARD.sub(lambda found: values.get(found[1], found[0]), text)
@@ -57,7 +86,8 @@ def _refuse(title: str, problems: Sequence[str]) -> None:
     if problems:
         more = len(problems) - _MOST_PROBLEMS
         lines = [*problems[:_MOST_PROBLEMS], *[f"and {more} more"] * (more > 0)]
-        raise RunError("\n  ".join([title, *lines]))
+        shown = [printable(line[:_LONGEST_PROBLEM]) for line in lines]
+        raise RunError("\n  ".join([title, *shown]))
 
 
 class Incoming:
@@ -72,31 +102,27 @@ class Incoming:
     ) -> None:
         self._tensors, self._shapes = tensors, shapes
         self._title = f"the weights of {name} do not fit the model:"
-        found: dict[str, Rule | None] = {}
-        for key in sorted(tensors):
-            matches = (_filled(rule, rule.theirs, key) for rule in rules)
-            found[key] = next(filter(None, matches), None)
-        self._rules = [rule for rule in found.values() if rule]
+        found = _first_rules([(rule, rule.theirs) for rule in rules], tensors)
+        self._rules = [found[key] for key in sorted(found)]
         siblings = {key for rule in self._rules for key in (rule.scale, rule.plus)}
-        problems = [
-            f"{key} is left over"
-            for key in found
-            if not (found[key] or key in siblings)
-        ]
+        left_over = tensors.keys() - found.keys() - siblings
+        problems = [f"{key} is left over" for key in sorted(left_over)]
         sources: dict[str, str] = {}
         for rule in self._rules:
             problems += self._problems_of(rule)
             for path in rule.ours:
-                if sources.setdefault(path, rule.theirs) != rule.theirs:
+                if path in sources:
                     problems.append(
                         f"{sources[path]} and {rule.theirs} both give {path}"
                     )
-        for path in sorted(shapes.keys() - sources.keys()):
-            wanted = rule_for(rules, path)
+                sources.setdefault(path, rule.theirs)
+        missing = shapes.keys() - sources.keys()
+        wanted = _rules_for(rules, missing)
+        for path in sorted(missing):
             hint = "; convert without `lora`" * ("lora_" in path)
             problems.append(
-                f"{wanted.theirs} is missing, for {path}"
-                if wanted
+                f"{wanted[path].theirs} is missing, for {path}"
+                if path in wanted
                 else f"no rule gives {path}{hint}"
             )
         _refuse(self._title, problems)
@@ -151,17 +177,32 @@ class Incoming:
         return []
 
     def _value(self, rule: Rule) -> NDArray[Any]:
-        x = self._tensors[rule.theirs].read()
-        if x.dtype.kind != "f":
-            _refuse(self._title, [f"{rule.theirs} is {x.dtype}, and may be quantised"])
-        if x.dtype == np.float64:
-            _refuse(self._title, too_large_for_float32({rule.theirs: x}))
-        if rule.scale:
-            norms = _norms(x := x.astype("float64"), rule.scale_axis)
-            x = x * (self._tensors[rule.scale].read().reshape(norms.shape) / norms)
-        if rule.plus:
-            x = x.astype("float32") + self._tensors[rule.plus].read()
+        x = self._floats(rule.theirs)
+        # Infinities and NaNs that a file holds pass through, as in a plain copy.
+        with np.errstate(invalid="ignore"):
+            if rule.scale:
+                norms = _norms(x := x.astype("float64"), rule.scale_axis)
+                if not norms.all():
+                    problem = (
+                        f"{rule.theirs} has a part of length 0, which no scale fits"
+                    )
+                    _refuse(self._title, [problem])
+                x = x * (self._floats(rule.scale).reshape(norms.shape) / norms)
+            if rule.plus:
+                x = x.astype("float64") + self._floats(rule.plus)
+        self._check_range(rule.theirs, x)
         return x.transpose(_axes(rule, x.ndim))
+
+    def _floats(self, key: str) -> NDArray[Any]:
+        x = self._tensors[key].read()
+        if x.dtype.kind != "f":
+            _refuse(self._title, [f"{key} is {x.dtype}, and may be quantised"])
+        self._check_range(key, x)
+        return x
+
+    def _check_range(self, key: str, x: NDArray[Any]) -> None:
+        if x.dtype.itemsize > np.float32().itemsize:
+            _refuse(self._title, too_large_for_float32({key: x}))
 
 
 def _axes(rule: Rule, rank: int) -> tuple[int, ...]:
@@ -188,10 +229,9 @@ def their_shape(rule: Rule, shapes: Shapes) -> tuple[int, ...] | None:
     return tuple(whole[axes.index(axis)] for axis in range(len(axes)))
 
 
-def rule_for(rules: list[Rule], path: str) -> Rule | None:
-    """The first that gives one of our weights."""
-    matches = (_filled(rule, own, path) for rule in rules for own in rule.ours)
-    return next(filter(None, matches), None)
+def _rules_for(rules: list[Rule], paths: Collection[str]) -> dict[str, Rule]:
+    """The first that gives each of these weights of ours."""
+    return _first_rules([(rule, own) for rule in rules for own in rule.ours], paths)
 
 
 def outgoing(rules: list[Rule], weights: Arrays) -> Arrays:
@@ -199,30 +239,46 @@ def outgoing(rules: list[Rule], weights: Arrays) -> Arrays:
     tensors: Arrays = {}
     problems = []
     shapes = {path: x.shape for path, x in weights.items()}
-    found = {path: rule_for(rules, path) for path in sorted(weights)}
-    for path, rule in found.items():
-        if rule is None:
+    found = _rules_for(rules, weights)
+    for path in sorted(weights):
+        if (rule := found.get(path)) is None:
             hint = "; `--merge-lora` adds it to its weight" * ("lora_" in path)
             problems.append(f"no rule gives {path}{hint}")
         elif WILDCARD.search(rule.theirs):
             problems.append(f"{path} does not tell which {rule.theirs} it is")
         elif not weights.keys() >= set(rule.ours) or their_shape(rule, shapes) is None:
             problems.append(f"the rule for {rule.theirs} does not suit {path}")
-        elif any(found[part] != rule for part in rule.ours):
+        elif any(found.get(part) != rule for part in rule.ours):
             problems.append(f"{rule.theirs} shares a weight with another rule")
         elif path == rule.ours[0]:
-            parts = [weights[each] for each in rule.ours]
-            x = np.concatenate(parts, -1) if parts[1:] else parts[0]
-            x = np.asarray(x.transpose(np.argsort(_axes(rule, x.ndim))), order="C")
-            if tensors.setdefault(rule.theirs, x) is not x:
-                problems.append(f"two weights give {rule.theirs}")
-            if rule.scale:
-                tensors[rule.scale] = _norms(x, rule.scale_axis)
-            if rule.plus:
-                tensors[rule.plus] = np.zeros_like(x)
-    _refuse("the map cannot run backwards:", problems)
-    for rule in (rule for rule in rules if rule.copy_of):
-        for key in list(tensors):
-            if copy := _filled(rule, rule.copy_of, key):
-                tensors.setdefault(copy.theirs, tensors[key])
+            for key, x in _their_tensors(rule, weights):
+                if key in tensors:
+                    problems.append(f"two weights give {key}")
+                tensors[key] = x
+    _refuse(_NOT_BACKWARDS, problems)
+    _add_copies(rules, tensors)
     return tensors
+
+
+def _their_tensors(rule: Rule, weights: Arrays) -> Iterator[tuple[str, NDArray[Any]]]:
+    parts = [weights[path] for path in rule.ours]
+    x = np.concatenate(parts, -1) if parts[1:] else parts[0]
+    x = np.asarray(x.transpose(np.argsort(_axes(rule, x.ndim))), order="C")
+    if rule.scale:
+        norms = _norms(x.astype("float64"), rule.scale_axis)
+        yield rule.scale, np.asarray(norms, x.dtype)
+        # Zeros need a direction too, or the weight norm would divide 0 by 0.
+        x = np.where(norms == 0, np.ones_like(x), x)
+    yield rule.theirs, x
+    if rule.plus:
+        yield rule.plus, np.zeros_like(x)
+
+
+def _add_copies(rules: list[Rule], tensors: Arrays) -> None:
+    patterns = [(rule, rule.copy_of) for rule in rules if rule.copy_of]
+    for pattern, match in _matches(patterns, tensors):
+        key = _filled(pattern, match).theirs
+        if not WILDCARD.search(key):  # else nothing tells which copies they have
+            tensors.setdefault(key, tensors[match.string])
+        if len(tensors) > MAX_TENSORS:
+            _refuse(_NOT_BACKWARDS, [f"it passes the limit of {MAX_TENSORS:,} tensors"])

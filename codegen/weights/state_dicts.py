@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from codegen.templates.torch.blocks.weights_io import (
     read_state_dict,
     state_dict_readers,
 )
+from codegen.weights.recognition import check_names, check_unpacked_size, unreadable
+from codegen.weights.tensor_files import open_safetensors, read_tensor
 
 
 class StateDicts:
@@ -25,7 +28,7 @@ class StateDicts:
             self._weights = generated_module(network, "torch").Model()._weights
 
     def readers(self, path: Path, format: str, moves: dict[str, str]) -> Any:
-        state = read_state_dict(path) if format == "pt" else _read_safetensors(path)
+        state = read_checkpoint(path) if format == "pt" else _read_safetensors(path)
         return state_dict_readers(state, moves, self._weights)
 
     def as_checkpoint(self, weights: Arrays) -> bytes:
@@ -50,11 +53,23 @@ class StateDicts:
         return state
 
 
-def _read_safetensors(path: Path) -> Any:
-    from safetensors import SafetensorError
-    from safetensors.torch import load_file
-
+def read_checkpoint(path: Path) -> dict[str, torch.Tensor]:
     try:
-        return load_file(path)
-    except SafetensorError as error:
-        raise ValueError(f"it is no whole .safetensors file: {error}") from error
+        # Given a path, PyTorch would take the format from its suffix.
+        with path.open("rb") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # they ask for reports to PyTorch
+            state: dict[str, torch.Tensor] = read_state_dict(file)
+    except ValueError as error:
+        raise unreadable(path, error) from error
+    except Exception as error:  # the unpickler lets through whatever it stumbles on
+        raise unreadable(path, f"it is cut short or damaged: {error!r}") from error
+    check_names(path, state)
+    # A view, as `expand` makes, may be far larger than what is stored.
+    sizes = (x.numel() * x.element_size() for x in state.values())
+    check_unpacked_size(path, max(sizes, default=0))
+    return state
+
+
+def _read_safetensors(path: Path) -> dict[str, torch.Tensor]:
+    file = open_safetensors(path, "pt")
+    return {key: read_tensor(path, key, file.get_tensor) for key in file.keys()}

@@ -245,7 +245,7 @@ def edit_weights(change):
             lambda folder: (folder / "model.safetensors").unlink(),
             "has no model.safetensors",
         ),
-        (lambda folder: (folder / "config.json").write_text("{"), "line 1"),
+        (lambda folder: (folder / "config.json").write_text("{"), "config.json:1:2"),
         (lambda folder: (folder / "config.json").unlink(), "config.json"),
     ],
 )
