@@ -117,6 +117,8 @@ def check_names(path: Path, names: Collection[object]) -> None:
             raise unreadable(
                 path, f"a key is of type {type(name).__name__}, not a name"
             )
+        if not name.isprintable():
+            raise unreadable(path, f"it is damaged: {name!a} is no name of a tensor")
         if name in seen:
             raise unreadable(path, f"it has two tensors called {name}")
         seen.add(name)

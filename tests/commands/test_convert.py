@@ -93,7 +93,7 @@ def test_what_is_no_file_of_weights_is_named_and_no_code_runs(model, capfd):
     torch.save(state | {"conv.bias": torch.ones(4)}, "misshapen.pt")
     torch.save(state | {"forward.bias": torch.ones(3)}, "stray.pt")
     Path("cut.pt").write_bytes(Path("misshapen.pt").read_bytes()[:-40])
-    Path("cut.safetensors").write_bytes(b"\x20" + bytes(20))
+    Path("cut.safetensors").write_bytes(b"\x20" + bytes(7) + b'{"conv.bias"')
     for name, message in {
         "code.pt": "it holds more than tensors",
         "optimizer.pt": "it is no state_dict",

@@ -7,6 +7,7 @@ import stat
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import pytest
 
@@ -151,12 +152,11 @@ def test_ctrl_c_is_silent() -> None:
 def test_ctrl_c_while_writing_leaves_the_old_file(
     spec: Path, old_file: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    def write_half(path: Path, data: bytes) -> None:
-        with path.open("wb") as file:
-            file.write(data[: len(data) // 2])
+    def write_half(data: bytes, file: BinaryIO) -> None:
+        file.write(data[: len(data) // 2])
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Path, "write_bytes", write_half)
+    monkeypatch.setattr("codegen.files.write_content", write_half)
     assert main(["render", str(spec), "-o", str(old_file)]) == 130
     assert old_file.read_text() == OLD_TEXT
     assert names_in(spec.parent) == ["model.py", "model.yaml"]

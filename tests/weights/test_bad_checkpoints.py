@@ -68,6 +68,7 @@ MISTAKEN = {
     "give its folder": b'{"weight_map": {}}',
     "a broken archive": FILES["npz"].replace(b"PK\1\2", b"PK\1\3"),
     "not a name": as_pt({1: torch.ones(1)}),
+    "no name of a tensor": as_zip({"a\x1b.npy": b""}),
     "header passes the limit": b"\xff\xff\xff\x05\0\0\0\0{",
     "past the limit": as_pt({"output.bias": torch.ones(1).half().expand(10**11)}),
 }
