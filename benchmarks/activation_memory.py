@@ -73,9 +73,7 @@ def batch_of(case: str, rows: int, frames: int) -> dict[str, Any]:
     return inputs
 
 
-def measure_here(
-    target: str, case: str, rows: str, frames: str, variant: str = ""
-) -> Measurement:
+def training_step(target: str, case: str, variant: str) -> Step:
     """The variant `plain` renders without the optimiser."""
     params = {} if variant in ("", "plain") else {f"{case}_variant": variant}
     only = "losses" if case == "joint" else f"outputs.{case}"
@@ -84,7 +82,13 @@ def measure_here(
     )
     module: dict[str, Any] = {"__name__": "generated"}
     exec(source, module)
-    step = (in_torch if target == "torch" else in_tensorflow)(module["Model"]())
+    return (in_torch if target == "torch" else in_tensorflow)(module["Model"]())
+
+
+def measure_here(
+    target: str, case: str, rows: str, frames: str, variant: str = ""
+) -> Measurement:
+    step = training_step(target, case, variant)
     batch = batch_of(case, int(rows), int(frames))
     step(batch_of(case, 1, 2))  # traces, and makes room for the gradients
     before, start = _peak_megabytes(), time.perf_counter()

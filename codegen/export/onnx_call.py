@@ -28,9 +28,7 @@ def write_call(graph: Graph, weights: Arrays, path: Path, note: str) -> None:
         _write_and_try(graph, weights, path, note)
     except RunError:
         raise
-    except (
-        Exception
-    ) as error:  # the tracer, the exporter and the runtime have their own
+    except Exception as error:  # tracer, exporter and runtime have their own
         nodes = list(called_outputs(graph).values())
         raise blame(graph, weights, nodes, error) from error
 

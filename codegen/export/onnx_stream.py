@@ -43,9 +43,7 @@ def write_stream(
                 exported.metadata_props.update(pairs)
             onnx_graphs.save(exported, folder / f"{name}.onnx")
         stream.try_files(folder)
-    except (
-        Exception
-    ) as error:  # the tracer, the exporter and the runtime have their own
+    except Exception as error:  # tracer, exporter and runtime have their own
         problem = first_line(error)
         raise RunError(f"the stream cannot be exported to ONNX: {problem}") from error
 

@@ -835,7 +835,9 @@ def read_state_dict(path: str) -> dict[str, Tensor]:
         with torch.serialization.safe_globals(harmless):
             state = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
-        raise ValueError("it holds more than tensors, which may be code") from error
+        raise ValueError(
+            "it is damaged, or holds more than tensors, which may be code"
+        ) from error
     except RuntimeError as error:
         raise ValueError(f"it is damaged: {error}") from error
     for key in "model", "state_dict", "model_state_dict":
@@ -857,7 +859,8 @@ def state_dict_readers(
     def read(x: Tensor, axes: tuple[int, ...]) -> numpy.ndarray:
         if x.ndim == len(axes):
             x = x.movedim(tuple(range(x.ndim)), axes)
-        return widened(x.detach()).numpy()
+        # Integers stay, to be refused: they may be quantised weights.
+        return (widened(x) if x.is_floating_point() else x).detach().numpy()
 
     paths = {weight.key: path for path, weight in weights.items()}
     found = moved(state, {old: as_key(new) for old, new in moves.items()})

@@ -100,5 +100,9 @@ def test_pytorch_takes_checkpoints_among_them():
     model.load_weights(["main.npz", ("lm.pt", {"net": "forward.lm"})])
     np.testing.assert_equal(weights_of(model), WHOLE)
 
+    torch.save(state | {"net.bias": state["net.bias"].to(torch.int8)}, "quantised.pt")
+    with pytest.raises(ValueError, match="holds int8"):
+        model.load_weights(["main.npz", ("quantised.pt", {"net": "forward.lm"})])
+
     with pytest.raises(ValueError, match="lm.pt: it is PyTorch's; `netgen convert`"):
         build(SPEC).Model().load_weights("lm.pt")

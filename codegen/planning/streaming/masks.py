@@ -18,6 +18,7 @@ from codegen.planning.streaming.periodic import MOST_FRAMES, Periodic, periodic
 
 _FAR = 2**28  # a query at which all that is special about the start has passed
 _MOST_TRIES = 400_000
+_USUAL_SIZE = 10
 # The least and the greatest value. A condition has 0 for false and 1 for true.
 Bounds = tuple[int, int]
 
@@ -75,7 +76,8 @@ def _too_hard() -> Mistake:
 
 class _Search:
     def __init__(self, mask: Term) -> None:
-        self._mask, self._tries = mask, 0
+        self._mask, self._tries = mask, 0.0
+        self._cost = max(_size(mask) / _USUAL_SIZE, 1)  # of one try
 
     def furthest(self, query: int, direction: int) -> int:
         """The distance to the furthest visible key on one side, or 0."""
@@ -84,7 +86,7 @@ class _Search:
             near, far = pending.pop()
             if near > far:
                 continue
-            self._tries += 1
+            self._tries += self._cost
             if self._tries > _MOST_TRIES:
                 raise _too_hard()
             low, high = sorted((query + direction * near, query + direction * far))
@@ -161,6 +163,10 @@ def _period(term: Term) -> int:
     name, *operands = term
     inner = math.lcm(*map(_period, operands))
     return inner * abs(operands[1]) if name in DIVISIONS else inner
+
+
+def _size(term: Term) -> int:
+    return 1 + sum(map(_size, term[1:])) if isinstance(term, tuple) else 1
 
 
 def _constants(term: Term) -> int:

@@ -55,9 +55,8 @@ class CtcPrefixScorer:
         label: Tensor,  # [batch] or [batch, beam]
         state: State,
         candidates: Tensor | None = None,
-        skip: (
-            Tensor | int
-        ) = 0,  # the labels of a prefix, which count as little as the first
+        # The labels of a prefix, which count as little as the first.
+        skip: Tensor | int = 0,
     ) -> Tensor:
         """-> [batch, vocab] or [batch, beam, vocab]"""
         rows = Tensors.shape(label)
