@@ -40,7 +40,7 @@ _hashed: ContextVar[Snapshot] = ContextVar("hashed")
 class _SpecJob(Job):
     """Keeps the spec as it was when the job got its id."""
 
-    # A job that was stored by format 1 has neither.
+    # A job that was stored by the first release has neither.
     parts: Parts = ()
     stream: str | None = None
 
@@ -91,6 +91,9 @@ class RenderNetworkJob(_SpecJob):
         out_spec: The spec in one file, with these params as its own.
         out_hash: The model hash, as a `tk.Variable`.
     """
+
+    # A job that was stored by the first release has none.
+    precision: str = "float32"
 
     def __init__(
         self,

@@ -175,3 +175,69 @@ def test_jobs_that_are_created_in_threads_keep_their_specs_and_resume(setup):
 def test_a_delayed_value_in_a_mapping_gets_the_hint(setup):
     found = python(setup, "-c", DELAYED_IN_A_MAPPING)
     assert found.count("pass a delayed value in `params`") == 2
+
+
+STORED_BY_THE_FIRST_RELEASE = """
+import pathlib, pickle
+from codegen.sisyphus import RenderNetworkJob
+
+job = RenderNetworkJob("tagger.yaml")
+for name in "parts", "stream", "precision":
+    del job.__dict__[name]
+model = pathlib.Path(job.out_model.get_path())
+model.parent.mkdir(parents=True)
+pickle.loads(pickle.dumps(job)).run()
+print(model.read_text())
+"""
+
+
+def test_a_job_that_the_first_release_stored_still_runs(setup):
+    found = python(setup, "-c", STORED_BY_THE_FIRST_RELEASE)
+    assert codegen.load(setup / "tagger.yaml").hash in found
+
+
+LATER_JOBS = """
+from sisyphus import tk
+from codegen.sisyphus import ExportNetworkJob, RenderNetworkJob
+
+def render(**settings):
+    return RenderNetworkJob("tagger.yaml", **settings)
+
+def export(weights=tk.Path("/weights.npz"), **settings):
+    return ExportNetworkJob("tagger.yaml", weights, **settings)
+
+assert render(precision="float32", only=None, stream=None) is render()
+for job in (
+    render(precision="bfloat16"),
+    render(precision="bfloat16", xla=True),
+    render(only="outputs"),
+    render(stream="time"),
+    export(),
+    export(stream="time"),
+    export(format="savedmodel"),
+    export([tk.Path("/weights.npz"), (tk.Path("/lm.pt"), {"lm": "decoder.lm"})]),
+):
+    print(job.job_id(), job.out_model.path, job.out_spec.path)
+print(export().rqmt)
+"""
+
+
+def test_ids_and_output_names_of_later_settings_and_of_exports_are_pinned(setup):
+    assert python(setup, "-c", LATER_JOBS).splitlines() == [
+        "codegen/sisyphus/RenderNetworkJob.4c2835a420c09c55 model.py spec.yaml",
+        "codegen/sisyphus/RenderNetworkJob.51d75811b7ad8f8e model.py spec.yaml",
+        "codegen/sisyphus/RenderNetworkJob.674f4fa11bbd7569 model.py spec.yaml",
+        "codegen/sisyphus/RenderNetworkJob.7c75bc3c4dbe25d5 model.py spec.yaml",
+        "codegen/sisyphus/ExportNetworkJob.fefe6c2d488f8774 model.onnx spec.yaml",
+        "codegen/sisyphus/ExportNetworkJob.d89224d1f6fd0b95 model spec.yaml",
+        "codegen/sisyphus/ExportNetworkJob.5bc3587eae5c279e model spec.yaml",
+        "codegen/sisyphus/ExportNetworkJob.1b0439ac10365c70 model.onnx spec.yaml",
+        "{'cpu': 2, 'mem': 8, 'time': 1}",
+    ]
+
+
+def test_a_precision_reaches_the_module(setup):
+    config = ONE_JOB.replace('"tagger.yaml"', '"tagger.yaml", precision="bfloat16"')
+    (setup / "config" / "one.py").write_text(config)
+    manage(setup, "one")
+    assert "tf.bfloat16" in (setup / "output" / "model.py").read_text()
