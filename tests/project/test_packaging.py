@@ -1,6 +1,7 @@
 """Installed outside the checkout, from a wheel or from a git URL, netgen works."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import codegen
+from codegen.jobs.identity import snapshot
 from tests.helpers.paths import GOLDEN, ROOT
 
 SPEC = GOLDEN / "blstm_ctc.yaml"
@@ -102,6 +104,24 @@ def test_installed_from_a_git_url(tmp_path: Path) -> None:
     run(*git, "commit", "--no-gpg-sign", "-m", "Sources", cwd=repository)
     netgen = install(f"git+{repository.as_uri()}", tmp_path)
     assert run(netgen, "render", SPEC, cwd=tmp_path) == codegen.load(SPEC).render()
+
+
+def test_the_version_is_in_no_hash_id_or_generated_file(
+    wheel: Path, tmp_path: Path
+) -> None:
+    netgen = install(wheel, tmp_path)
+    (metadata,) = tmp_path.glob("**/netgen-*.dist-info/METADATA")
+    text = metadata.read_text(encoding="utf-8")
+    text = re.sub("(?m)^Version: .*", "Version: 99.0", text)
+    metadata.write_text(text, encoding="utf-8")
+    assert run(netgen, "--version", cwd=tmp_path) == "netgen 99.0\n"
+    assert run(netgen, "render", SPEC, cwd=tmp_path) == codegen.load(SPEC).render()
+    program = (
+        "from codegen.jobs.identity import snapshot\n"
+        f"print(end=snapshot({str(SPEC)!r}, {{}}, 'torch').job_hash)"
+    )
+    found = run(netgen.with_name("python"), "-c", program, cwd=tmp_path)
+    assert found == snapshot(SPEC, {}, "torch").job_hash
 
 
 def test_a_checkout_runs_without_being_installed(tmp_path: Path) -> None:
