@@ -36,7 +36,9 @@ def _run(arguments: Namespace) -> Status:
     if arguments.output == STANDARD_STREAM:
         raise CommandError("an export cannot go to standard output: give -o a path")
     network = load_spec(arguments.spec, arguments.overrides, arguments.only)
-    require("numpy", "`export`")
+    # Its message lists all that the format needs, so that one install is enough.
+    package = "tensorflow" if arguments.format == "savedmodel" else "onnxscript"
+    require(package, f"the format {arguments.format}")
     from codegen.export.writing import export
 
     output = arguments.output

@@ -8,7 +8,7 @@ from codegen.commands.counts import parse_count
 from codegen.commands.loading import add_only_argument, add_spec_arguments, load_spec
 from codegen.commands.output import refuse_overwriting, write_file, write_stdout
 from codegen.commands.weight_files import add_weights_arguments, warn, weight_files
-from codegen.running.frameworks import FRAMEWORKS, require
+from codegen.running.frameworks import FRAMEWORKS, is_installed, require
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
@@ -49,6 +49,11 @@ def _add_arguments(parser: ArgumentParser) -> None:
     )
 
 
+def _require_framework(target: str) -> None:
+    other = next(filter(is_installed, FRAMEWORKS), None)
+    require(target, f"without `--target {other}`, `run`" if other else "`run`")
+
+
 def _run(arguments: Namespace) -> Status:
     from codegen.ir.interface import called_outputs
 
@@ -63,7 +68,7 @@ def _run(arguments: Namespace) -> Status:
     if method == "call" and not called_outputs(graph):
         hint = ": give --beam-size to search" if graph.searches else ""
         raise CommandError(f"a call of this model has no outputs{hint}")
-    require(arguments.target, "`run`")
+    _require_framework(arguments.target)
     if arguments.output:
         read = {"spec": arguments.spec, "inputs": arguments.inputs}
         refuse_overwriting(arguments.output, **read)

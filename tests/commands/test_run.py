@@ -160,6 +160,14 @@ def test_without_tensorflow_it_says_what_to_install(run, monkeypatch):
     assert_refused(run(), "pip install 'tensorflow")
 
 
+def test_a_missing_framework_points_to_the_one_that_is_there(run, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    assert_refused(run(), "without `--target torch`, `run` needs TensorFlow")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert_refused(run(), "error: `run` needs TensorFlow")
+
+
 @pytest.mark.slow  # starts TensorFlow anew
 def test_a_golden_runs_from_standard_input():
     spec = (GOLDEN / "blstm_ctc.yaml").read_bytes()
