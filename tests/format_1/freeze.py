@@ -1,9 +1,11 @@
 """`python -m tests.format_1.freeze` stores each model that is not stored yet.
 
+With a version as its argument, it also stores the words that this release adds.
 It never writes over a file: what is stored is what users have.
 """
 
 import json
+import sys
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from tests.conformance.batches import Batches
 from tests.conformance.entry import all_entries, all_loss_entries
 from tests.format_1 import stored
 from tests.format_1.stored import STORED
-from tests.helpers.models import randomize_weights
+from tests.helpers.models import build, randomize_weights
 from tests.helpers.paths import GOLDEN
 from tests.targets.tensorflow.training.tiny_goldens import TINY
 
@@ -48,12 +50,33 @@ def write_json(path, facts):
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
+def freeze_later_facts(spec):
+    """Those that the first release did not have, in files of their own."""
+    if not (path := spec.with_suffix(".later.json")).exists():
+        write_json(path, stored.later_identity_of(spec))
+    path = spec.with_suffix(".state_dict.json")
+    if stored.runs_in_torch(spec) and not path.exists():
+        module = build(spec, target="torch").Model()
+        module.load_weights(spec.with_suffix(".weights.npz"))
+        write_json(path, stored.layout_of(module))
+
+
+def freeze_vocabulary(release):
+    known = set().union(*stored.released_vocabularies())
+    added = {k: fact for k, fact in stored.vocabulary().items() if k not in known}
+    path = STORED.with_name(f"vocabulary_{release}.json")
+    if added and path.exists():
+        sys.exit(f"{path.name} is released, and lacks {', '.join(added)}")
+    if added:
+        write_json(path, dict(sorted(added.items())))
+
+
 if __name__ == "__main__":
-    STORED.mkdir(exist_ok=True)
     for name, text, inputs in models():
         if not (STORED / f"{name}.json").exists():
             freeze(name, text, inputs)
             print(f"stored {name}")
-    words = STORED.with_name("vocabulary.json")
-    if not words.exists():
-        write_json(words, dict(sorted(stored.vocabulary().items())))
+    for spec in sorted(STORED.glob("*.yaml")):
+        freeze_later_facts(spec)
+    if sys.argv[1:]:
+        freeze_vocabulary(*sys.argv[1:])

@@ -1,6 +1,8 @@
 """What a user of format 1 may have stored, and how today's netgen gives the same facts."""
 
+import contextlib
 import hashlib
+import json
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from codegen.layers.initializers import INITIALIZERS, SHORTHANDS
 from codegen.layers.structure import COMMON_OPTIONS
 from codegen.returnn.target import variables_of
 from codegen.spec import read_spec
+from codegen.spec.shipped import shipped_modules
 from tests.helpers.models import build
 
 STORED = Path(__file__).with_name("stored")
@@ -33,6 +36,34 @@ def identity_of(spec):
     for path, variable in sorted(variables.items()):
         identity[f"RETURNN's {path}"] = [variable.name, *variable.order]
     return identity
+
+
+def later_identity_of(spec):
+    """What came after the first release: parts' hashes, and the other settings' jobs."""
+    identity = {}
+    for target in "torch", "returnn-torch", "minireturnn":
+        identity[f"{target} job"] = snapshot(spec, {}, target).job_hash
+    job = snapshot(spec, {}, "tensorflow", precision="bfloat16")
+    identity["bfloat16 job"] = job.job_hash
+    for part in "outputs", "losses", "search":
+        with contextlib.suppress(codegen.SpecError):  # the spec lacks that part
+            identity[f"hash of {part}"] = codegen.load(spec, only=part).hash
+            job = snapshot(spec, {}, "torch", parts=(part,))
+            identity[f"job of {part}"] = job.job_hash
+    return identity
+
+
+def runs_in_torch(spec):
+    """The others name TensorFlow code."""
+    return not spec.stem.startswith("python")
+
+
+def layout_of(module):
+    """Each key of a `state_dict`, with its shape and a digest that shows its order."""
+    return {
+        key: [list(x.shape), hashlib.sha256(x.numpy().tobytes()).hexdigest()[:8]]
+        for key, x in module.state_dict().items()
+    }
 
 
 def results_of(model, inputs, weights_file):
@@ -72,7 +103,22 @@ def vocabulary():
                 "required" if option.default is REQUIRED else _text(option.default)
             )
             facts[f"option {owner}.{name}"] = [default, *sorted(option.kind.keywords)]
+            for word in getattr(option.kind, "words", ()):
+                if word not in option.kind.keywords:
+                    facts[f"keyword {owner}.{name}.{word}"] = "later"
+    for file, modules in shipped_modules().items():
+        for name, module in modules.items():
+            facts[f"module {name}"] = [file, *module.inputs]
+            facts |= {f"setting {name}.{key}": "param" for key in module.params}
+            facts |= {f"setting {name}.{key}": "dim" for key in module.dims}
     return facts
+
+
+def released_vocabularies():
+    """What each release added. The first release's comes first."""
+    later = sorted(STORED.parent.glob("vocabulary_*.json"))
+    files = STORED.with_name("vocabulary.json"), *later
+    return [json.loads(file.read_bytes()) for file in files]
 
 
 def _text(default):

@@ -27,6 +27,13 @@ def test_hash_job_ids_and_variable_names(spec):
 
 
 @each_spec
+def test_hashes_of_parts_and_later_job_ids(spec):
+    expected = json.loads(spec.with_suffix(".later.json").read_bytes())
+    found = stored.later_identity_of(spec)
+    assert {key: found.get(key) for key in expected} == expected
+
+
+@each_spec
 def test_the_weights_file_gives_the_stored_results(spec):
     inputs, expected = inputs_and_results(spec)
     weights = spec.with_suffix(".weights.npz")
@@ -35,7 +42,7 @@ def test_the_weights_file_gives_the_stored_results(spec):
 
 @pytest.mark.parametrize(
     "spec",
-    [spec for spec in SPECS if not spec.stem.startswith("python")],
+    list(filter(stored.runs_in_torch, SPECS)),
     ids=lambda path: path.stem,
 )
 def test_it_gives_them_in_torch_too(spec):
@@ -45,6 +52,9 @@ def test_it_gives_them_in_torch_too(spec):
     inputs, expected = inputs_and_results(spec)
     model = TorchModel(spec)
     model.module.load_weights(spec.with_suffix(".weights.npz"))
+    layout = json.loads(spec.with_suffix(".state_dict.json").read_bytes())
+    # In order, since an optimiser's stored state goes by position.
+    assert list(stored.layout_of(model.module).items()) == list(layout.items())
     groups = {"call": model(**inputs)}
     if hasattr(model.module, "search"):
         groups["search"] = model.search(**inputs, beam_size=stored.BEAM_SIZE)

@@ -1,8 +1,6 @@
-"""A word of the first release keeps its meaning, and a later one takes none from a spec."""
+"""A released word keeps its meaning, and a later one takes none from a spec."""
 
-import json
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -10,15 +8,17 @@ from codegen.layers import CLASSES
 from codegen.layers.kinds import Keyword
 from codegen.layers.structure import COMMON_OPTIONS
 from codegen.layers.tuning import TUNING_OPTIONS
-from tests.format_1.stored import vocabulary
+from tests.format_1.stored import released_vocabularies, vocabulary
 from tests.helpers.models import load_text
 
-RELEASED = json.loads(Path(__file__).with_name("vocabulary.json").read_bytes())
+RELEASES = released_vocabularies()
+FIRST = RELEASES[0]
+RELEASED = {key: fact for release in RELEASES for key, fact in release.items()}
 HEAD = "inputs: {x: {shape: [batch, 4]}}\n"
 
 
 def test_classes_options_defaults_and_keywords_are_as_released():
-    """A new keyword goes in `Keyword(later=...)`, and so stays out of this list."""
+    """A new keyword goes in `Keyword(later=...)`, and so is a fact of its own."""
     today = vocabulary()
     assert {key: today.get(key) for key in RELEASED} == RELEASED
 
@@ -27,14 +27,15 @@ def test_what_came_later_cannot_break_a_spec():
     for key, fact in vocabulary().items():
         kind, name = key.split()
         owner = name.partition(".")[0]
-        if key in RELEASED:
+        # A later keyword loses to a param, and a module must be included.
+        if key in FIRST or kind in ("keyword", "module", "setting"):
             continue
         if kind == "class":
             assert CLASSES[name].is_later, f"declare `{name}` with `is_later=True`"
         elif kind == "option":
             assert owner != "*" or name[2:] in TUNING_OPTIONS
-            is_optional = fact[0] != "required" or f"class {owner}" not in RELEASED
-            assert is_optional, f"`{name}` needs a default"
+            is_added = key not in RELEASED and f"class {owner}" in RELEASED
+            assert not (is_added and fact[0] == "required"), f"`{name}` needs a default"
         else:
             raise AssertionError(f"`{name}` would hide a param of that name")
 
@@ -54,7 +55,7 @@ def test_a_later_class_loses_to_a_param(monkeypatch):
 @pytest.mark.parametrize("section", ["params", "dims"])
 @pytest.mark.parametrize("repeat", [1, 2])
 @pytest.mark.parametrize(
-    "option", [name for name in COMMON_OPTIONS if f"option *.{name}" not in RELEASED]
+    "option", [name for name in COMMON_OPTIONS if f"option *.{name}" not in FIRST]
 )
 def test_a_later_option_of_every_layer_loses_to_a_modules_own(option, repeat, section):
     spec = f"""{HEAD}modules:

@@ -3,11 +3,13 @@
 import ast
 import inspect
 import json
+import symtable
 
 import pytest
 
 import codegen
 from codegen.commands.dispatch import build_parser
+from codegen.weights.map_files import shipped_maps
 from tests.helpers.command_line import netgen
 from tests.helpers.models import load_text
 from tests.helpers.paths import GOLDEN, ROOT
@@ -74,6 +76,8 @@ def test_the_library():
         n: p.default for n, p in inspect.signature(codegen.load).parameters.items()
     }
     assert defaults == {"path": inspect.Parameter.empty, "params": None, "only": None}
+    only = inspect.signature(codegen.load).parameters["only"]
+    assert only.kind is only.KEYWORD_ONLY
     network = signatures(inspect.getsource(codegen.Network), "Network")
     del network["__init__"]  # only `load` makes one
     assert network == {
@@ -140,6 +144,57 @@ def test_the_generated_module_for_torch():
         "save_weights": "self, path, only=None, skip=None",
         "load_weights": "self, path, only=None, skip=None",
     }
+
+
+@pytest.mark.parametrize("target", ["tensorflow", "torch"])
+def test_the_methods_of_a_stream(target):
+    def added(spec):
+        plain, streamed = (
+            signatures(load_text(spec).render(target, stream=stream), "Model")
+            for stream in (None, "time")
+        )
+        return dict(streamed.items() - plain.items())
+
+    inputs = "dims: {time: dynamic}\ninputs: {x: {shape: [batch, time, 4]}"
+    assert added(inputs + ", y: {shape: []}}\nnetwork: {output: x * y}") == {
+        "initial_state": "self, batch_size",
+        "step": "self, state, *, x, x_lens, y",
+        "finish": "self, state, *, y",
+    }
+    choice = "{class: choice, from: x, topology: ctc}"
+    search = f"{{class: rec, axis: time, network: {{output: {choice}}}}}"
+    spec = f"{inputs}}}\nnetwork: {{output: {search}, frames: relu(x)}}\noutputs: "
+    for outputs, beam_size in ("[output]", "beam_size"), ("[frames]", "beam_size=None"):
+        assert added(spec + outputs) == {
+            "initial_state": f"self, batch_size, {beam_size}",
+            "step": "self, state, *, x, x_lens",
+            "finish": "self, state",
+        }
+
+
+ENGINES = {
+    "returnn-torch": "extern_data get_model train_step forward_step model_outputs "
+    "forward_callback",
+    "minireturnn": "get_model train_step forward_init_hook forward_step "
+    "forward_finish_hook",
+}
+
+
+@pytest.mark.parametrize("target", ENGINES)
+def test_what_an_engine_finds_in_its_config(target):
+    source = codegen.load(ROOT / "examples" / "pipeline" / "tagger.yaml").render(target)
+    names = symtable.symtable(source, target, "exec").get_identifiers()
+    assert {"MODEL_HASH", "Model", *ENGINES[target].split()} <= set(names)
+
+
+MAPS = """linear embedding conv1d conv2d norm multihead_attention lstm gpt2 llama qwen2 t5
+    wav2vec2 whisper i6_conformer_v1 i6_conformer_v2 i6_conformer_rel_pos
+    i6_conformer_learned_pos i6_ebranchformer i6_lstm i6_transformer_decoder"""
+
+
+def test_the_weight_maps():
+    """The others are only parts of these."""
+    assert {f"netgen:{name}" for name in MAPS.split()} <= shipped_maps().keys()
 
 
 def test_the_keys_of_json_output():
