@@ -42,8 +42,16 @@ def _add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def _run(arguments: Namespace) -> Status:
+def _require_packages(arguments: Namespace) -> None:
+    """The largest first, since the line that installs it has NumPy too."""
+    suffixes = {arguments.source.suffix, arguments.destination.suffix}
+    if arguments.map is None and suffixes & {".pt", ".safetensors"}:
+        require("torch", "a .pt or .safetensors file")
     require("numpy", "`convert`")
+
+
+def _run(arguments: Namespace) -> Status:
+    _require_packages(arguments)
     from codegen.returnn.target import search_only_weights
     from codegen.weights.adapters import adapters_of, with_merged_adapters
     from codegen.weights.formats import EVERYTHING, WeightFiles

@@ -114,6 +114,8 @@ def _of_transformers(arguments: Namespace) -> tuple[str, Content | None]:
         )
     if arguments.weights and Path(arguments.weights).suffix != ".npz":
         raise CommandError("--weights names a .npz file; `convert` gives other formats")
+    if arguments.source.startswith("hf:"):  # so that one install is enough
+        require("huggingface_hub", "`hf:`")
     require("numpy", "`import`")
     from codegen.huggingface.importing import import_model
     from codegen.running.arrays import write_arrays

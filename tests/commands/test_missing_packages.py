@@ -28,3 +28,18 @@ def test_an_export_names_all_that_it_needs(format, name, tmp_path, monkeypatch, 
     (line,) = capsys.readouterr().err.splitlines()
     packages = shlex.split(line.partition("pip install ")[2])
     assert set(packages) == extra(name) - {"safetensors"}  # that is for some --weights
+
+
+@pytest.mark.parametrize(
+    "command, package",
+    [
+        ("convert spec.yaml a.npz b.safetensors", "PyTorch"),
+        ("import hf:some/model -o spec.yaml", "huggingface_hub"),
+    ],
+)
+def test_numpy_is_not_asked_for_alone(command, package, tmp_path, monkeypatch, capsys):
+    for name in "numpy", "torch", "huggingface_hub":
+        monkeypatch.setitem(sys.modules, name, None)
+    monkeypatch.chdir(tmp_path)
+    assert main(command.split()) == 2
+    assert f"needs {package}" in capsys.readouterr().err
