@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from codegen.diagnostics import SpecError
 from codegen.network import Network
-from codegen.views.changes import Change, find_changes
+from codegen.views.changes import Change, Detail, find_changes
 from codegen.views.checkpoints import Obstacle, count_weights, find_obstacles
 from codegen.views.layer_tree import LayerTree
 from codegen.views.notation import one_line, without_indices
@@ -32,13 +32,13 @@ class ModelDiff:
     def as_text(self) -> str:
         if self.is_same:
             return f"the same model: {self._hashes()}\n"
-        lines = []
+        lines = [f"~ {name}: {old} → {new}" for name, old, new in self._settings()]
         for change in self._changes:
             role, place, note = _place(change)
             title = f"{_SIGNS[change.kind]} {role}{place}" + f" ({note})" * bool(note)
             lines.append(title + f": {change.definition}" * bool(change.definition))
             lines += [f"    {name}: {old} → {new}" for name, old, new in change.details]
-        if not self._changes:
+        if not lines:
             old, new = self._first_difference()
             lines += ["~ the canonical text", f"    was: {old}", f"    now: {new}"]
         lines += ["", f"weights: {self._weights()}", f"checkpoints: {self._verdict()}"]
@@ -51,7 +51,8 @@ class ModelDiff:
         if self.is_same:
             return f"**The same model:** {_code(self._hashes())}\n"
         lines = ["| Layer | Change | Before | After |", "|---|---|---|---|"]
-        rows = [row for change in self._changes for row in _table_rows(change)]
+        rows = [("", *map(_cell, setting)) for setting in self._settings()]
+        rows += [row for change in self._changes for row in _table_rows(change)]
         if not rows:
             rows = [("", "canonical text", *map(_cell, self._first_difference()))]
         lines += [f"| {' | '.join(row)} |" for row in rows]
@@ -63,6 +64,11 @@ class ModelDiff:
         lines += [f"  - {rest}" for rest in self._other_obstacles()]
         lines += [f"- **Training:** {verdict}" for verdict in self._training()]
         return "\n".join([*lines, f"- **Hash:** {_code(self._hashes())}", ""])
+
+    def _settings(self) -> list[Detail]:
+        """The changes at the top of the spec, which no one layer owns."""
+        old, new = (tree.graph.spec.initializers for tree in self._trees)
+        return [Detail("initializers", old, new)] if old != new else []
 
     def _hashes(self) -> str:
         return " → ".join(dict.fromkeys(n.hash[:12] for n in self._networks))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from codegen.dims import Dim
 from codegen.ir.nodes import COPY, INPUT, MERGE, PREV, STACK, Node, Path, Scope
 from codegen.ir.weights import named_weights
-from codegen.layers.kinds import NewDim
+from codegen.layers.kinds import NewDim, Slot
 from codegen.layers.tuning import TUNING_OPTIONS, Lora
 from codegen.resolve.options import common_option, tuning_option
 from codegen.views.layer_tree import (
@@ -17,10 +17,12 @@ from codegen.views.layer_tree import (
     is_argument,
     is_layer,
     without_activation,
+    without_layer_drop,
 )
 from codegen.views.notation import (
     Expressions,
     class_text,
+    mapping_text,
     option_text,
     path_from,
     value_text,
@@ -165,13 +167,19 @@ class Facts:
             yield "from", Fact(f"[{text}]" if facts[1:] else text, meaning)
 
     def _options(self, node: Node, reader: Scope) -> Iterator[tuple[str, Fact]]:
+        in_terms = []  # the tensors that an option such as `mask` reads
         for name, index in node.slots.items():
-            yield name, self._tensor(node.inputs[index], reader)
+            fact = self._tensor(node.inputs[index], reader)
+            if isinstance(name, Slot):
+                in_terms.append((name.partition(".")[0], fact.meaning))
+            else:
+                yield name, fact
         written, settled = written_options(node), dict(_settled_options(node))
         for name, value in node.given.items():
             meaning = settled.get(name, repr(None))
             if meaning == repr(None) and value is not None:
                 meaning = tuple(settled.items())  # the rule has put it in other terms
+            meaning = meaning, *(x for option, x in in_terms if option == name)
             is_open = name not in written and value is None
             yield name, Fact("default" if is_open else option_text(node, name), meaning)
 
@@ -179,6 +187,7 @@ class Facts:
         return Fact(Expressions(reader).operand(node), self._operand(node, reader))
 
     def _operand(self, node: Node, reader: Scope) -> int:
+        node = without_layer_drop(node)
         name = self._common.get(general_name(node.layer))
         is_named = is_layer(node) or is_argument(node)
         if name and is_named and node.type.constant is None:
@@ -215,8 +224,7 @@ class Facts:
 def _tuning_text(value: Any, scope: Scope) -> str:
     if not isinstance(value, Lora):
         return value_text(value, scope)
-    items = (f"{key}: {value_text(x, scope)}" for key, x in value._asdict().items())
-    return f"{{{', '.join(items)}}}"
+    return mapping_text(value._asdict().items(), scope)
 
 
 def _plain(text: str) -> Fact:

@@ -176,3 +176,8 @@ def without_activation(node: Node) -> Node:
     inner = node.inputs[0] if len(node.inputs) == 1 else node
     is_own = inner.layer == node.layer and not inner.is_result and not inner.call
     return inner if is_own and inner.op and "activation" in inner.op.options else node
+
+
+def without_layer_drop(node: Node) -> Node:
+    """An instance's own result, for the node that `layer_drop` puts in its place."""
+    return node.inputs[0] if node is node.scope.dropped else node

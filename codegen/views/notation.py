@@ -12,8 +12,9 @@ from codegen.ir.lazy import force
 from codegen.ir.nodes import COPY, PREV, STACK, Node, Path, Scope
 from codegen.layers.elementwise import OPERATORS
 from codegen.layers.initializers import INITIALIZER, SHORTHANDS, Initializer
-from codegen.layers.kinds import Word
-from codegen.views.layer_tree import is_argument, is_layer
+from codegen.layers.kinds import Slot, Word
+from codegen.layers.user_code import KEYWORDS
+from codegen.views.layer_tree import is_argument, is_layer, without_layer_drop
 
 SYMBOLS = {op: symbol for (symbol, _), op in OPERATORS.items()}
 _LEVELS = ("or", "and", "not", "== != < <= > >=", "+ -", "* / // %", "negative", "**")
@@ -52,17 +53,28 @@ def value_text(value: Any, scope: Scope) -> str:
 def option_text(node: Node, name: str) -> str:
     assert node.op is not None
     value = force(node.given.get(name))
-    if name in node.op.options and node.op.options[name].kind.variables and value:
-        return _term_text(value)
+    kind = node.op.options[name].kind if name in node.op.options else None
+    if kind and kind.variables and value:
+        return _term_text(value, node)
+    if kind is KEYWORDS and value:
+        return mapping_text(value, node.scope)
     return value_text(value, node.scope)
 
 
-def _term_text(term: Any, is_operand: bool = False) -> str:
+def mapping_text(items: Iterable[tuple[str, Any]], scope: Scope) -> str:
+    texts = (f"{key}: {value_text(value, scope)}" for key, value in items)
+    return f"{{{', '.join(texts)}}}"
+
+
+def _term_text(term: Any, node: Node, is_operand: bool = False) -> str:
     """An option that is an expression, from its tuples `(class name, operand, ...)`."""
+    if isinstance(term, Slot):
+        tensor, least = node.inputs[node.slots[term]], len(_LEVELS) * is_operand
+        return Expressions(node.scope).operand(tensor, least=least)
     if not isinstance(term, tuple):
         return str(term)
     symbol = next((s for op, s in SYMBOLS.items() if op.name == term[0]), None)
-    operands = [_term_text(operand, symbol is not None) for operand in term[1:]]
+    operands = [_term_text(x, node, symbol is not None) for x in term[1:]]
     if symbol is None:
         return f"{term[0]}({', '.join(operands)})"
     text = " ".join([*operands[:-1], symbol, operands[-1]])
@@ -132,6 +144,7 @@ class Expressions:
         """`least` is the lowest precedence that needs no parentheses here."""
         if node.type.constant is not None:
             return self._number(node.type.constant)
+        node = without_layer_drop(node)
         if node.op is PREV and node.back:
             return f"prev:{self.operand(node.back, depth + 1)}"
         if node.op is STACK and not node.inputs[0].leaves:
@@ -163,10 +176,11 @@ class Expressions:
     def _arguments(self, node: Node, depth: int) -> list[str]:
         texts = [self.operand(source, depth) for source in node.inputs]
         for name, index in node.slots.items():
-            texts[index] = f"{name}={texts[index]}"
+            is_told = self._with_options and isinstance(name, Slot)  # by its option
+            texts[index] = "" if is_told else f"{name}={texts[index]}"
         if self._with_options:
             texts += [f"{n}={option_text(node, n)}" for n in written_options(node)]
-        return texts
+        return list(filter(None, texts))
 
     def _number(self, value: float) -> str:
         is_rounded = isinstance(value, float) and not self._with_options

@@ -10,7 +10,13 @@ from typing import Literal
 from codegen.dims import BATCH, Dim, TensorType
 from codegen.ir.nodes import COPY, MERGE, PREV, STACK, Graph, Node
 from codegen.layers.dense import embedding
-from codegen.views.layer_tree import Layer, LayerTree, is_argument, without_activation
+from codegen.views.layer_tree import (
+    Layer,
+    LayerTree,
+    is_argument,
+    without_activation,
+    without_layer_drop,
+)
 from codegen.views.notation import Expressions, class_text, one_line, without_indices
 
 Role = Literal["input", "output", "attention", "norm", "embedding", "weights", "plain"]
@@ -165,6 +171,7 @@ class Picture:
         seen = set()
         while pending:
             node, stacked, is_previous = pending.pop()
+            node = without_layer_drop(node)
             if (node, is_previous) in seen:
                 continue
             seen.add((node, is_previous))
@@ -179,6 +186,7 @@ class Picture:
 
 def _is_computed(node: Node) -> bool:
     """Whether it is an expression, rather than just the name of a tensor."""
+    node = without_layer_drop(node)
     return not node.is_result and node.op not in (PREV, COPY)
 
 

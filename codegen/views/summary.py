@@ -13,6 +13,7 @@ from codegen.dims import TensorType
 from codegen.ir.nodes import Graph, Node
 from codegen.ir.weights import named_weights
 from codegen.layers.user_code import python_module
+from codegen.resolve.options import tuning_option
 from codegen.views.layer_tree import SECTIONS, Layer, LayerTree, without_activation
 from codegen.views.notation import (
     class_text,
@@ -22,6 +23,8 @@ from codegen.views.notation import (
     without_indices,
 )
 from codegen.views.streaming import Span, StreamFacts, widest
+
+_IN_TRAINING = ("weight_noise", "weight_dropout", "layer_drop", "recompute")
 
 
 @dataclass(frozen=True)
@@ -146,6 +149,13 @@ class Summary:
             notes.append("frozen but for its adapters" if is_adapted else "frozen")
         if tuning and tuning.lora:
             notes.append(f"lora of rank {tuning.lora.rank}")
+        if member.spec is not None:
+            values = ((name, tuning_option(member, name)) for name in _IN_TRAINING)
+            notes += [
+                name if value is True else f"{name} {value:g}"
+                for name, value in values
+                if value and not layer.is_instance
+            ]
         if isinstance(member, Node) and member.op is python_module:
             notes.append("weights not counted")
         return tuple(notes)
