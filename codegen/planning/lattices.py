@@ -40,10 +40,15 @@ def _lattice(program: Program, loss: Node, time: Dim, keeps_masks: bool) -> list
     for node in reversed(program.nodes):
         is_private = bool(readers[node]) and readers[node] <= inside
         if is_private and _is_per_cell(node, time):
-            may_draw = node.class_name == "dropout" and not keeps_masks
-            if not node.is_random or (may_draw and not node.options.get("shared_axes")):
+            if not node.is_random or _may_draw_in_pieces(node, keeps_masks):
                 inside.add(node)
     return [node for node in program.nodes if node in inside and node is not loss]
+
+
+def _may_draw_in_pieces(node: Node, keeps_masks: bool) -> bool:
+    if node.class_name != "dropout" or node.options.get("shared_axes"):
+        return False
+    return not keeps_masks or node.options["rate"] == 0
 
 
 def _is_per_cell(node: Node, time: Dim) -> bool:

@@ -5,7 +5,6 @@ import typing
 from codegen.templates.shared.framework import (
     Tensor,
     Tensors,
-    fit_axis,
     if_long,
     map_recomputing,
 )
@@ -21,20 +20,19 @@ def map_frames(
     """`function(*sequences, *shared)`, which works frame by frame, in bounded memory."""
     batch, time, *_ = Tensors.shape(sequences[0])
     size = 2**23 // Tensors.at_least(batch, 1) // values_per_frame + 1  # of a piece
+    # A branch around the work would fail in TensorFlow, whose gradient of a branch cannot
+    # read what `function` closes over. So a short sequence gets one piece of no frames.
+    count = if_long(sequences[0], 4 * size, False, lambda: time // size, lambda: 0)
+    if isinstance(count, int) and count == 0:
+        return function(*sequences, *shared)
+    end, count = count * size, Tensors.at_least(count, 1)
 
     def cut(x: Tensor) -> Tensor:
-        count = (time + size - 1) // size
         rest = Tensors.shape(x)[2:]
-        x = fit_axis(x, count * size, axis=1)
-        return Tensors.reshape(x, [batch, count, size, *rest])
+        return Tensors.reshape(x[:, :end], [batch, count, end // count, *rest])
 
-    def piece_by_piece() -> Tensor:
-        pieces = [cut(x) for x in sequences]
-        y = map_recomputing(layers, lambda _, *x: function(*x), pieces, shared)
-        _, count, _, *rest = Tensors.shape(y)
-        return Tensors.reshape(y, [batch, count * size, *rest])[:, :time]
-
-    def at_once() -> Tensor:
-        return function(*sequences, *shared)
-
-    return if_long(sequences[0], 4 * size, False, piece_by_piece, at_once)
+    pieces = [cut(x) for x in sequences]
+    y = map_recomputing(layers, lambda _, *x: function(*x), pieces, shared)
+    y = Tensors.reshape(y, [batch, end, *Tensors.shape(y)[3:]])
+    others = function(*(x[:, end:] for x in sequences), *shared)
+    return Tensors.concat([y, others], axis=1)
