@@ -6,10 +6,9 @@ import pytest
 from codegen.commands.main import main
 from codegen.planning import packing
 from tests.helpers.gradients import assert_all_close, results_and_gradients
-from tests.helpers.models import build, each_target, load_text, random_model
+from tests.helpers.models import build, each_target, load_text
 from tests.planning import test_lattices
 from tests.planning.streaming.feeding import (
-    as_arrays,
     as_inputs,
     assert_streams,
     random_rows,
@@ -30,7 +29,9 @@ modules:
       output: x + ff
 network:
 """
-TUNED = "repeat: 2, recompute: true, layer_drop: drop, weight_noise: drop, lora: {rank: 2}"
+TUNED = (
+    "repeat: 2, recompute: true, layer_drop: drop, weight_noise: drop, lora: {rank: 2}"
+)
 NETWORKS = {
     "tuned": f"  output: {{class: block, from: x, {TUNED}}}",
     "branches": """
@@ -62,7 +63,9 @@ network:
 LONG_ROWS = random_rows([2100, 300, 0])
 
 
-@pytest.mark.parametrize("target", ["torch", pytest.param("tensorflow", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "target", ["torch", pytest.param("tensorflow", marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("name", NETWORKS)
 def test_values_gradients_and_masks(target, name, monkeypatch):
     monkeypatch.setattr(packing, "LEAST_WORK", 0)
