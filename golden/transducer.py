@@ -820,18 +820,21 @@ class Tensors:
         return tf.cond(cond, then, otherwise)
 
 
-def slice_axis(x: tf.Tensor, axis: int, part: slice) -> tf.Tensor:
-    return x[(slice(None),) * axis + (part,)]
-
-
-def fit_axis(x: tf.Tensor, size: Size, axis: int, fill: float = 0) -> tf.Tensor:
-    """`x` with `size` frames on an axis: cropped, or padded with `fill`."""
-    missing = tensor_shape(x)
-    missing[axis] = tf.maximum(size - missing[axis], 0)
-    padded = tf.concat([x, tf.fill(missing, tf.cast(fill, x.dtype))], axis)
-    known = x.shape.as_list()
-    known[axis] = size if isinstance(size, int) else None
-    return tf.ensure_shape(slice_axis(padded, axis, slice(size)), known)
+def if_long(
+    x: tf.Tensor,
+    most_frames: Size,
+    is_random: bool,
+    in_pieces: typing.Callable,
+    at_once: typing.Callable,
+) -> typing.Any:
+    """Pieces would change the random numbers of a seed, and XLA plans its own memory."""
+    if is_random or tf.__internal__.get_enclosing_xla_context():
+        return at_once()
+    is_long = tensor_shape(x)[1] > most_frames
+    if not tf.is_symbolic_tensor(is_long):
+        return in_pieces() if is_long else at_once()
+    y = tf.cond(is_long, in_pieces, at_once)
+    return tf.ensure_shape(y, [*x.shape[:2], *y.shape[2:]]) if y.shape.rank else y
 
 
 class Turns:
@@ -918,7 +921,7 @@ def map_recomputing(
             return [*(array.stack() for array in arrays), *sums]
 
         y = tf.map_fn(
-            lambda i: run(i, *inputs(i)),
+            tf.autograph.experimental.do_not_convert(lambda i: run(i, *inputs(i))),
             tf.range(count),
             fn_output_signature=tf.float32,
             parallel_iterations=1,
@@ -933,23 +936,6 @@ def map_recomputing(
     return swapped(run_all(*map(swapped, pieces), *whole))
 
 
-def if_long(
-    x: tf.Tensor,
-    most_frames: Size,
-    is_random: bool,
-    in_pieces: typing.Callable,
-    at_once: typing.Callable,
-) -> tf.Tensor:
-    """Pieces would change the random numbers of a seed, and XLA plans its own memory."""
-    if is_random or tf.__internal__.get_enclosing_xla_context():
-        return at_once()
-    is_long = tensor_shape(x)[1] > most_frames
-    if not tf.is_tensor(is_long):
-        return in_pieces() if is_long else at_once()
-    y = tf.cond(is_long, in_pieces, at_once)
-    return tf.ensure_shape(y, [*x.shape[:2], *y.shape[2:]])
-
-
 def map_frames(
     function: typing.Callable,
     layers: list,  # those whose weights it uses
@@ -960,23 +946,22 @@ def map_frames(
     """`function(*sequences, *shared)`, which works frame by frame, in bounded memory."""
     batch, time, *_ = Tensors.shape(sequences[0])
     size = 2**23 // Tensors.at_least(batch, 1) // values_per_frame + 1  # of a piece
+    # A branch around the work would fail in TensorFlow, whose gradient of a branch cannot
+    # read what `function` closes over. So a short sequence gets one piece of no frames.
+    count = if_long(sequences[0], 4 * size, False, lambda: time // size, lambda: 0)
+    if isinstance(count, int) and count == 0:
+        return function(*sequences, *shared)
+    end, count = count * size, Tensors.at_least(count, 1)
 
     def cut(x: Tensor) -> Tensor:
-        count = (time + size - 1) // size
         rest = Tensors.shape(x)[2:]
-        x = fit_axis(x, count * size, axis=1)
-        return Tensors.reshape(x, [batch, count, size, *rest])
+        return Tensors.reshape(x[:, :end], [batch, count, end // count, *rest])
 
-    def piece_by_piece() -> Tensor:
-        pieces = [cut(x) for x in sequences]
-        y = map_recomputing(layers, lambda _, *x: function(*x), pieces, shared)
-        _, count, _, *rest = Tensors.shape(y)
-        return Tensors.reshape(y, [batch, count * size, *rest])[:, :time]
-
-    def at_once() -> Tensor:
-        return function(*sequences, *shared)
-
-    return if_long(sequences[0], 4 * size, False, piece_by_piece, at_once)
+    pieces = [cut(x) for x in sequences]
+    y = map_recomputing(layers, lambda _, *x: function(*x), pieces, shared)
+    y = Tensors.reshape(y, [batch, end, *Tensors.shape(y)[3:]])
+    others = function(*(x[:, end:] for x in sequences), *shared)
+    return Tensors.concat([y, others], axis=1)
 
 
 def skew_lattice(x: tf.Tensor) -> tf.Tensor:
@@ -1089,6 +1074,20 @@ def check_beam_size(size: Size) -> Size:
     if not 1 <= size < 2**31 or size != int(size):
         raise ValueError(f"{problem}, not {size}")
     return int(size)
+
+
+def slice_axis(x: tf.Tensor, axis: int, part: slice) -> tf.Tensor:
+    return x[(slice(None),) * axis + (part,)]
+
+
+def fit_axis(x: tf.Tensor, size: Size, axis: int, fill: float = 0) -> tf.Tensor:
+    """`x` with `size` frames on an axis: cropped, or padded with `fill`."""
+    missing = tensor_shape(x)
+    missing[axis] = tf.maximum(size - missing[axis], 0)
+    padded = tf.concat([x, tf.fill(missing, tf.cast(fill, x.dtype))], axis)
+    known = x.shape.as_list()
+    known[axis] = size if isinstance(size, int) else None
+    return tf.ensure_shape(slice_axis(padded, axis, slice(size)), known)
 
 
 def unstack_steps(x: tf.Tensor, size: Size, axis: int = 1) -> tf.TensorArray:

@@ -2112,7 +2112,7 @@ def map_recomputing(
             return [*(array.stack() for array in arrays), *sums]
 
         y = tf.map_fn(
-            lambda i: run(i, *inputs(i)),
+            tf.autograph.experimental.do_not_convert(lambda i: run(i, *inputs(i))),
             tf.range(count),
             fn_output_signature=tf.float32,
             parallel_iterations=1,
@@ -2133,15 +2133,15 @@ def if_long(
     is_random: bool,
     in_pieces: typing.Callable,
     at_once: typing.Callable,
-) -> tf.Tensor:
+) -> typing.Any:
     """Pieces would change the random numbers of a seed, and XLA plans its own memory."""
     if is_random or tf.__internal__.get_enclosing_xla_context():
         return at_once()
     is_long = tensor_shape(x)[1] > most_frames
-    if not tf.is_tensor(is_long):
+    if not tf.is_symbolic_tensor(is_long):
         return in_pieces() if is_long else at_once()
     y = tf.cond(is_long, in_pieces, at_once)
-    return tf.ensure_shape(y, [*x.shape[:2], *y.shape[2:]])
+    return tf.ensure_shape(y, [*x.shape[:2], *y.shape[2:]]) if y.shape.rank else y
 
 
 def attend_in_pieces(

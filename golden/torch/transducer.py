@@ -965,11 +965,16 @@ class Tensors:
         return then() if cond else otherwise()
 
 
-def fit_axis(x: Tensor, size: int, axis: int = 1, fill: Tensor | float = 0) -> Tensor:
-    """`x` with `size` frames on an axis: cropped, or padded with `fill`."""
-    if torch.compiler.is_compiling() or x.shape[axis] < size:
-        x = pad_axis(x, (0, size), fill, axis)
-    return x.narrow(axis, 0, size)
+def if_long(
+    x: Tensor,
+    most_frames: int,
+    is_random: bool,
+    in_pieces: typing.Callable,
+    at_once: typing.Callable,
+) -> Tensor:
+    """A traced graph cannot count the pieces. Random numbers may be drawn in any order."""
+    is_long = has_values(x) and not torch.jit.is_tracing() and x.shape[1] > most_frames
+    return in_pieces() if is_long else at_once()
 
 
 # A layer, the name of an attribute, and its value.
@@ -1067,18 +1072,6 @@ def map_recomputing(
     return torch.stack(results, dim=1)
 
 
-def if_long(
-    x: Tensor,
-    most_frames: int,
-    is_random: bool,
-    in_pieces: typing.Callable,
-    at_once: typing.Callable,
-) -> Tensor:
-    """A traced graph cannot count the pieces. Random numbers may be drawn in any order."""
-    is_long = has_values(x) and not torch.jit.is_tracing() and x.shape[1] > most_frames
-    return in_pieces() if is_long else at_once()
-
-
 def map_frames(
     function: typing.Callable,
     layers: list,  # those whose weights it uses
@@ -1089,23 +1082,22 @@ def map_frames(
     """`function(*sequences, *shared)`, which works frame by frame, in bounded memory."""
     batch, time, *_ = Tensors.shape(sequences[0])
     size = 2**23 // Tensors.at_least(batch, 1) // values_per_frame + 1  # of a piece
+    # A branch around the work would fail in TensorFlow, whose gradient of a branch cannot
+    # read what `function` closes over. So a short sequence gets one piece of no frames.
+    count = if_long(sequences[0], 4 * size, False, lambda: time // size, lambda: 0)
+    if isinstance(count, int) and count == 0:
+        return function(*sequences, *shared)
+    end, count = count * size, Tensors.at_least(count, 1)
 
     def cut(x: Tensor) -> Tensor:
-        count = (time + size - 1) // size
         rest = Tensors.shape(x)[2:]
-        x = fit_axis(x, count * size, axis=1)
-        return Tensors.reshape(x, [batch, count, size, *rest])
+        return Tensors.reshape(x[:, :end], [batch, count, end // count, *rest])
 
-    def piece_by_piece() -> Tensor:
-        pieces = [cut(x) for x in sequences]
-        y = map_recomputing(layers, lambda _, *x: function(*x), pieces, shared)
-        _, count, _, *rest = Tensors.shape(y)
-        return Tensors.reshape(y, [batch, count * size, *rest])[:, :time]
-
-    def at_once() -> Tensor:
-        return function(*sequences, *shared)
-
-    return if_long(sequences[0], 4 * size, False, piece_by_piece, at_once)
+    pieces = [cut(x) for x in sequences]
+    y = map_recomputing(layers, lambda _, *x: function(*x), pieces, shared)
+    y = Tensors.reshape(y, [batch, end, *Tensors.shape(y)[3:]])
+    others = function(*(x[:, end:] for x in sequences), *shared)
+    return Tensors.concat([y, others], axis=1)
 
 
 class Loss(typing.NamedTuple):
@@ -1256,6 +1248,13 @@ def check_beam_size(size: int) -> int:
         problem = "beam_size must be at least 1, and whole, and below 2**31"
         raise ValueError(f"{problem}, not {size}")
     return int(size)
+
+
+def fit_axis(x: Tensor, size: int, axis: int = 1, fill: Tensor | float = 0) -> Tensor:
+    """`x` with `size` frames on an axis: cropped, or padded with `fill`."""
+    if torch.compiler.is_compiling() or x.shape[axis] < size:
+        x = pad_axis(x, (0, size), fill, axis)
+    return x.narrow(axis, 0, size)
 
 
 def unstack_steps(x: Tensor, size: int, axis: int = 1) -> tuple[Tensor, ...]:

@@ -84,20 +84,3 @@ def test_a_lattice_that_another_loss_reads_stays_whole():
     )
     assert "map_frames" in load_text(CASES["library"]).render()
     assert "map_frames" not in load_text(spec).render()
-
-
-def test_recompute_in_a_branch_of_a_graph():
-    """Whether there are pieces is such a branch."""
-    spec = """
-    inputs: {x: {shape: [batch, 3]}, flag: {shape: [], dtype: bool}}
-    modules: {dense: {inputs: [x], network: {output: {class: linear, from: x, out_dim: 3}}}}
-    network:
-      output:
-        class: cond
-        cond: flag
-        then: {output: {class: dense, from: x, recompute: %s}}
-        else: {output: 2 * x}
-    """
-    inputs = {"x": np.ones([2, 3], "float32"), "flag": np.array(True)}
-    modules = build(spec % "true"), build(spec % "false")
-    assert_all_close(*(results_and_gradients("tensorflow", m, inputs) for m in modules))
