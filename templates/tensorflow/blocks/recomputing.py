@@ -37,17 +37,36 @@ def recompute(function: typing.Callable, *arguments: typing.Any) -> typing.Any:
         if not has_run:
             has_run = True
             return apply(iter(floats))
-        # The second run draws the same random numbers, and leaves no trace.
-        after = [tf.identity(state) for state in states]
-        for state, value in zip(states, before, strict=True):
-            state.assign(value)
-        result = apply(iter(floats))
-        for state, value in zip(states, after, strict=True):
-            state.assign(value)
-        return result
+        # The second run draws the same random numbers, and leaves no trace. Nothing orders
+        # these steps by itself if the tape stands outside a `tf.function`.
+        with tf.control_dependencies(floats):
+            after = [tf.identity(state) for state in states]
+        with tf.control_dependencies([*after, *before]):
+            rewound = assign_all(states, before)
+        with tf.control_dependencies(rewound):
+            result = apply(iter(floats))
+        with tf.control_dependencies([*filter(tf.is_tensor, tf.nest.flatten(result))]):
+            restored = assign_all(states, after)
+
+        @tf.custom_gradient
+        def once_restored(y: tf.Tensor) -> tuple:
+            def gradient(d_y: tf.Tensor) -> tf.Tensor:
+                with tf.control_dependencies(restored):
+                    return tf.identity(d_y)
+
+            return y, gradient
+
+        return tf.nest.map_structure(
+            lambda y: once_restored(y) if is_float_tensor(y) else y, result
+        )
 
     floats = list(filter(is_float_tensor, given))
     return tf.recompute_grad(run)(*floats) if floats else function(*arguments)
+
+
+def assign_all(states: list[tf.Variable], values: list[tf.Tensor]) -> list[tf.Tensor]:
+    pairs = zip(states, values, strict=True)
+    return [tf.identity(state.assign(value)) for state, value in pairs]
 
 
 def is_in_cond() -> bool:
