@@ -95,7 +95,7 @@ def test_what_is_no_file_of_weights_is_named_and_no_code_runs(model, capfd):
     Path("cut.pt").write_bytes(Path("misshapen.pt").read_bytes()[:-40])
     Path("cut.safetensors").write_bytes(b"\x20" + bytes(7) + b'{"conv.bias"')
     for name, message in {
-        "code.pt": "it holds more than tensors",
+        "code.pt": "or holds more than tensors",
         "optimizer.pt": "it is no state_dict",
         "misshapen.pt": "conv.bias has shape (4,), not (3,)",
         "stray.pt": "the key forward.bias is not in the model",

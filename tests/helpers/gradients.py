@@ -1,51 +1,65 @@
-"""A generated model's results and gradients, for comparing two renderings of a spec."""
+"""One training step of a model in either framework, on NumPy arrays."""
 
 import numpy as np
 
-
-def results_and_gradients(target, module, inputs, method="__call__"):
-    """Of a new model in training, as arrays. TensorFlow's runs in a graph of open sizes."""
-    run = _in_torch if target == "torch" else _in_tensorflow
-    return [np.asarray(x) for x in run(module.Model(), inputs, method)]
+from tests.helpers.models import random_model
 
 
-def assert_all_close(found, expected):
-    for ours, theirs in zip(found, expected, strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=2e-4)
+class Trainee:
+    """A model with random weights. Its loss is the sum of the sines of all outputs."""
 
+    def __init__(self, target, spec, params=None, mode="eager"):
+        self.target, self.mode = target, mode
+        self.model = random_model(target, spec, params, xla=mode == "xla")
+        self.module = self.model.module if target == "torch" else self.model
+        self._function = None
+        if target == "torch":
+            import torch
 
-def _floats(results):
-    values = (getattr(x, "total", x) for _, x in sorted(results.items()))
-    return [x for x in values if "float" in str(x.dtype)]
+            self._random_state = torch.manual_seed(0).get_state()
 
+    def weights(self):
+        if self.target == "torch":
+            return {path: x.copy() for path, x in self.model.weights().items()}
+        return {path: x.numpy() for path, x in self.model.parameters().items()}
 
-def _in_torch(model, inputs, method):
-    import torch
+    def step(self, inputs, training=True):
+        """The outputs, and the gradients of the weights that train."""
+        if self.target == "torch":
+            return self._in_torch(inputs, training)
+        import tensorflow as tf
 
-    torch.manual_seed(0)
-    given = {
-        k: torch.tensor(x, requires_grad=x.dtype.kind == "f") for k, x in inputs.items()
-    }
-    results = _floats(getattr(model, method)(**given))
-    sources = [x for x in (*given.values(), *model.parameters()) if x.requires_grad]
-    total = sum(x.sin().sum() for x in results)
-    return [*(x.detach() for x in results), *torch.autograd.grad(total, sources)]
+        if self._function is None:
+            self._function = self._in_tensorflow
+            if self.mode != "eager":
+                is_xla = self.mode == "xla"
+                self._function = tf.function(self._function, jit_compile=is_xla)
+        return tf.nest.map_structure(np.asarray, self._function(inputs, training))
 
+    def _in_torch(self, inputs, training):
+        import torch
 
-def _in_tensorflow(model, inputs, method):
-    import tensorflow as tf
+        from tests.helpers.torch_models import as_arrays
 
-    def run(given):
-        floats = [x for x in given.values() if x.dtype.is_floating]
+        torch.set_rng_state(self._random_state)  # as if it had a generator of its own
+        outputs, given = self.model.results(inputs, training, losses=False)
+        _, gradients = self.model.gradients([y.sin() for y in outputs.values()], given)
+        self._random_state = torch.get_rng_state()
+        return as_arrays(outputs), gradients
+
+    def _in_tensorflow(self, inputs, training):
+        import tensorflow as tf
+
+        weights = {p: w for p, w in self.model.parameters().items() if w.trainable}
         with tf.GradientTape() as tape:
-            tape.watch(floats)
-            results = _floats(getattr(model, method)(**given, training=True))
-            total = sum(tf.reduce_sum(tf.sin(x)) for x in results)
-        gradients = tape.gradient(total, [*floats, *model.trainable_variables])
-        return [*results, *map(tf.convert_to_tensor, gradients)]
+            outputs = self.model(**inputs, training=training)
+            floats = [y for y in outputs.values() if y.dtype.is_floating]
+            loss = sum(tf.reduce_sum(tf.sin(y)) for y in floats)
+        gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
+        return outputs, tf.nest.map_structure(tf.convert_to_tensor, gradients)
 
-    signature = {
-        name: tf.TensorSpec([None] * min(x.ndim, 2) + [*x.shape[2:]], x.dtype)
-        for name, x in inputs.items()
-    }
-    return tf.function(run, [signature], autograph=False)(inputs)
+
+def assert_all_close(found, expected, tolerance=1e-4):
+    assert found.keys() == expected.keys()
+    for name, x in expected.items():
+        np.testing.assert_allclose(found[name], x, tolerance, tolerance, err_msg=name)

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.helpers.gradients import results_and_gradients
 from tests.helpers.models import build, each_target
+from tests.helpers.renderings import results_and_gradients
 
 SPEC = """
 dims: {time: dynamic}

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.helpers.gradients import assert_all_close, results_and_gradients
 from tests.helpers.models import build, each_target, load_text
+from tests.helpers.renderings import assert_all_close, results_and_gradients
 
 HEAD = """
 include: netgen:transducer

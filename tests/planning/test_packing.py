@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from codegen.planning import packing
-from tests.helpers.gradients import assert_all_close, results_and_gradients
 from tests.helpers.models import build, each_target, load_text
+from tests.helpers.renderings import assert_all_close, results_and_gradients
 
 SPEC = """
 include: netgen:conformer

@@ -165,7 +165,7 @@ DOCUMENTED = {
     "Terms of their options": limits.MAX_EVALUATED_TERMS,
     "Errors that one run reports": limits.MAX_ERRORS,
     "Frames until a stream's pattern of delays repeats": periodic.MOST_FRAMES,
-    "Ranges of keys that are tried to read a streamed `mask`": masks._MOST_TRIES,
+    "Ranges of keys that are tried to find how far a `mask` looks": masks._MOST_TRIES,
     "Repeats of errors": limits.MAX_REPEATED_ERRORS,
 }
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tests.helpers.gradients import assert_all_close, results_and_gradients
 from tests.helpers.models import build
+from tests.helpers.renderings import assert_all_close, results_and_gradients
 
 
 def test_in_a_branch():

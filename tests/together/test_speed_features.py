@@ -5,8 +5,8 @@ import pytest
 
 from codegen.commands.main import main
 from codegen.planning import packing
-from tests.helpers.gradients import assert_all_close, results_and_gradients
 from tests.helpers.models import build, each_target, load_text
+from tests.helpers.renderings import assert_all_close, results_and_gradients
 from tests.planning import test_lattices
 from tests.planning.streaming.feeding import (
     as_inputs,

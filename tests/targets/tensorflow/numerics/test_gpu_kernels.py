@@ -14,7 +14,9 @@ pytestmark = pytest.mark.skipif(
 ROWS, FRAMES, LABELS = 8, 400, 20
 
 
-def test_a_training_step_with_dropout_and_ctc():
+def test_a_training_step_with_dropout_and_ctc(monkeypatch):
+    # Generated code picks some of its forms by the device.
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [kind])
     model = build(GOLDEN / "conformer.yaml", {"num_layers": 1, "mel": 80}).Model()
 
     @tf.function(autograph=False)
