@@ -33,7 +33,7 @@ def blstm(xla: bool = False, as_first_layer: bool = False) -> Work:
     return _encoding(yaml.safe_load(BLSTM), batch, xla, as_first_layer)
 
 
-def conformer_block(xla: bool = False) -> Work:
+def conformer_block(xla: bool = False, precision: str = "float32") -> Work:
     golden = _golden("conformer")
     del golden["modules"]["subsampling"]
     spec = {
@@ -43,13 +43,13 @@ def conformer_block(xla: bool = False) -> Work:
         "modules": golden["modules"],
         "network": {"output": {"class": "conformer_block", "from": "x"}},
     }
-    return _encoding(spec, cases.conformer_batch(), xla)
+    return _encoding(spec, cases.conformer_batch(), xla, precision=precision)
 
 
-def transformer_training(xla: bool = False) -> Work:
+def transformer_training(xla: bool = False, precision: str = "float32") -> Work:
     spec = _golden("transformer")
     spec["params"] = {"num_layers": cases.TRANSFORMER_LAYERS, "drop": 0.0}
-    return _training(spec, cases.translation_batch(), xla)
+    return _training(spec, cases.translation_batch(), xla, precision)
 
 
 def transformer_search(steps: int, xla: bool = False) -> Work:
@@ -73,12 +73,13 @@ def _golden(name: str) -> Any:
     return yaml.safe_load((GOLDEN / f"{name}.yaml").read_bytes())
 
 
-def _model(spec: Arrays, xla: bool) -> tuple[Any, Arrays]:
+def _model(spec: Arrays, xla: bool, precision: str = "float32") -> tuple[Any, Arrays]:
     """The model, and its trainable weights by path."""
     with tempfile.TemporaryDirectory() as folder:
         path, source = Path(folder, "spec.yaml"), Path(folder, "model.py")
         path.write_text(yaml.safe_dump(spec), encoding="utf-8")
-        source.write_text(codegen.load(path).render(xla=xla), encoding="utf-8")
+        code = codegen.load(path).render(xla=xla, precision=precision)
+        source.write_text(code, encoding="utf-8")
         model = runpy.run_path(str(source))["Model"]()
     for name, weight in model.parameters().items():
         weight.assign(cases.weight(name, weight.shape))
@@ -86,9 +87,13 @@ def _model(spec: Arrays, xla: bool) -> tuple[Any, Arrays]:
 
 
 def _encoding(
-    spec: Arrays, batch: Arrays, xla: bool, as_first_layer: bool = False
+    spec: Arrays,
+    batch: Arrays,
+    xla: bool,
+    as_first_layer: bool = False,
+    precision: str = "float32",
 ) -> Work:
-    model, weights = _model(spec, xla)
+    model, weights = _model(spec, xla, precision)
 
     def forward(batch: Arrays) -> Any:
         return model(**batch, training=True)["output"]
@@ -98,8 +103,10 @@ def _encoding(
     )
 
 
-def _training(spec: Arrays, batch: Arrays, xla: bool) -> Work:
-    model, weights = _model(spec, xla)
+def _training(
+    spec: Arrays, batch: Arrays, xla: bool, precision: str = "float32"
+) -> Work:
+    model, weights = _model(spec, xla, precision)
 
     def objective(batch: Arrays) -> Any:
         loss = model.losses(**batch, training=True)["ce"]

@@ -117,6 +117,8 @@ class Tensors:
     @staticmethod
     def pick(x: Tensor, indices: Tensor) -> Tensor:
         """x [batch, n, *rest], indices [batch, *own] -> [batch, *own, *rest]"""
+        if x.ndim == indices.ndim == 2:
+            return x.gather(1, indices.long())
         # Far quicker than indexing two axes.
         batch, count, *rest = x.shape
         starts = count * torch.arange(batch, device=x.device)
