@@ -820,6 +820,11 @@ class Tensors:
         return tf.cond(cond, then, otherwise)
 
 
+def values_per_piece(x: tf.Tensor) -> int:
+    """What fits a CPU's cache, or else enough to keep a GPU busy."""
+    return 2**24 if tf.config.get_visible_devices("GPU") else 2**21
+
+
 def if_long(
     x: tf.Tensor,
     most_frames: Size,
@@ -833,7 +838,8 @@ def if_long(
     is_long = tensor_shape(x)[1] > most_frames
     if not tf.is_symbolic_tensor(is_long):
         return in_pieces() if is_long else at_once()
-    y = tf.cond(is_long, in_pieces, at_once)
+    # A loaded SavedModel finds a custom gradient in a function, but not in a bare branch.
+    y = tf.cond(is_long, tf.function(in_pieces, autograph=False), at_once)
     return tf.ensure_shape(y, [*x.shape[:2], *y.shape[2:]]) if y.shape.rank else y
 
 
@@ -945,7 +951,8 @@ def map_frames(
 ) -> Tensor:
     """`function(*sequences, *shared)`, which works frame by frame, in bounded memory."""
     batch, time, *_ = Tensors.shape(sequences[0])
-    size = 2**23 // Tensors.at_least(batch, 1) // values_per_frame + 1  # of a piece
+    values_per_row = values_per_piece(sequences[0]) // Tensors.at_least(batch, 1)
+    size = values_per_row // values_per_frame + 1  # of a piece
     # A branch around the work would fail in TensorFlow, whose gradient of a branch cannot
     # read what `function` closes over. So a short sequence gets one piece of no frames.
     count = if_long(sequences[0], 4 * size, False, lambda: time // size, lambda: 0)

@@ -2140,7 +2140,8 @@ def if_long(
     is_long = tensor_shape(x)[1] > most_frames
     if not tf.is_symbolic_tensor(is_long):
         return in_pieces() if is_long else at_once()
-    y = tf.cond(is_long, in_pieces, at_once)
+    # A loaded SavedModel finds a custom gradient in a function, but not in a bare branch.
+    y = tf.cond(is_long, tf.function(in_pieces, autograph=False), at_once)
     return tf.ensure_shape(y, [*x.shape[:2], *y.shape[2:]]) if y.shape.rank else y
 
 

@@ -967,6 +967,11 @@ class Tensors:
         return then() if cond else otherwise()
 
 
+def values_per_piece(x: Tensor) -> int:
+    """What fits a CPU's cache, or else enough to keep a GPU busy."""
+    return 2**21 if x.is_cpu else 2**24
+
+
 def if_long(
     x: Tensor,
     most_frames: int,
@@ -1083,7 +1088,8 @@ def map_frames(
 ) -> Tensor:
     """`function(*sequences, *shared)`, which works frame by frame, in bounded memory."""
     batch, time, *_ = Tensors.shape(sequences[0])
-    size = 2**23 // Tensors.at_least(batch, 1) // values_per_frame + 1  # of a piece
+    values_per_row = values_per_piece(sequences[0]) // Tensors.at_least(batch, 1)
+    size = values_per_row // values_per_frame + 1  # of a piece
     # A branch around the work would fail in TensorFlow, whose gradient of a branch cannot
     # read what `function` closes over. So a short sequence gets one piece of no frames.
     count = if_long(sequences[0], 4 * size, False, lambda: time // size, lambda: 0)

@@ -15,6 +15,7 @@ ctc_best_path: typing.Any = None
 fit_axis: typing.Any = None
 run_steps: typing.Any = None
 check_beam_size: typing.Any = None
+values_per_piece: typing.Any = None
 if_long: typing.Any = None
 map_recomputing: typing.Any = None
 pad_axis: typing.Any = None

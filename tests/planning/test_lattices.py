@@ -49,7 +49,7 @@ def in_small_pieces(spec, target):
     """The module, for which three frames are a piece."""
     module = build(spec, target=target)
     map_frames, if_long = module.map_frames, module.if_long
-    module.map_frames = lambda *given, **_: map_frames(*given, 2**23 // 7)
+    module.map_frames = lambda *given, **_: map_frames(*given, 2**21 // 7)
     module.if_long = lambda x, _, *others: if_long(x, 0, *others)
     return module
 

@@ -173,6 +173,30 @@ def test_a_long_batch_in_a_saved_model(weights, jit_compile):
     assert_as_plain(run(as_inputs(LONG_ROWS))["output"], weights)
 
 
+def test_gradients_through_a_loaded_saved_model(tmp_path):
+    tf = pytest.importorskip("tensorflow")
+    model = build(WIDE.replace(", recompute: true", "")).Model()
+    signature = [tf.TensorSpec([None, None, 4]), tf.TensorSpec([None], tf.int32)]
+
+    def run(x, lens):
+        return model(x=x, x_lens=lens)["output"]
+
+    model.run = tf.function(run, signature, autograph=False)
+    tf.saved_model.save(model, tmp_path)
+    loaded = tf.saved_model.load(tmp_path)
+
+    def gradient(function, inputs):
+        x = tf.constant(inputs["x"])
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            loss = tf.reduce_sum(tf.sin(function(x, inputs["x_lens"])))
+        return tape.gradient(loss, x)
+
+    for rows in random_rows([9, 4]), LONG_ROWS:
+        found, expected = (gradient(f, as_inputs(rows)) for f in (loaded.run, run))
+        np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
+
+
 @pytest.mark.slow
 def test_a_long_batch_under_torch_compile(weights):
     torch = pytest.importorskip("torch")

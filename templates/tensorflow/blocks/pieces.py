@@ -10,6 +10,11 @@ from codegen.templates.shared.blocks.replacing import TURNS, replacing
 from codegen.templates.tensorflow.blocks.padding import Size, tensor_shape
 
 
+def values_per_piece(x: tf.Tensor) -> int:
+    """What fits a CPU's cache, or else enough to keep a GPU busy."""
+    return 2**24 if tf.config.get_visible_devices("GPU") else 2**21
+
+
 def if_long(
     x: tf.Tensor,
     most_frames: Size,
@@ -23,7 +28,8 @@ def if_long(
     is_long = tensor_shape(x)[1] > most_frames
     if not tf.is_symbolic_tensor(is_long):
         return in_pieces() if is_long else at_once()
-    y = tf.cond(is_long, in_pieces, at_once)
+    # A loaded SavedModel finds a custom gradient in a function, but not in a bare branch.
+    y = tf.cond(is_long, tf.function(in_pieces, autograph=False), at_once)
     return tf.ensure_shape(y, [*x.shape[:2], *y.shape[2:]]) if y.shape.rank else y
 
 

@@ -9,6 +9,11 @@ from codegen.templates.torch.blocks.recomputing import recompute
 from codegen.templates.torch.blocks.tracing import has_values
 
 
+def values_per_piece(x: Tensor) -> int:
+    """What fits a CPU's cache, or else enough to keep a GPU busy."""
+    return 2**21 if x.is_cpu else 2**24
+
+
 def if_long(
     x: Tensor,
     most_frames: int,
