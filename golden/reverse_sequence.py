@@ -160,6 +160,23 @@ def tensor_shape(x: tf.Tensor) -> list[Size]:
     return [sizes[i] if known is None else known for i, known in enumerate(x.shape)]
 
 
+def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
+    """True on the real frames of `x`, in a shape that broadcasts against it."""
+    shape = [size if i in (0, axis) else 1 for i, size in enumerate(tensor_shape(x))]
+    is_real = tf.range(shape[axis]) < tf.expand_dims(lens, 1)  # [batch, frames]
+    return tf.reshape(is_real, shape)
+
+
+def time_major(x: tf.Tensor, lens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """[batch, time, in] -> [time + 1, batch, in], and a mask of its real frames
+
+    The spare frame is there because a loop needs at least one step.
+    """
+    x = tf.pad(x, [[0, 0], [0, 1], [0, 0]])
+    real = padding_mask(x, lens)
+    return tf.transpose(x, [1, 0, 2]), tf.transpose(real, [1, 0, 2])
+
+
 def checked_input(x: tf.Tensor, valid: bool | tf.Tensor, problem: str) -> tf.Tensor:
     """`x`, if all is valid. XLA drops the checks that have to wait for run time."""
     known = tf.get_static_value(tf.convert_to_tensor(valid))
@@ -276,23 +293,6 @@ class InputChecker:
             problem = f"{name} and {given[0]} disagree about the lengths of {dim}"
             lens = checked_input(lens, other == lens, problem)
         return lens
-
-
-def padding_mask(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:
-    """True on the real frames of `x`, in a shape that broadcasts against it."""
-    shape = [size if i in (0, axis) else 1 for i, size in enumerate(tensor_shape(x))]
-    is_real = tf.range(shape[axis]) < tf.expand_dims(lens, 1)  # [batch, frames]
-    return tf.reshape(is_real, shape)
-
-
-def time_major(x: tf.Tensor, lens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """[batch, time, in] -> [time + 1, batch, in], and a mask of its real frames
-
-    The spare frame is there because a loop needs at least one step.
-    """
-    x = tf.pad(x, [[0, 0], [0, 1], [0, 0]])
-    real = padding_mask(x, lens)
-    return tf.transpose(x, [1, 0, 2]), tf.transpose(real, [1, 0, 2])
 
 
 def zero_padding(x: tf.Tensor, lens: tf.Tensor, axis: int = 1) -> tf.Tensor:

@@ -23,7 +23,8 @@ from codegen.planning.packing import pack_frames
 from codegen.planning.plan import plan
 from codegen.planning.ranks import lower_ranks
 from codegen.planning.streaming.plan import plan_stream
-from codegen.pycode.library import Library, mentions
+from codegen.pycode.library import Library
+from codegen.pycode.mentions import mentions
 from codegen.pycode.names import AMBIGUOUS, BUILTINS, Globals, normalized
 from codegen.pycode.templating import template
 from codegen.spec.collector import collector_paused

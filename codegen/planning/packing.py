@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
-from codegen.dims import BATCH, TensorType
+from codegen.dims import BATCH, Dim, TensorType
 from codegen.ir.nodes import COPY, Node, Scope, internal
 from codegen.layers.facts import Facts
 from codegen.planning.program import Program
@@ -24,6 +24,7 @@ FRAMES = BATCH.but(path="frames", tag="frames")
 # With fewer multiplications for each value that is copied, the copies cost more.
 LEAST_WORK = 256
 _ON_FEATURES = ("linear", "layer_norm", "rms_norm", "glu")
+_KINDS = {"batch", "dynamic", "static"}
 
 Readers = dict[Node, list[Node]]
 
@@ -166,22 +167,25 @@ def _tensors(node: Node) -> list[Node]:
 
 def _is_per_frame(node: Node) -> bool:
     """Whether its code is the same for packed frames, and reads no length or size."""
-    if node.region or node.slots or node.is_structure or not _has_frames(node.type):
+    if node.region or node.slots or node.is_structure:
         return False
-    axes = node.type.layout[:2]
-    views = [x for x in node.facts.inputs if x.constant is None]
-    for x in (*views, *(source.type for source in _tensors(node))):
-        if not _has_frames(x) or x.layout[:2] != axes:
-            return False
     if node.class_name == "dropout":
-        return bool(node.options["per_row"] and not node.options.get("shared_axes"))
-    is_harmless = node.traits.elementwise and not node.traits.has_poles
-    return node.op is COPY or node.class_name in _ON_FEATURES or bool(is_harmless)
+        is_fit = node.options["per_row"] and not node.options.get("shared_axes")
+    else:
+        is_harmless = node.traits.elementwise and not node.traits.has_poles
+        is_fit = node.op is COPY or node.class_name in _ON_FEATURES or is_harmless
+    if not is_fit or (axes := _frame_axes(node.type)) is None:
+        return False
+    tensors = (*node.facts.inputs, *(source.type for source in node.inputs))
+    return all(x.constant is not None or _frame_axes(x) == axes for x in tensors)
 
 
-def _has_frames(x: TensorType) -> bool:
-    kinds = [dim.kind for dim in x.layout]
-    return x.is_float and kinds == ["batch", "dynamic", "static"]
+def _frame_axes(x: TensorType) -> tuple[Dim, Dim] | None:
+    """Those of a float `[batch, time, feature]`, in whatever order it has them."""
+    dims = {dim.kind: dim for dim in x.dims}
+    if len(x.dims) == 3 and dims.keys() == _KINDS and x.is_float:
+        return dims["batch"], dims["dynamic"]
+    return None
 
 
 def _width(x: TensorType) -> int:

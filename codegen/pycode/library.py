@@ -2,55 +2,22 @@
 
 from __future__ import annotations
 
-import ast
-import threading
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
-from itertools import pairwise
 from pathlib import Path
 
 from codegen.ordering import post_order
+from codegen.pycode.mentions import Mentions, mentions
 
-# In Python 3.11, two threads cannot build syntax trees at once.
-_PARSING = threading.Lock()
-
-
-@dataclass
-class Mentions:
-    """The names and the attributes in some code.
-
-    Attributes:
-        names: In the order of the source.
-        owners: The names of which it takes an attribute, as it does of a module.
-    """
-
-    names: dict[str, None] = field(default_factory=dict)
-    owners: set[str] = field(default_factory=set)
-    attributes: set[str] = field(default_factory=set)
-
-
-def _parsed(source: str) -> list[ast.stmt]:
-    with _PARSING:
-        return ast.parse(source).body
-
-
-def mentions(source: str) -> Mentions:
-    return _mentions(_parsed(source))
-
-
-def _mentions(nodes: Iterable[ast.AST]) -> Mentions:
-    found, names = Mentions(), []
-    for node in (inner for outer in nodes for inner in ast.walk(outer)):
-        if isinstance(node, ast.Name):
-            names.append((node.lineno, node.col_offset, node.id))
-        elif isinstance(node, ast.Attribute):
-            found.attributes.add(node.attr)
-            if isinstance(node.value, ast.Name):
-                found.owners.add(node.value.id)
-    found.names = dict.fromkeys(name for *_, name in sorted(names))
-    return found
+# In code that black has formatted, indentation shows where a definition starts.
+_BLOCK = re.compile(
+    r"^(?:[#@].*\n)*(?:def |class |(?=\w+(?:: [\w.]+)? = ))(\w+)", re.MULTILINE
+)
+_METHOD = re.compile(r"\n\n(?:    [#@].*\n)*    def (\w+)")
+_IMPORT = re.compile(r"^import ([\w.]+)$", re.MULTILINE)
 
 
 @dataclass
@@ -58,12 +25,11 @@ class _Piece:
     """A part of a block. One with a `method` is left out unless some code calls that."""
 
     source: str
-    nodes: list[ast.AST]
     method: str | None = None
 
     @cached_property
     def mentions(self) -> Mentions:
-        return _mentions(self.nodes)
+        return mentions(self.source)
 
 
 class Library:
@@ -85,13 +51,11 @@ class Library:
                 self._read(file.read_text(encoding="utf-8"), package == variant)
 
     def _read(self, source: str, replaces: bool) -> None:
-        lines, statements = source.split("\n"), _parsed(source)
-        for earlier, statement in pairwise(statements):
-            if isinstance(statement, ast.Import):
-                self.modules.update(a.name for a in statement.names if not a.asname)
-            elif name := _defined_name(statement):
+        self.modules.update(_IMPORT.findall(source))
+        for name, block in _cut(source, _BLOCK):
+            if name:
                 assert (name in self._blocks) == replaces, f"{name} is defined twice"
-                self._blocks[name] = list(_pieces(statement, lines, earlier.end_lineno))
+                self._blocks[name] = _pieces(block.rstrip())
 
     @property
     def names(self) -> frozenset[str]:
@@ -114,7 +78,7 @@ class Library:
             called |= more
         owners = {name for each in (code, *found) for name in each.owners}
         return Selection(
-            blocks=["\n".join(piece.source for piece in pieces) for pieces in kept],
+            blocks=["".join(piece.source for piece in pieces) for pieces in kept],
             imports=sorted(self.modules & owners),
             owners=owners,
             names={name for each in (code, *found) for name in each.names},
@@ -141,24 +105,19 @@ class Selection:
     names: set[str]
 
 
-def _defined_name(statement: ast.stmt) -> str | None:
-    match statement:
-        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
-            return name
-        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(ast.Name(id=name)):
-            return name
-    return None
+def _pieces(block: str) -> list[_Piece]:
+    if "\nclass " not in "\n" + block:
+        return [_Piece(block)]
+    return [
+        _Piece(source, method if method and method[0] != "_" else None)
+        for method, source in _cut(block, _METHOD)
+    ]
 
 
-def _pieces(block: ast.stmt, lines: list[str], start: int | None) -> Iterator[_Piece]:
-    """Each piece has the comments above it, which start after the line `start`."""
-    if not isinstance(block, ast.ClassDef):
-        yield _Piece("\n".join(lines[start : block.end_lineno]).lstrip("\n"), [block])
-        return
-    first, *others = block.body
-    head = "\n".join(lines[start : first.end_lineno]).lstrip("\n")
-    yield _Piece(head, [*block.decorator_list, *block.bases, first])
-    for earlier, member in zip(block.body, others, strict=False):
-        is_public = isinstance(member, ast.FunctionDef) and member.name[0] != "_"
-        source = "\n".join(lines[earlier.end_lineno : member.end_lineno])
-        yield _Piece(source, [member], _defined_name(member) if is_public else None)
+def _cut(source: str, start: re.Pattern[str]) -> Iterator[tuple[str | None, str]]:
+    """What comes before the first `start`, and then each definition with its name."""
+    name, place = None, 0
+    for found in start.finditer(source):
+        yield name, source[place : found.start()]
+        name, place = found[1], found.start()
+    yield name, source[place:]

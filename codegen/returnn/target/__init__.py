@@ -15,7 +15,8 @@ from codegen.ir.reachability import reach
 from codegen.ir.weights import parameters
 from codegen.planning.program import extract
 from codegen.pycode.build import tree
-from codegen.pycode.library import Library, Mentions, mentions
+from codegen.pycode.library import Library
+from codegen.pycode.mentions import Mentions, mentions
 from codegen.pycode.names import BUILTINS, Names
 from codegen.pycode.templating import template
 from codegen.pycode.tree import Expression, Listing, Pair

@@ -10,7 +10,7 @@ import pytest
 
 import codegen
 from codegen.emit.module import library_of
-from codegen.pycode.library import Mentions
+from codegen.pycode.mentions import Mentions
 from tests.helpers.models import load_text
 from tests.helpers.paths import GOLDEN
 from tests.helpers.style import assert_well_formed
