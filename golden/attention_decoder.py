@@ -1318,8 +1318,62 @@ def run_loop(
     return steps.stack(arrays)
 
 
+# With one signature, all layers share one trace. A `cond` is slow to trace.
+MOVE_SIGNATURE = [
+    tf.TensorSpec([None, None], tf.float32),
+    tf.TensorSpec([None, 1], tf.int32),
+    tf.TensorSpec([], tf.int32),
+]
+
+
+def has_much_padding(places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """Little is not worth a copy."""
+    return tf.shape(places)[0] < size - size // 20
+
+
+@tf.function(input_signature=MOVE_SIGNATURE, autograph=False)
+def pack_rows(padded: tf.Tensor, places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    return tf.cond(
+        has_much_padding(places, size),
+        lambda: tf.gather_nd(padded, places),
+        lambda: padded,
+    )
+
+
+@tf.function(input_signature=MOVE_SIGNATURE, autograph=False)
+def unpack_rows(frames: tf.Tensor, places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    return tf.cond(
+        has_much_padding(places, size),
+        lambda: tf.scatter_nd(places, frames, [size, tf.shape(frames)[1]]),
+        lambda: frames,
+    )
+
+
+# For a path in a file, the path that it has in the model. "" stands for all.
+Moves = dict[str, str]
+
+
+def is_under(name: str, root: str) -> bool:
+    return not root or f"{name}.".startswith(f"{root}.")
+
+
+def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
+    """The names that the moves take, each by its new name."""
+    found: dict[str, str] = {}
+    for old, new in moves.items():
+        taken = [name for name in names if is_under(name, old)]
+        if old and not taken:
+            raise ValueError(f"it has nothing under {old}")
+        for name in taken:
+            rest = name.removeprefix(old).lstrip(".")
+            place = f"{new}.{rest}".strip(".")
+            if found.setdefault(place, name) != name:
+                raise ValueError(f"both {found[place]} and {name} would be {place}")
+    return found
+
+
 class RealFrames:
-    """Where x [batch, time, dim] has no padding. Little padding is not worth a copy."""
+    """Where x [batch, time, dim] has no padding."""
 
     def __init__(self, x: tf.Tensor, lens: tf.Tensor) -> None:
         self.batch, self.time, _ = tensor_shape(x)
@@ -1329,17 +1383,16 @@ class RealFrames:
         is_compiled = tf.__internal__.get_enclosing_xla_context()
         if not is_compiled and not tf.config.get_visible_devices("GPU"):
             is_real = tf.reshape(padding_mask(x, lens), [-1])
-            self.is_sparse = tf.reduce_sum(lens) < self.size - self.size // 20
             self.places = tf.cast(tf.where(is_real), tf.int32)
 
     def pack(self, x: tf.Tensor) -> tf.Tensor:
         """[batch, time, dim] -> [frames, dim]"""
         padded = tf.reshape(x, [self.size, x.shape[-1]])
-        return self._move(padded, self._gather, self._scatter)
+        return self._move(padded, pack_rows, unpack_rows)
 
     def unpack(self, frames: tf.Tensor) -> tf.Tensor:
         """[frames, dim] -> [batch, time, dim]"""
-        padded = self._move(frames, self._scatter, self._gather)
+        padded = self._move(frames, unpack_rows, pack_rows)
         return tf.reshape(padded, [self.batch, self.time, frames.shape[-1]])
 
     def _move(
@@ -1348,20 +1401,15 @@ class RealFrames:
         @tf.custom_gradient
         def move(x: tf.Tensor) -> tuple:
             def gradient(d_y: tf.Tensor) -> tf.Tensor:
-                return self._if_sparse(back, tf.convert_to_tensor(d_y))
+                return self._call(back, tf.convert_to_tensor(d_y))
 
-            return self._if_sparse(forth, x), gradient
+            return self._call(forth, x), gradient
 
         return x if self.places is None else move(x)
 
-    def _if_sparse(self, function: typing.Callable, x: tf.Tensor) -> tf.Tensor:
-        return tf.cond(self.is_sparse, lambda: function(x), lambda: x)
-
-    def _gather(self, padded: tf.Tensor) -> tf.Tensor:
-        return tf.gather_nd(padded, self.places)
-
-    def _scatter(self, frames: tf.Tensor) -> tf.Tensor:
-        return tf.scatter_nd(self.places, frames, [self.size, frames.shape[-1]])
+    def _call(self, function: typing.Callable, x: tf.Tensor) -> tf.Tensor:
+        moved = function(x, self.places, self.size)
+        return tf.ensure_shape(moved, [None, x.shape[-1]])
 
 
 def count_windows(length: Size, size: int, stride: int) -> Size:
@@ -1543,10 +1591,6 @@ def save_npz(
     write_npz(path, WeightSelection(only, skip).to_save(path, parameters), array)
 
 
-# For a path in a file, the path that it has in the model. "" stands for all.
-Moves = dict[str, str]
-
-
 # A file, or a list in which each is a file or a pair of a file and its `Moves`.
 WeightFiles = str | list[str | tuple[str, Moves]]
 
@@ -1567,10 +1611,6 @@ def listed_files(files: WeightFiles) -> list[tuple[str, Moves]]:
         if isinstance(file, list | tuple) and not is_pair(file):
             raise ValueError(f"expected a file, or (file, {{old: new}}), not {file!r}")
     return [file if is_pair(file) else (file, {"": ""}) for file in listed]
-
-
-def is_under(name: str, root: str) -> bool:
-    return not root or f"{name}.".startswith(f"{root}.")
 
 
 def idle_moves(path: str, moves: Moves, used: set[str]) -> typing.Iterator[str]:
@@ -1661,21 +1701,6 @@ def is_checkpoint(path: str) -> bool:
         return False
     with zipfile.ZipFile(path) as archive:
         return any(name.endswith("/data.pkl") for name in archive.namelist())
-
-
-def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
-    """The names that the moves take, each by its new name."""
-    found: dict[str, str] = {}
-    for old, new in moves.items():
-        taken = [name for name in names if is_under(name, old)]
-        if old and not taken:
-            raise ValueError(f"it has nothing under {old}")
-        for name in taken:
-            rest = name.removeprefix(old).lstrip(".")
-            place = f"{new}.{rest}".strip(".")
-            if found.setdefault(place, name) != name:
-                raise ValueError(f"both {found[place]} and {name} would be {place}")
-    return found
 
 
 @contextlib.contextmanager
