@@ -1342,11 +1342,11 @@ def pack_rows(padded: tf.Tensor, places: tf.Tensor, size: tf.Tensor) -> tf.Tenso
 
 @tf.function(input_signature=MOVE_SIGNATURE, autograph=False)
 def unpack_rows(frames: tf.Tensor, places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    return tf.cond(
-        has_much_padding(places, size),
-        lambda: tf.scatter_nd(places, frames, [size, tf.shape(frames)[1]]),
-        lambda: frames,
-    )
+    def scatter() -> tf.Tensor:
+        real = frames[: tf.shape(places)[0]]  # XLA may have added spare rows
+        return tf.scatter_nd(places, real, [size, tf.shape(frames)[1]])
+
+    return tf.cond(has_much_padding(places, size), scatter, lambda: frames)
 
 
 # For a path in a file, the path that it has in the model. "" stands for all.

@@ -41,9 +41,8 @@ def check_target(
             f"the precision is {' or '.join(PRECISIONS)}, not {precision!r}"
         )
     if precision != FULL_PRECISION and target != "tensorflow":
-        raise ValueError(
-            f"the target {target} takes no precision; in PyTorch, use `torch.autocast`"
-        )
+        hint = "" if target == "returnn" else "; in PyTorch, use `torch.autocast`"
+        raise ValueError(f"the target {target} takes no precision{hint}")
 
 
 def render(

@@ -1609,11 +1609,11 @@ def pack_rows(padded: tf.Tensor, places: tf.Tensor, size: tf.Tensor) -> tf.Tenso
 
 @tf.function(input_signature=MOVE_SIGNATURE, autograph=False)
 def unpack_rows(frames: tf.Tensor, places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    return tf.cond(
-        has_much_padding(places, size),
-        lambda: tf.scatter_nd(places, frames, [size, tf.shape(frames)[1]]),
-        lambda: frames,
-    )
+    def scatter() -> tf.Tensor:
+        real = frames[: tf.shape(places)[0]]  # XLA may have added spare rows
+        return tf.scatter_nd(places, real, [size, tf.shape(frames)[1]])
+
+    return tf.cond(has_much_padding(places, size), scatter, lambda: frames)
 
 
 class RealFrames:
@@ -2137,8 +2137,13 @@ def map_recomputing(
             )
             return [*(array.stack() for array in arrays), *sums]
 
+        @tf.autograph.experimental.do_not_convert
+        def run_unrecorded(i: tf.Tensor) -> tf.Tensor:
+            """An eager tape would keep all that each piece computes."""
+            return run(i, *map(tf.stop_gradient, inputs(i)))
+
         y = tf.map_fn(
-            tf.autograph.experimental.do_not_convert(lambda i: run(i, *inputs(i))),
+            run_unrecorded,
             tf.range(count),
             fn_output_signature=tf.float32,
             parallel_iterations=1,

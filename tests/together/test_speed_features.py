@@ -1,5 +1,7 @@
 """Packing and pieces, with the other features, give what the plain form gives."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -195,6 +197,47 @@ def test_gradients_through_a_loaded_saved_model(tmp_path):
     for rows in random_rows([9, 4]), LONG_ROWS:
         found, expected = (gradient(f, as_inputs(rows)) for f in (loaded.run, run))
         np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
+
+
+def test_gradients_of_a_packed_graph_that_is_compiled_later():
+    tf = pytest.importorskip("tensorflow")
+    blocks = build(WIDE)
+    x, lens = tf.random.stateless_normal([2, 10, 3], (0, 0)), tf.constant([10, 3])
+
+    @tf.function(autograph=False)
+    def run(x, lens):
+        frames = blocks.RealFrames(x, lens)
+        return frames.unpack(tf.sin(frames.pack(x)))
+
+    traced = run.get_concrete_function(
+        tf.TensorSpec([None, None, 3]), tf.TensorSpec([None], tf.int32)
+    )
+
+    @tf.function(jit_compile=True, autograph=False)
+    def gradient(x, lens):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = traced(x, lens)
+        return tape.gradient(y, x)
+
+    expected = np.cos(x) * tf.sequence_mask(lens).numpy()[..., None]
+    np.testing.assert_allclose(gradient(x, lens), expected, atol=1e-6)
+
+
+def test_an_eager_tape_keeps_nothing_of_the_pieces():
+    tf = pytest.importorskip("tensorflow")
+    x, made = tf.ones([1, 3, 2]), []
+
+    def function(_, piece):
+        inner = tf.exp(piece)
+        made.append(weakref.ref(inner))
+        return inner * inner
+
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = build(WIDE).map_recomputing([], function, [x], [])
+    assert [reference() for reference in made] == [None] * 3
+    np.testing.assert_allclose(tape.gradient(y, x), 2 * np.exp(2 * x), rtol=1e-6)
 
 
 @pytest.mark.slow

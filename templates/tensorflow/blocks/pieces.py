@@ -84,8 +84,13 @@ def map_recomputing(
             )
             return [*(array.stack() for array in arrays), *sums]
 
+        @tf.autograph.experimental.do_not_convert
+        def run_unrecorded(i: tf.Tensor) -> tf.Tensor:
+            """An eager tape would keep all that each piece computes."""
+            return run(i, *map(tf.stop_gradient, inputs(i)))
+
         y = tf.map_fn(
-            tf.autograph.experimental.do_not_convert(lambda i: run(i, *inputs(i))),
+            run_unrecorded,
             tf.range(count),
             fn_output_signature=tf.float32,
             parallel_iterations=1,
