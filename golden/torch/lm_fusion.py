@@ -382,6 +382,11 @@ def zeros_init(shape: list[int], generator: torch.Generator) -> Tensor:
     return torch.zeros(shape)
 
 
+def is_compiling_gradients() -> bool:
+    is_compiled = torch.compiler.is_compiling() and not torch.compiler.is_exporting()
+    return is_compiled and torch.is_grad_enabled()
+
+
 def reverse_frames(x: Tensor, lens: Tensor, axis: int = 1) -> Tensor:
     """`x` with the first `lens` frames reversed. It starts with the axes of `lens`."""
     lens = lens.reshape([*lens.shape, *[1] * (x.ndim - lens.ndim)])
@@ -505,8 +510,15 @@ def traced_scan(step: typing.Callable, states: typing.Any, frames: typing.Any) -
 def scan_frames(step: typing.Callable, states: Named, frames: Named) -> Tensor:
     """Stacks `y` from `states, y = step(states, frame)`, along axis 1 of the frames."""
     if torch.compiler.is_compiling():  # a `for` would fix the number of frames
-        frames = {name: x.transpose(0, 1) for name, x in frames.items()}
-        _, stacked = traced_scan(step, states, frames)
+
+        def step_at(old: Named, index: Tensor) -> tuple:
+            """Inductor knows the number of frames only if the step reads them whole."""
+            frame = {name: x.index_select(1, index)[:, 0] for name, x in frames.items()}
+            return step(old, frame)
+
+        some = next(iter(frames.values()))
+        indices = torch.arange(some.shape[1], device=some.device)[:, None]
+        _, stacked = traced_scan(step_at, states, indices)
         return stacked.transpose(0, 1)
     steps = []
     for parts in zip(*(x.unbind(dim=1) for x in frames.values()), strict=True):
@@ -553,6 +565,10 @@ class RecurrentLayer(nn.Module):
     def forward(
         self, x: Tensor, lens: Tensor, reverse: bool = False, training: bool = False
     ) -> Tensor:
+        if is_compiling_gradients():
+            # Inductor gets the gradients of a `scan` wrong, without a word.
+            torch._dynamo.graph_break(msg="a recurrent layer trains outside the graph")
+            return torch.compiler.disable(self.forward)(x, lens, reverse, training)
         x = reverse_frames(x, lens) if reverse else x
         weight = self._recurrent_weight(training)
         has_kernel = self.kernel is not None and self.nonlinearity is torch.tanh

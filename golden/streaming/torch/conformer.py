@@ -2148,7 +2148,7 @@ def recompute(
         return function(*arguments)
     layer: typing.Any = owner or getattr(function, "__self__", function)
     if torch.compiler.is_compiling():
-        # PyTorch cannot compile a recurrent layer's scan inside a checkpoint.
+        # A recurrent layer leaves the graph, which it cannot do inside a checkpoint.
         if any(hasattr(x, "recurrent_weight") for x in layer.modules()):
             return function(*arguments)
         return checkpoint(function, *arguments, use_reentrant=False)

@@ -16,7 +16,11 @@ from codegen.templates.torch.blocks.padding import padding_mask
 from codegen.templates.torch.blocks.parameters import Initializer
 from codegen.templates.torch.blocks.slicing import pad_axis
 from codegen.templates.torch.blocks.state import State
-from codegen.templates.torch.blocks.tracing import has_values, traced_scan
+from codegen.templates.torch.blocks.tracing import (
+    has_values,
+    is_compiling_gradients,
+    traced_scan,
+)
 
 # Tensors by name: the states of a recurrent layer, or what it reads in one step.
 Named = dict[str, Tensor]
@@ -25,8 +29,15 @@ Named = dict[str, Tensor]
 def scan_frames(step: typing.Callable, states: Named, frames: Named) -> Tensor:
     """Stacks `y` from `states, y = step(states, frame)`, along axis 1 of the frames."""
     if torch.compiler.is_compiling():  # a `for` would fix the number of frames
-        frames = {name: x.transpose(0, 1) for name, x in frames.items()}
-        _, stacked = traced_scan(step, states, frames)
+
+        def step_at(old: Named, index: Tensor) -> tuple:
+            """Inductor knows the number of frames only if the step reads them whole."""
+            frame = {name: x.index_select(1, index)[:, 0] for name, x in frames.items()}
+            return step(old, frame)
+
+        some = next(iter(frames.values()))
+        indices = torch.arange(some.shape[1], device=some.device)[:, None]
+        _, stacked = traced_scan(step_at, states, indices)
         return stacked.transpose(0, 1)
     steps = []
     for parts in zip(*(x.unbind(dim=1) for x in frames.values()), strict=True):
@@ -73,6 +84,10 @@ class RecurrentLayer(nn.Module):
     def forward(
         self, x: Tensor, lens: Tensor, reverse: bool = False, training: bool = False
     ) -> Tensor:
+        if is_compiling_gradients():
+            # Inductor gets the gradients of a `scan` wrong, without a word.
+            torch._dynamo.graph_break(msg="a recurrent layer trains outside the graph")
+            return torch.compiler.disable(self.forward)(x, lens, reverse, training)
         x = reverse_frames(x, lens) if reverse else x
         weight = self._recurrent_weight(training)
         has_kernel = self.kernel is not None and self.nonlinearity is torch.tanh

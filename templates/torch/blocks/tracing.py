@@ -16,6 +16,11 @@ def is_eager_on_cpu(x: Tensor) -> bool:
     return has_values(x) and x.is_cpu and not torch.jit.is_tracing()
 
 
+def is_compiling_gradients() -> bool:
+    is_compiled = torch.compiler.is_compiling() and not torch.compiler.is_exporting()
+    return is_compiled and torch.is_grad_enabled()
+
+
 def traced_scan(step: typing.Callable, states: typing.Any, frames: typing.Any) -> tuple:
     """A loop along axis 0 as one operator of the graph."""
     if torch.compiler.is_dynamo_compiling():

@@ -25,7 +25,14 @@ SIDES = """
     else:
       output: pool(sqrt(x), mode=max, size=3, stride=2, padding=same)
 """
-GRU = "  output: {class: gru, from: x, out_dim: feature, direction: -1}"
+RECURRENT = """
+  gru: {class: gru, from: x, out_dim: feature, direction: -1}
+  halved: pool(gru, mode=max, size=3, stride=2, padding=same)
+  output: {class: lstm, from: halved, out_dim: feature, peepholes: true}
+"""
+each_network = pytest.mark.parametrize(
+    "network", [SIDES, RECURRENT], ids=["cond", "recurrent"]
+)
 
 
 def batch_of(rows, frames, flag):
@@ -46,33 +53,41 @@ def trained_once(call, model, batch):
     return y, x.grad, slopes, model.state_dict()
 
 
-@pytest.mark.parametrize(
-    "network",
-    [SIDES, GRU],
-    ids=["cond", "gru"],
-)
+@each_network
 @pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
 @pytest.mark.slow
 def test_a_compiled_model_trains_as_the_plain_one(network, backend):
     torch.compiler.reset()
     plain = build(HEAD + network, target="torch").Model()
     model = copy.deepcopy(plain)
-    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend=backend)
+    is_whole = network is SIDES
+    compiled = torch.compile(model, fullgraph=is_whole, dynamic=True, backend=backend)
     for batch in batch_of(2, 9, True), batch_of(3, 14, False):
         found = trained_once(compiled, model, batch)
         expected = trained_once(plain, plain, batch)
         torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("network", [SIDES, GRU], ids=["cond", "gru"])
-def test_a_call_is_one_graph(network):
+@each_network
+@pytest.mark.parametrize(
+    "backend", ["eager", pytest.param("inductor", marks=pytest.mark.slow)]
+)
+def test_a_call_without_gradients_is_one_graph(network, backend):
     torch.compiler.reset()
-    model, batch = build(HEAD + network, target="torch").Model().eval(), batch_of(
-        2, 9, True
-    )
-    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend="eager")
+    model = build(HEAD + network, target="torch").Model().eval()
+    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend=backend)
     with torch.no_grad():
-        torch.testing.assert_close(compiled(**batch), model(**batch))
+        for batch in batch_of(2, 9, True), batch_of(3, 14, True):
+            torch.testing.assert_close(compiled(**batch), model(**batch))
+
+
+def test_a_recurrent_layer_is_never_trained_inside_the_graph():
+    """Inductor would give its recurrent weight a wrong gradient."""
+    torch.compiler.reset()
+    model = build(HEAD + RECURRENT, target="torch").Model()
+    compiled = torch.compile(model, fullgraph=True, backend="eager")
+    with pytest.raises(torch._dynamo.exc.Unsupported, match="trains outside the graph"):
+        compiled(**batch_of(2, 9, True))
 
 
 def test_an_exported_cond_takes_either_side():
