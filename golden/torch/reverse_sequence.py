@@ -602,11 +602,13 @@ def state_dict_readers(
         keys = (w.key for path, w in weights.items() if root and is_under(path, root))
         return ".".join(next(keys, root).split(".")[: root.count(".") + 1])
 
-    def read(x: Tensor, axes: tuple[int, ...]) -> numpy.ndarray:
-        if x.ndim == len(axes):
-            x = x.movedim(tuple(range(x.ndim)), axes)
-        # Integers stay, to be refused: they may be quantised weights.
-        return (widened(x) if x.is_floating_point() else x).detach().numpy()
+    def read(x: Tensor, weight: Weight | None) -> numpy.ndarray:
+        if weight and x.ndim == len(weight.axes):
+            x = x.movedim(tuple(range(x.ndim)), weight.axes)
+        # Integers may be quantised weights. They stay, to be refused, unless they are due.
+        if x.is_floating_point() or (weight and x.dtype == weight.tensor.dtype):
+            x = widened(x)
+        return x.detach().numpy()
 
     paths = {weight.key: path for path, weight in weights.items()}
     found = moved(state, {old: as_key(new) for old, new in moves.items()})
@@ -614,8 +616,7 @@ def state_dict_readers(
     for key, stored in found.items():
         # A stray key must not pass for the weight that has it as its path.
         name = paths.get(key, f"the key {key}" if key in weights else key)
-        axes = weights[name].axes if name in weights else ()
-        readers[name] = functools.partial(read, state[stored], axes)
+        readers[name] = functools.partial(read, state[stored], weights.get(name))
     return readers
 
 

@@ -66,6 +66,17 @@ def test_its_weights_are_saved_and_loaded(target, tmp_path):
     np.testing.assert_equal(dict(np.load(tmp_path / "again.npz")), changed)
 
 
+def test_a_checkpoint_with_its_integer_buffers_is_loaded(tmp_path):
+    import torch
+
+    trained, model = model_in("torch", seed=3), model_in("torch")
+    trained.train()(x=X)
+    torch.save(trained.state_dict(), tmp_path / "w.pt")
+    model.load_weights(tmp_path / "w.pt")
+    assert model.own.norm.num_batches_tracked == 2
+    torch.testing.assert_close(model.state_dict(), trained.state_dict())
+
+
 @pytest.mark.slow
 def test_it_converts_and_exports(tmp_path):
     import onnxruntime
