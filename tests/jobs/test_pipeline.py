@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -24,6 +25,23 @@ RECOGNITION = ["RenderNetworkJob", "ReturnnForwardJobV2", "SearchTakeBestJob"]
 ALL = sorted(
     [*RECOGNITION, "ExportNetworkJob", "RenderNetworkJob", "ReturnnTrainingJob"]
 )
+DUMP = """
+import pickle
+from returnn.datasets import init_dataset
+
+dev = init_dataset({"class": "Task12AXDataset", "num_seqs": 20, "fixed_random_seed": 1})
+dev.init_seq_order(1)
+dev.load_seqs(0, 20)
+rows = [(dev.get_tag(i), dev.get_data(i, "data"), dev.get_data(i, "classes")) for i in range(20)]
+with open("dev.pickle", "wb") as file:
+    pickle.dump(rows, file)
+"""
+
+
+def held_out(folder):
+    """In another process, since RETURNN's datasets turn TensorFlow's eager mode off."""
+    subprocess.run([sys.executable, "-c", DUMP], cwd=folder, check=True)
+    return pickle.loads((folder / "dev.pickle").read_bytes())
 
 
 class Experiment:
@@ -64,7 +82,6 @@ class Experiment:
 
 def test_an_edit_reruns_just_what_it_changes(tmp_path):
     import onnxruntime
-    from returnn.datasets import init_dataset
 
     experiment = Experiment(tmp_path / "setup")
     assert experiment.new_jobs() == ALL
@@ -72,18 +89,12 @@ def test_an_edit_reruns_just_what_it_changes(tmp_path):
     output = experiment.folder / "output"
     best = ast.literal_eval((output / "best.py").read_text())
     session = onnxruntime.InferenceSession(output / "model.onnx")
-    dev = init_dataset(
-        {"class": "Task12AXDataset", "num_seqs": 20, "fixed_random_seed": 1}
-    )
-    dev.init_seq_order(1)
-    dev.load_seqs(0, 20)
     wanted, searched, by_frame = [], [], []
-    for i in range(20):
-        x = dev.get_data(i, "data")
+    for tag, x, classes in held_out(tmp_path):
         given = {"data": x[None], "data_lens": np.int32([len(x)])}
         by_frame += list(session.run(["log_probs"], given)[0][0].argmax(-1))
-        searched += map(int, best[dev.get_tag(i)].split())
-        wanted += list(dev.get_data(i, "classes"))
+        searched += map(int, best[tag].split())
+        wanted += list(classes)
     assert np.mean(np.equal(searched, wanted)) > 0.85
     assert np.mean(np.equal(by_frame, wanted)) > 0.85
 
