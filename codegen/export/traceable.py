@@ -55,6 +55,7 @@ def traceable_model(
         scan_frames=_scan_frames,
         step_of=_step_of,
         unstack_steps=_Steps,
+        with_spare_frames=_with_spare_frames,
     )
     if layer := getattr(module, "RecurrentLayer", None):
         layer._scan = _with_kernel(layer._scan)
@@ -155,6 +156,13 @@ class _Steps:
 
     def __getitem__(self, i: int) -> Tensor:
         return _step_of(self._frames, i)
+
+
+def _with_spare_frames(x: Tensor, axes: list[int]) -> Tensor:
+    """A graph cannot ask whether an axis is empty, so each gets more padding."""
+    for axis in axes:
+        x = F.pad(x, [0, 0] * (x.ndim - 1 - axis % x.ndim) + [0, 1])
+    return x
 
 
 def _scan_frames(step: Callable[..., Any], states: Named, frames: Named) -> Tensor:
