@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tests.helpers.models import load_text
 
@@ -39,6 +40,7 @@ SPEC = """
 
 
 def test_two_processes_train_as_one(tmp_path):
+    pytest.importorskip("torch")
     (tmp_path / "model.py").write_text(load_text(SPEC).render("torch"), "utf-8")
     rng = np.random.default_rng(0)
     np.savez(
