@@ -1349,29 +1349,6 @@ def unpack_rows(frames: tf.Tensor, places: tf.Tensor, size: tf.Tensor) -> tf.Ten
     return tf.cond(has_much_padding(places, size), scatter, lambda: frames)
 
 
-# For a path in a file, the path that it has in the model. "" stands for all.
-Moves = dict[str, str]
-
-
-def is_under(name: str, root: str) -> bool:
-    return not root or f"{name}.".startswith(f"{root}.")
-
-
-def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
-    """The names that the moves take, each by its new name."""
-    found: dict[str, str] = {}
-    for old, new in moves.items():
-        taken = [name for name in names if is_under(name, old)]
-        if old and not taken:
-            raise ValueError(f"it has nothing under {old}")
-        for name in taken:
-            rest = name.removeprefix(old).lstrip(".")
-            place = f"{new}.{rest}".strip(".")
-            if found.setdefault(place, name) != name:
-                raise ValueError(f"both {found[place]} and {name} would be {place}")
-    return found
-
-
 class RealFrames:
     """Where x [batch, time, dim] has no padding."""
 
@@ -1408,8 +1385,8 @@ class RealFrames:
         return x if self.places is None else move(x)
 
     def _call(self, function: typing.Callable, x: tf.Tensor) -> tf.Tensor:
-        moved = function(x, self.places, self.size)
-        return tf.ensure_shape(moved, [None, x.shape[-1]])
+        rows = function(x, self.places, self.size)
+        return tf.ensure_shape(rows, [None, x.shape[-1]])
 
 
 def count_windows(length: Size, size: int, stride: int) -> Size:
@@ -1591,6 +1568,10 @@ def save_npz(
     write_npz(path, WeightSelection(only, skip).to_save(path, parameters), array)
 
 
+# For a path in a file, the path that it has in the model. "" stands for all.
+Moves = dict[str, str]
+
+
 # A file, or a list in which each is a file or a pair of a file and its `Moves`.
 WeightFiles = str | list[str | tuple[str, Moves]]
 
@@ -1611,6 +1592,10 @@ def listed_files(files: WeightFiles) -> list[tuple[str, Moves]]:
         if isinstance(file, list | tuple) and not is_pair(file):
             raise ValueError(f"expected a file, or (file, {{old: new}}), not {file!r}")
     return [file if is_pair(file) else (file, {"": ""}) for file in listed]
+
+
+def is_under(name: str, root: str) -> bool:
+    return not root or f"{name}.".startswith(f"{root}.")
 
 
 def idle_moves(path: str, moves: Moves, used: set[str]) -> typing.Iterator[str]:
@@ -1701,6 +1686,21 @@ def is_checkpoint(path: str) -> bool:
         return False
     with zipfile.ZipFile(path) as archive:
         return any(name.endswith("/data.pkl") for name in archive.namelist())
+
+
+def moved(names: typing.Collection[str], moves: Moves) -> dict[str, str]:
+    """The names that the moves take, each by its new name."""
+    found: dict[str, str] = {}
+    for old, new in moves.items():
+        taken = [name for name in names if is_under(name, old)]
+        if old and not taken:
+            raise ValueError(f"it has nothing under {old}")
+        for name in taken:
+            rest = name.removeprefix(old).lstrip(".")
+            place = f"{new}.{rest}".strip(".")
+            if found.setdefault(place, name) != name:
+                raise ValueError(f"both {found[place]} and {name} would be {place}")
+    return found
 
 
 @contextlib.contextmanager

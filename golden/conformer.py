@@ -720,8 +720,8 @@ class RealFrames:
         return x if self.places is None else move(x)
 
     def _call(self, function: typing.Callable, x: tf.Tensor) -> tf.Tensor:
-        moved = function(x, self.places, self.size)
-        return tf.ensure_shape(moved, [None, x.shape[-1]])
+        rows = function(x, self.places, self.size)
+        return tf.ensure_shape(rows, [None, x.shape[-1]])
 
 
 # A pattern for paths, or a list of them.

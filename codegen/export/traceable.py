@@ -22,7 +22,7 @@ from codegen.running.arrays import Arrays
 from codegen.running.model import import_source
 from codegen.targets.torch import DIALECT
 from codegen.templates.torch.blocks.padding import select_rows
-from codegen.templates.torch.blocks.slicing import fit_axis
+from codegen.templates.torch.blocks.slicing import fit_axis, pad_axis
 
 Named = dict[str, Tensor]
 # For each of PyTorch's kernels: ONNX's, its order of our gates, and its attributes.
@@ -161,7 +161,7 @@ class _Steps:
 def _with_spare_frames(x: Tensor, axes: list[int]) -> Tensor:
     """A graph cannot ask whether an axis is empty, so each gets more padding."""
     for axis in axes:
-        x = F.pad(x, [0, 0] * (x.ndim - 1 - axis % x.ndim) + [0, 1])
+        x = pad_axis(x, (0, 1), axis=axis)
     return x
 
 

@@ -1,14 +1,13 @@
 """The library reads text, for speed. Python's parser must find the same."""
 
 import ast
-from pathlib import Path
 
 import pytest
 
 from codegen.pycode.library import Library
 from codegen.pycode.mentions import Mentions, mentions
+from tests.helpers.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 FOLDERS = sorted(ROOT.glob("templates/*/blocks"))
 
 
